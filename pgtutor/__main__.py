@@ -1,0 +1,5 @@
+import sys
+
+from pgtutor.cli import main
+
+sys.exit(main())

@@ -1,0 +1,99 @@
+"""The commands' options. One that is not given is left out, so that its default lives in one place."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from collections.abc import Callable
+from typing import Any
+
+from pgtutor import __version__
+from pgtutor.cli import commands
+
+_DATA = "newswire, cnn_dailymail, or a parquet, JSON Lines or CSV file or a folder of them"
+_MODEL = "a shipped model's name or a run folder"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="pgtutor", description="Build, train and judge a news summariser.")
+    parser.add_argument("--version", action="version", version=f"pgtutor {__version__}")
+    group = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(function: Callable[..., None]) -> ArgumentParser:
+        text = function.__doc__
+        own = group.add_parser(
+            function.__name__, help=text, description=text, argument_default=SUPPRESS
+        )
+        own.set_defaults(command=function)
+        return own
+
+    _summarize(command(commands.summarize))
+    _train(command(commands.train))
+    _evaluate(command(commands.evaluate))
+    return parser
+
+
+def _summarize(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", nargs="?", default="-", metavar="FILE", help="a text file, or - for standard input")
+    add("--model", metavar="M", help=f"{_MODEL} (default: the best shipped model)")
+    add("--json", action="store_true", dest="as_json", help="print tokens and p_gen too, as JSON")
+    add("--html", metavar="OUT", help="also write a page that shows what was copied from where")
+    _decoding(parser)
+
+
+def _train(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", required=True, metavar="DIR", help="the run folder; the same command resumes it")
+    add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
+    add("--preset", help="toy, laptop or paper (default: toy on newswire, else laptop)")
+    add("--steps", type=int, metavar="N", help="steps of both phases together")
+    add("--minutes", type=float, metavar="M", help="as many steps as fit this time")
+    add("--late-steps", type=int, metavar="N", help="steps with coverage and any pointing loss")
+    add("--init", metavar="M", help=f"add a late phase to {_MODEL}")
+    add("--no-pointer", action="store_false", dest="pointer", help="never copy")
+    add("--heads", type=int, metavar="N", help="attention heads; the first one copies")
+    add("--coverage", action=BooleanOptionalAction, help="coverage in the late phase (default: on)")
+    add("--pointer-dropout", type=float, metavar="P", help="share of summaries with no pointer")
+    add("--pointing-loss", choices=["naive", "word-prior"], help="a charge for copying")
+    add("--pointing-weight", type=float, metavar="W", help="its weight per token")
+    add(
+        "--set",
+        nargs="+",
+        action="extend",
+        dest="assignments",
+        metavar="KEY=VALUE",
+        help="any other setting",
+    )
+    add("--seed", type=int, metavar="N")
+    add("--save-every", type=int, metavar="N", help="steps between checkpoints")
+    add("--log-every", type=int, metavar="N", help="steps between lines of metrics.jsonl")
+    _machine(parser)
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", required=True, metavar="SOURCE", help=_DATA)
+    add("--split", help="train, validation or test (default: test)")
+    add("--model", metavar="M", help=f"{_MODEL}, or lead3 (default: the best shipped model)")
+    add(
+        "--predictions",
+        metavar="FILE",
+        help='JSON Lines of {"summary": ...}, in order or with "id"',
+    )
+    add("--sample", type=int, metavar="N", help="a seeded random sample of the split")
+    add("--out", metavar="DIR", help="keep the means and every article's summary and scores")
+    add("--json", action="store_true", dest="as_json", help="print the means as JSON")
+    _machine(parser)
+    _decoding(parser)
+
+
+def _machine(parser: ArgumentParser) -> None:
+    parser.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: all cores)")
+    parser.add_argument("--device", metavar="D", help="cpu, cuda or mps (default: cuda if present)")
+
+
+def _decoding(parser: ArgumentParser) -> None:
+    add: Any = parser.add_argument_group("decoding (default: the model's own)").add_argument
+    add("--beam", type=int, metavar="N", help="hypotheses kept at each step")
+    add("--min-length", type=int, metavar="N", help="fewest tokens")
+    add("--max-length", type=int, metavar="N", help="most tokens")
+    add("--block-trigrams", action=BooleanOptionalAction, help="never repeat three tokens in a row")
+    add("--unk", action=BooleanOptionalAction, help="allow UNK in a summary")

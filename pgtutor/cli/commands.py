@@ -1,0 +1,75 @@
+"""One function a command. Results go to standard output, and all else to standard error."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pgtutor
+from pgtutor.config import parse_setting
+from pgtutor.errors import UserError
+from pgtutor.files import MAX_ARTICLE_BYTES, reading, write_text
+
+
+def summarize(
+    file: str,
+    model: str | None = None,
+    as_json: bool = False,
+    html: str | None = None,
+    **decoding: Any,
+) -> None:
+    """Summarise one article."""
+    if html and Path(html).resolve() == Path(file).resolve():
+        raise UserError(f"--html {html} would overwrite the article. Choose another name.")
+    article = _read_article(file)
+    summary = pgtutor.load(model).summarize(article, **decoding)
+    if html:
+        from pgtutor.show.viewer import summary_page
+
+        write_text(Path(html), summary_page(summary))
+    per_token = {
+        name: getattr(summary, name) for name in ("tokens", "p_gen", "copied", "log_probs")
+    }
+    print(
+        json.dumps({"summary": summary.text, **per_token}, ensure_ascii=False)
+        if as_json
+        else summary
+    )
+
+
+def train(out: str, assignments: Sequence[str] = (), **options: Any) -> None:
+    """Train a model, or resume its training."""
+    for key, value in map(parse_setting, assignments):
+        if options.setdefault(key, value) != value:
+            raise UserError(f"{key} is given twice, as {options[key]} and as {value}.")
+    pgtutor.train(out, **options)
+    print(out)
+
+
+def evaluate(as_json: bool = False, **options: Any) -> None:
+    """Score a model or a file of summaries, beside lead-3."""
+    evaluation = pgtutor.evaluate(**options)
+    print(json.dumps(evaluation.report, indent=2, ensure_ascii=False) if as_json else evaluation)
+
+
+def _read_article(file: str) -> str:
+    name = "Standard input" if file == "-" else file
+    with reading(name):
+        if file != "-":
+            with open(file, "rb") as stream:
+                content = stream.read(MAX_ARTICLE_BYTES + 1)
+        else:
+            if sys.stdin.isatty():
+                print(
+                    "Paste an article, then press Ctrl-D (Windows: Ctrl-Z, Enter).", file=sys.stderr
+                )
+            content = sys.stdin.buffer.read(MAX_ARTICLE_BYTES + 1)
+        if len(content) > MAX_ARTICLE_BYTES:
+            raise UserError(f"{name} is over the limit of 1 MB for one article.")
+        text = content.decode("utf-8-sig")
+    if "\0" in text:
+        raise UserError(f"{name} is not UTF-8 text: it holds NUL bytes.")
+    if not text.strip():
+        raise UserError(f"{name} is empty: there is no article to summarise.")
+    return text

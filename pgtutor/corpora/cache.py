@@ -1,0 +1,125 @@
+"""A split is tokenized and encoded once, into files that training maps into memory."""
+
+import hashlib
+import json
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from pgtutor import resources
+from pgtutor.corpora.batches import Example
+from pgtutor.corpora.corpus import Corpus
+from pgtutor.errors import UserError
+from pgtutor.progress import log, progress
+from pgtutor.text import Vocabulary, article_tokens, summary_tokens, tokenizer
+
+LAYOUT = 1
+MAX_COUNTED_WORDS = 1_000_000  # Past this the rarest are forgotten, so that memory stays bounded.
+
+
+class EncodedSplit:
+    """ids.bin holds each example's source and then its target; lengths.bin says how long each is."""
+
+    def __init__(self, folder: Path) -> None:
+        self._ids_file = folder / "ids.bin"
+        lengths = np.fromfile(folder / "lengths.bin", dtype="<i4")
+        self._offsets = np.concatenate([[0], lengths.cumsum(dtype=np.int64)])
+        self.source_lengths = lengths[::2]
+        self.skipped: int = json.loads((folder / "about.json").read_bytes())["skipped"]
+
+    def __len__(self) -> int:
+        return len(self.source_lengths)
+
+    def take(self, indices: Any) -> list[Example]:
+        # Mapped afresh each time: a lasting map would keep every page it has touched resident.
+        ids = np.memmap(self._ids_file, dtype="<i4", mode="r")
+        bounds = (self._offsets[2 * index : 2 * index + 3] for index in indices)
+        return [Example(np.array(ids[a:b]), np.array(ids[b:c])) for a, b, c in bounds]
+
+
+def build_vocabulary(corpus: Corpus, size: int) -> Vocabulary:
+    """The commonest words of the training split's articles and summaries."""
+
+    def build(folder: Path) -> None:
+        counts: Counter[str] = Counter()
+        total = 0
+        for source, target in _tokenized(corpus, "train", "Counting words"):
+            if source and target:
+                counts.update(source + target)
+                total += len(source) + len(target)
+            if len(counts) > max(MAX_COUNTED_WORDS, 4 * size):
+                counts = Counter(dict(counts.most_common(len(counts) // 2)))
+        kept = Vocabulary(Vocabulary.commonest(counts, size).counts, total)
+        (folder / "vocabulary.json").write_text(json.dumps(asdict(kept)), encoding="utf-8")
+
+    folder = _cached(["vocabulary", corpus.fingerprint("train"), size], build)
+    return Vocabulary(**json.loads((folder / "vocabulary.json").read_bytes()))
+
+
+def encode_split(
+    corpus: Corpus, split: str, vocabulary: Vocabulary, max_source: int, max_target: int
+) -> EncodedSplit:
+    def build(folder: Path) -> None:
+        skipped = 0
+        with (folder / "ids.bin").open("wb") as ids, (folder / "lengths.bin").open("wb") as lengths:
+            for source, target in _tokenized(corpus, split, f"Encoding {split}"):
+                if not (source and target):
+                    skipped += 1
+                    continue
+                row = Example.encode(source, target, vocabulary, max_source, max_target)
+                ids.write(np.array([*row.source, *row.target], dtype="<i4").tobytes())
+                lengths.write(np.array([len(row.source), len(row.target)], dtype="<i4").tobytes())
+        (folder / "about.json").write_text(json.dumps({"skipped": skipped}), encoding="utf-8")
+
+    key = ["encoded", corpus.fingerprint(split), vocabulary.words, max_source, max_target]
+    encoded = EncodedSplit(_cached(key, build))
+    if encoded.skipped:
+        log.warning(f"Skipped {encoded.skipped} {split} rows with a blank article or summary.")
+    if not len(encoded):
+        raise UserError(f"The {split} split of {corpus.name} has no row with article and summary.")
+    return encoded
+
+
+def _tokenized(corpus: Corpus, split: str, task: str) -> Iterator[tuple[list[str], list[str]]]:
+    for story in progress(corpus.stories(split), desc=task, unit=" articles"):
+        yield article_tokens(story.article), summary_tokens(story.summary)
+
+
+def _cached(key: list[Any], build: Callable[[Path], None]) -> Path:
+    """The folder for `key`. It gets its name only when it is whole."""
+    digest = hashlib.sha256(json.dumps([LAYOUT, tokenizer.VERSION, *key]).encode()).hexdigest()
+    folder = resources.cache_folder() / f"{key[0]}-{digest[:24]}"
+    partial = folder.with_suffix(".partial")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):  # Jobs side by side share one preparation.
+            if not _is_whole(folder):
+                for stale in (folder, partial):
+                    shutil.rmtree(stale, ignore_errors=True)
+                partial.mkdir()
+                build(partial)
+                (partial / "sizes.json").write_text(json.dumps(_sizes(partial)), encoding="utf-8")
+                partial.rename(folder)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write the cache in {folder.parent}: {error.strerror or error}. "
+            "Set PGTUTOR_CACHE to use another folder."
+        ) from error
+    return folder
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {f.name: f.stat().st_size for f in folder.iterdir() if f.name != "sizes.json"}
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / "sizes.json").read_bytes()) == _sizes(folder))
+    except (OSError, ValueError):
+        return False

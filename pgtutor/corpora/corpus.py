@@ -1,0 +1,36 @@
+"""What every source of articles offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pgtutor.text.tokenizer import has_tokens
+
+SPLITS = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Story:
+    id: str
+    article: str
+    summary: str  # a sentence a line, where the source marks them
+
+    @property
+    def blank(self) -> bool:
+        return not (has_tokens(self.article) and has_tokens(self.summary))
+
+
+class Corpus(ABC):
+    name: str  # what runs and evaluations record as their data
+
+    @abstractmethod
+    def stories(self, split: str) -> Iterator[Story]:
+        """Every row of a split in its own order, blank ones included."""
+
+    @abstractmethod
+    def fingerprint(self, split: str) -> str:
+        """A string that changes whenever the split's content does."""
+
+    def has_own(self, split: str) -> bool:
+        """Whether this split has rows that no other split shares."""
+        return True

@@ -1,0 +1,56 @@
+"""A summary together with what the model did for each of its words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from pgtutor.corpora.batches import Batch, Example
+from pgtutor.decoding.beam import Hypothesis
+from pgtutor.mechanisms.copying import target_copy_probability
+from pgtutor.model import PointerGenerator
+from pgtutor.text import ExtendedVocabulary, detokenize
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    article: str
+    source: list[str]  # the article's tokens, as far as the model read them
+    tokens: list[str]
+    log_probs: list[float]
+    p_gen: list[float]  # the switch, set before the word is chosen
+    copied: list[float]  # the share of the chosen word's probability that came from the pointer
+    attention: NDArray[np.float32]  # [heads, tgt, src]  the first head is the pointer's
+    coverage: NDArray[np.float32]  # [tgt, src]  the pointer head's attention before each step
+
+    @property
+    def text(self) -> str:
+        """For people: capitals, normal spacing and a sentence a line."""
+        return detokenize(self.tokens, self.article)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@torch.no_grad()
+def trace_fields(
+    model: PointerGenerator, extended: ExtendedVocabulary, source: list[str], best: Hypothesis
+) -> dict:
+    """Feed the summary back in to see its attention: cheaper than keeping every hypothesis's."""
+    words, device = best.words, model.v.device
+    batch = Batch.of([Example(extended.encode(source), words)]).to(device)
+    reading = model(batch)
+    pointed = reading.attention[:, 0]
+    by_pointer = (1 - reading.p_gen) * target_copy_probability(pointed, batch.source, batch.targets)
+    copied = (by_pointer / reading.log_likelihood.exp().clamp(min=1e-37)).clamp(max=1)
+    summed = torch.nn.functional.pad(pointed.cumsum(dim=1), (0, 0, 1, -1))
+    return {
+        "source": source,
+        "tokens": extended.decode(words),
+        "log_probs": best.log_probs[: len(words)],
+        "p_gen": best.p_gen[: len(words)],
+        "copied": copied[0].tolist(),
+        "attention": reading.attention[0].cpu().numpy(),
+        "coverage": (summed if reading.coverage is None else reading.coverage)[0].cpu().numpy(),
+    }

@@ -1,0 +1,64 @@
+"""The mechanisms, one file a lesson, and the bundle in which the model receives them.
+
+Shapes are written [batch, src, tgt, heads, hidden, vocab, ext]: articles, their positions, summary
+steps, attention heads, any vector's width, the vocabulary, and the vocabulary with its extension.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from torch import Tensor
+
+from pgtutor.errors import UserError
+from pgtutor.mechanisms import attention, copying, coverage, heads, pointer_dropout, pointing_losses
+
+Mechanism = Callable[..., Tensor]
+
+
+@dataclass(frozen=True)
+class Mechanisms:
+    """The functions that training and beam search call. Any of them can be a learner's own."""
+
+    attention_scores: Mechanism = attention.attention_scores
+    attention_weights: Mechanism = attention.attention_weights
+    context_vectors: Mechanism = attention.context_vectors
+    switch_logits: Mechanism = copying.switch_logits
+    copy_distribution: Mechanism = copying.copy_distribution
+    final_distribution: Mechanism = copying.final_distribution
+    target_copy_probability: Mechanism = copying.target_copy_probability
+    target_log_likelihood: Mechanism = copying.target_log_likelihood
+    next_coverage: Mechanism = coverage.next_coverage
+    coverage_scores: Mechanism = coverage.coverage_scores
+    coverage_loss: Mechanism = coverage.coverage_loss
+    split_heads: Mechanism = heads.split_heads
+    merge_heads: Mechanism = heads.merge_heads
+    pointer_head: Mechanism = heads.pointer_head
+    draw_dropped: Mechanism = pointer_dropout.draw_dropped
+    drop_pointer: Mechanism = pointer_dropout.drop_pointer
+    reachable_targets: Mechanism = pointer_dropout.reachable_targets
+    naive_pointing_loss: Mechanism = pointing_losses.naive_pointing_loss
+    word_prior_loss: Mechanism = pointing_losses.word_prior_loss
+    plain: bool = False  # True keeps to these very functions even if none has been replaced
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [field.name for field in fields(cls) if field.name != "plain"]
+
+    def replace(self, **functions: Any) -> "Mechanisms":
+        """A bundle with these functions in the place of ours."""
+        for name, function in functions.items():
+            if name not in self.names():
+                raise UserError(f"No mechanism is called '{name}'. They are: {self.names()}.")
+            if not callable(function):
+                raise UserError(f"{name} must be a function, not {type(function).__name__}.")
+        return replace(self, **functions)
+
+    @property
+    def tuned(self) -> bool:
+        """Whether `pgtutor.fast` may stand in. It may not once anything has been replaced."""
+        return self == TUNED
+
+
+TUNED = Mechanisms()
+PLAIN = Mechanisms(plain=True)

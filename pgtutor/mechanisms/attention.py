@@ -1,0 +1,30 @@
+"""Additive attention: before writing each word, decide where in the article to look."""
+
+import torch
+from torch import Tensor
+
+
+def attention_scores(
+    keys: Tensor,  # [batch, src, hidden]  W_h h_i + b
+    queries: Tensor,  # [batch, tgt, hidden]  W_s s_t
+    v: Tensor,  # [hidden]
+) -> Tensor:  # [batch, tgt, src]
+    """e_ti = v . tanh(W_h h_i + W_s s_t + b)"""
+    return torch.tanh(keys[:, None, :, :] + queries[:, :, None, :]) @ v
+
+
+def attention_weights(
+    scores: Tensor,  # [batch, tgt, src]
+    source_mask: Tensor,  # [batch, src]  False on padding
+) -> Tensor:  # [batch, tgt, src]
+    """a_t = softmax(e_t) over the real positions."""
+    # Mask first: a high score on padding would otherwise leave nothing for the real words.
+    return scores.masked_fill(~source_mask[:, None, :], -torch.inf).softmax(dim=-1)
+
+
+def context_vectors(
+    attention: Tensor,  # [batch, tgt, src]
+    states: Tensor,  # [batch, src, hidden]
+) -> Tensor:  # [batch, tgt, hidden]
+    """h*_t = sum_i a_ti h_i"""
+    return attention @ states

@@ -1,0 +1,31 @@
+"""Coverage: remember where attention has been, and discourage going back."""
+
+import torch
+from torch import Tensor
+
+
+def next_coverage(
+    coverage: Tensor,  # [batch, tgt, src]  c_t, zero at the first step
+    attention: Tensor,  # [batch, tgt, src]  a_t
+) -> Tensor:  # [batch, tgt, src]  c_(t+1)
+    """c_t = the sum of a_u for u < t. A step's own attention counts only from the next step on."""
+    return coverage + attention
+
+
+def coverage_scores(
+    keys: Tensor,  # [batch, src, hidden]  W_h h_i + b
+    queries: Tensor,  # [batch, tgt, hidden]  W_s s_t
+    v: Tensor,  # [hidden]
+    coverage: Tensor,  # [batch, tgt, src]
+    w_c: Tensor,  # [hidden]
+) -> Tensor:  # [batch, tgt, src]
+    """e_ti = v . tanh(W_h h_i + W_s s_t + w_c c_ti + b)"""
+    return torch.tanh(keys[:, None, :, :] + queries[:, :, None, :] + coverage[..., None] * w_c) @ v
+
+
+def coverage_loss(
+    attention: Tensor,  # [batch, tgt, src]
+    coverage: Tensor,  # [batch, tgt, src]
+) -> Tensor:  # [batch, tgt]
+    """cover_t = sum_i min(a_ti, c_ti): the part of this step's attention that was spent before."""
+    return torch.minimum(attention, coverage).sum(dim=-1)

@@ -1,0 +1,31 @@
+"""Pointer dropout: now and then, make the generator write a whole summary unaided."""
+
+import torch
+from torch import Tensor
+
+from pgtutor.text import UNK
+
+
+def draw_dropped(
+    targets: Tensor,  # [batch, tgt]
+    rate: float,
+) -> Tensor:  # [batch]  True where the pointer is off
+    """One draw for each summary, not for each word."""
+    return torch.rand(len(targets), device=targets.device) < rate
+
+
+def drop_pointer(
+    switch: Tensor,  # [batch, tgt]  the logit of p_gen
+    dropped: Tensor,  # [batch]
+) -> Tensor:  # [batch, tgt]
+    """p_gen = 1 throughout a dropped summary, which is a logit of infinity."""
+    return switch.masked_fill(dropped[:, None], torch.inf)
+
+
+def reachable_targets(
+    targets: Tensor,  # [batch, tgt]  extended ids
+    dropped: Tensor,  # [batch]
+    vocab: int,
+) -> Tensor:  # [batch, tgt]
+    """A word that only the pointer can write has no probability without it: ask for UNK."""
+    return targets.masked_fill(dropped[:, None] & (targets >= vocab), UNK)

@@ -1,0 +1,108 @@
+"""Scores for a set of summaries: one row an article, their means, and the folder that keeps both."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from pgtutor.corpora import Story
+from pgtutor.corpora.tables import read_json_lines
+from pgtutor.errors import UserError
+from pgtutor.files import reading, write_json, write_json_lines
+from pgtutor.metrics.overlap import SIZES, duplication, novelty
+from pgtutor.metrics.rouge import ROUGES, lead3, rouge
+from pgtutor.text import article_tokens, sentences_of
+
+FORMAT_VERSION = 1
+MEANS_FILE, ARTICLES_FILE = "evaluation.json", "articles.jsonl"
+
+
+def score_story(story: Story, summary: str | None) -> dict[str, Any]:
+    """Every measure of one summary, and lead-3's ROUGE beside it. None scores lead-3 itself."""
+    article, reference = article_tokens(story.article), sentences_of(story.summary)
+    lead = lead3(article)
+    sentences = lead if summary is None else sentences_of(summary)
+    return {
+        "id": story.id,
+        "summary": "\n".join(map(" ".join, sentences)),
+        **rouge(sentences, reference),
+        "lead3": rouge(lead, reference),
+        "novel_ngrams": novelty(sentences, article),
+        "duplicate_ngrams": duplication(sentences),
+        "length": sum(map(len, sentences)),
+    }
+
+
+def mean_scores(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The plain mean of each number. There is no bootstrap, so it is the same every time."""
+    means: dict[str, Any] = {}
+    for name, example in rows[0].items():
+        values = [row[name] for row in rows if row[name] is not None]
+        if isinstance(example, dict):
+            means[name] = mean_scores(values)
+        elif not isinstance(example, str):
+            means[name] = fmean(values) if values else None
+    return means
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`evaluation["rouge1"]` reads from `report`."""
+
+    report: dict[str, Any]  # what was scored, and the means
+    articles: list[dict[str, Any]]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.report[name]
+
+    def __repr__(self) -> str:
+        def line(label: str, cells: Iterable[Any]) -> str:
+            shown = (f"{c:.2f}" if isinstance(c, float) else c or "-" for c in cells)
+            return f"{label:<{width}}" + "".join(f"{cell:>11}" for cell in shown)
+
+        report, width = self.report, max(len(self["system"]), 16)
+        facts = f"Length {report['length']:.1f} tokens"
+        if "p_gen" in report:
+            facts += f", p_gen {report['p_gen']:.2f}, UNK {report['unk']:.2f}% of tokens"
+        return "\n".join(
+            [
+                f"{report['n']:,} {report['split']} articles of {report['data']}\n",
+                line("", ["ROUGE-1", "ROUGE-2", "ROUGE-L"]),
+                line(report["system"], (report[name] for name in ROUGES)),
+                line("lead-3", report["lead3"].values()) + "\n",
+                line("", [*(f"{n}-grams" for n in SIZES), "sentences"]),
+                line("novel %", report["novel_ngrams"].values()),
+                line("duplicate %", report["duplicate_ngrams"].values()) + "\n",
+                facts,
+            ]
+        )
+
+    @staticmethod
+    def claim(folder: Path, predictions: str | Path | None) -> None:
+        """Find out before the work, not after it, whether the results can go to `folder`."""
+        if predictions and Path(predictions).resolve() == (folder / ARTICLES_FILE).resolve():
+            raise UserError(f"--out {folder} would overwrite the predictions. Choose another.")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+
+    def save(self, folder: Path) -> None:
+        write_json_lines(folder / ARTICLES_FILE, self.articles)
+        write_json(folder / MEANS_FILE, {"format_version": FORMAT_VERSION, **self.report})
+
+    @classmethod
+    def read(cls, folder: str | Path) -> "Evaluation":
+        path = Path(folder) / MEANS_FILE
+        with reading(path):
+            text = path.read_text(encoding="utf-8")
+        try:
+            report = dict(json.loads(text))
+            newer = report.pop("format_version") > FORMAT_VERSION
+        except (ValueError, TypeError, KeyError) as error:
+            raise UserError(f"{path} is damaged ({error}). Evaluate again.") from error
+        if newer:
+            raise UserError(f"{folder} was written by a newer pgtutor. Update pgtutor.")
+        return cls(report, [row for _, row in read_json_lines(path.with_name(ARTICLES_FILE))])

@@ -1,0 +1,45 @@
+"""How much of a summary is new, and how much repeats itself. Both are in percent."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from pgtutor.text import split_sentences
+from pgtutor.text.sentences import QUOTES, STOPS
+
+Sentences = list[list[str]]
+SIZES = (1, 2, 3, 4)
+
+
+def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:
+    """Distinct n-grams that the article lacks, and sentences that are none of its sentences."""
+    tokens = list(chain.from_iterable(summary))
+    shares = {}
+    for n in SIZES:
+        own = set(_ngrams(tokens, n))
+        shares[str(n)] = _percent(len(own.difference(_ngrams(article, n))), len(own))
+    known, sentences = set(_bare(split_sentences(article))), _bare(summary)
+    novel = sum(sentence not in known for sentence in sentences)
+    return shares | {"sentences": _percent(novel, len(sentences))}
+
+
+def duplication(summary: Sentences) -> dict[str, float | None]:
+    """(all - distinct) / all, for n-grams and for sentences."""
+    tokens = list(chain.from_iterable(summary))
+    units = {str(n): _ngrams(tokens, n) for n in SIZES} | {"sentences": _bare(summary)}
+    return {name: _percent(len(u) - len(set(u)), len(u)) for name, u in units.items()}
+
+
+def _ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
+    return list(zip(*(tokens[start:] for start in range(n)), strict=False))
+
+
+def _bare(sentences: Sentences) -> list[tuple[str, ...]]:
+    """Without stops and quotation marks, which the splitter may hand to either neighbour."""
+    marks = STOPS | QUOTES
+    bare = (tuple(token for token in sentence if token not in marks) for sentence in sentences)
+    return [sentence for sentence in bare if sentence]
+
+
+def _percent(part: int, whole: int) -> float | None:
+    """None where there is nothing to count, so that short summaries do not pull a mean to zero."""
+    return 100 * part / whole if whole else None

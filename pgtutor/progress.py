@@ -1,0 +1,35 @@
+"""Notes and progress bars: plain text on standard error, never widgets.
+
+`logging.getLogger("pgtutor").setLevel(logging.WARNING)` silences both, warnings aside.
+"""
+
+import logging
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+log = logging.getLogger("pgtutor")
+log.addHandler(_AboveTheBar())
+log.propagate = False
+if log.level == logging.NOTSET:
+    log.setLevel(logging.INFO)
+
+
+def progress(items: Iterable[Any] | None = None, **options: Any) -> tqdm:
+    return tqdm(
+        items,
+        disable=not log.isEnabledFor(logging.INFO),
+        mininterval=0.5 if sys.stderr.isatty() else 10,  # Keeps log files short.
+        delay=1,
+        leave=False,
+        smoothing=0.05,
+        **options,
+    )

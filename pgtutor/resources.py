@@ -1,0 +1,55 @@
+"""Where the course's files are: lessons, sample articles, shipped models and the cache."""
+
+import os
+from pathlib import Path
+
+from pgtutor.errors import UserError
+
+ROOT = Path(__file__).resolve().parent.parent
+NOTEBOOKS = ROOT / "notebooks"
+ARTICLES = ROOT / "data" / "articles"
+MODELS = ROOT / "data" / "models"
+RESULTS = ROOT / "data" / "results"
+DEFAULT_MODEL = "coverage"
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("PGTUTOR_CACHE") or user_cache_path("pgtutor"))
+
+
+def shipped_models() -> list[str]:
+    return sorted(config.parent.name for config in MODELS.glob("*/config.json"))
+
+
+def model_folder(model: str | Path | None) -> Path:
+    """The folder of a shipped model's name or of a run. The name wins: write ./NAME for a run."""
+    if model is None or model in shipped_models():
+        return MODELS / (model or DEFAULT_MODEL)
+    if not Path(model).is_dir():
+        raise UserError(
+            f"There is no model '{model}': it is neither a run folder nor a shipped model "
+            f"({', '.join(shipped_models())})."
+        )
+    return Path(model)
+
+
+def sample_names() -> list[str]:
+    return sorted(path.stem for path in ARTICLES.glob("*.txt"))
+
+
+def sample_article(name: str) -> str:
+    """One of the fictional articles written for the course."""
+    return _read_sample(ARTICLES, name)
+
+
+def sample_reference(name: str) -> str:
+    """That article's reference summary, a sentence a line."""
+    return _read_sample(ARTICLES / "references", name)
+
+
+def _read_sample(folder: Path, name: str) -> str:
+    if name not in sample_names():
+        raise UserError(f"There is no sample '{name}'. Choose from: {', '.join(sample_names())}.")
+    return (folder / f"{name}.txt").read_text(encoding="utf-8").strip()

@@ -1,0 +1,138 @@
+"""A trained model with its vocabulary and decoding defaults: text in, summary out."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pgtutor.config import Config
+from pgtutor.corpora.batches import padded
+from pgtutor.files import MAX_ARTICLE_BYTES
+from pgtutor.decoding.beam import Hypothesis, beam_search
+from pgtutor.decoding.trace import Trace, trace_fields
+from pgtutor.errors import UserError
+from pgtutor.fast.memory import reuse_freed_memory
+from pgtutor.mechanisms import Mechanisms
+from pgtutor.model import PointerGenerator
+from pgtutor.progress import log, progress
+from pgtutor.text import ExtendedVocabulary, article_tokens, detokenize
+from pgtutor.training.run_folder import RunFolder
+
+HYPOTHESES_A_BATCH = 192  # Enough rows for full-speed products, few enough to stay in the cache.
+
+
+class Summary(Trace):
+    """`str()` gives its text; a notebook shows it coloured by what was copied."""
+
+    def _repr_html_(self) -> str:
+        from pgtutor.show.viewer import summary_html
+
+        return summary_html(self)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A summary without its trace."""
+
+    tokens: list[str]
+    p_gen: list[float]
+
+
+class Summarizer:
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        self.folder = RunFolder(folder)
+        self.description = self.folder.read_description()
+        self.vocabulary = self.folder.read_vocabulary()
+        with torch.random.fork_rng(devices=[]):
+            self.model = PointerGenerator(self.config.model, self.vocabulary)
+        self.folder.read_model(self.model)
+        self.model.to(device).eval()
+
+    @property
+    def config(self) -> Config:
+        return self.description.config
+
+    @property
+    def name(self) -> str:
+        return self.folder.path.resolve().name
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The lines of metrics.jsonl."""
+        return self.folder.read_metrics()
+
+    def __repr__(self) -> str:
+        return f"<Summarizer {self.name}: {self.description.preset} preset>"
+
+    def using(self, **functions: Any) -> "Summarizer":
+        """The same weights with your own functions in the place of these mechanisms."""
+        return self.with_mechanisms(self.model.mechanisms.replace(**functions))
+
+    def with_mechanisms(self, mechanisms: Mechanisms) -> "Summarizer":
+        twin = copy.copy(self)
+        twin.model = copy.copy(self.model)
+        twin.model.mechanisms = mechanisms
+        return twin
+
+    def summarize(self, text: str, **decoding: Any) -> Summary:
+        """`decoding` takes beam, min_length, max_length, block_trigrams and unk."""
+        tokens, limit = _checked_tokens(text), self.config.model.max_source
+        if len(tokens) > limit:
+            log.info(f"The model reads the first {limit} of this article's {len(tokens):,} tokens.")
+        # For one article, loading the tuned kernels would take longer than they save.
+        plain = self.with_mechanisms(replace(self.model.mechanisms, plain=True))
+        ((_, extended, best),) = plain._search([tokens[:limit]], decoding)
+        return Summary(text, **trace_fields(plain.model, extended, tokens[:limit], best))
+
+    def summarize_many(self, texts: Sequence[str], **decoding: Any) -> list[str]:
+        """The text of each article's summary, decoded in batches."""
+        drafts = self.draft(texts, **decoding)
+        return [detokenize(draft.tokens, text) for draft, text in zip(drafts, texts, strict=True)]
+
+    def draft(self, texts: Sequence[str], **decoding: Any) -> list[Draft]:
+        """Tokens and `p_gen` for each article, decoded in batches."""
+        if isinstance(texts, str):
+            raise UserError("This takes a list of articles. For one article, use summarize().")
+        reuse_freed_memory()
+        sources = [_checked_tokens(text)[: self.config.model.max_source] for text in texts]
+        found = self._search(sources, decoding)
+        drafts = {
+            index: Draft(extended.decode(best.words), best.p_gen[: len(best.words)])
+            for index, extended, best in progress(found, total=len(texts), desc="Summarising")
+        }
+        return [drafts[index] for index in range(len(texts))]
+
+    def export(self, folder: str | Path) -> None:
+        """Write a copy to hand on: half-precision weights, and no state for resuming."""
+        target = RunFolder(Path(folder))
+        if target.config_file.exists() or target.model_file.exists():
+            raise UserError(f"{folder} already holds a model. Choose another folder.")
+        target.write_model(self.model, half=True)
+        target.write_metrics(self.history)
+        target.write_description(self.description, self.vocabulary)
+
+    def _search(
+        self, sources: list[list[str]], decoding: dict[str, Any]
+    ) -> Iterator[tuple[int, ExtendedVocabulary, Hypothesis]]:
+        rules = self.config.decoding.updated(**decoding)
+        order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
+        size = max(HYPOTHESES_A_BATCH // max(rules.beam, 3), 1)
+        for start in range(0, len(order), size):
+            indices = order[start : start + size]
+            extended = [ExtendedVocabulary(self.vocabulary, sources[index]) for index in indices]
+            ids = [own.encode(sources[index]) for index, own in zip(indices, extended, strict=True)]
+            best = beam_search(self.model, padded(ids).to(self.model.v.device), rules)
+            yield from zip(indices, extended, best, strict=True)
+
+
+def _checked_tokens(text: str) -> list[str]:
+    if not isinstance(text, str):
+        raise UserError(f"An article must be text, not {type(text).__name__}.")
+    if len(text.encode(errors="replace")) > MAX_ARTICLE_BYTES:
+        raise UserError("The article is over the limit of 1 MB.")
+    if not (tokens := article_tokens(text)):
+        raise UserError("The article is empty.")
+    return tokens

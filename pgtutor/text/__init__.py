@@ -1,0 +1,21 @@
+"""From text to tokens to ids, and back."""
+
+from pgtutor.text.detokenizer import detokenize
+from pgtutor.text.sentences import article_tokens, sentences_of, split_sentences, summary_tokens
+from pgtutor.text.tokenizer import tokenize
+from pgtutor.text.vocabulary import END, PAD, START, UNK, ExtendedVocabulary, Vocabulary
+
+__all__ = [
+    "END",
+    "PAD",
+    "START",
+    "UNK",
+    "ExtendedVocabulary",
+    "Vocabulary",
+    "article_tokens",
+    "detokenize",
+    "sentences_of",
+    "split_sentences",
+    "summary_tokens",
+    "tokenize",
+]

@@ -1,0 +1,56 @@
+"""Sentence boundaries, found without capitals because half of the corpus has none."""
+
+import re
+
+from pgtutor.text.tokenizer import tokenize
+
+STOPS = {".", "!", "?"}
+QUOTES = {'"', "'"}
+_BLANK_LINE = re.compile(r"\n\s*\n")
+
+
+def split_sentences(tokens: list[str]) -> list[list[str]]:
+    """Cut after each stop and the quotation marks or brackets that it closes."""
+    sentences: list[list[str]] = []
+    open_quotes: set[str] = set()
+    ended = True
+    for position, token in enumerate(tokens):
+        trails = token in STOPS or token in (")", "]") or token in open_quotes
+        trails |= token in QUOTES and position == len(tokens) - 1
+        numbered = token.isdigit() and tokens[position - 2 : position] == ["no", "."]
+        if not sentences or (ended and not trails and not numbered):
+            sentences.append([])
+        sentences[-1].append(token)
+        ended = token in STOPS or (ended and trails)
+        if token in open_quotes:
+            open_quotes.remove(token)
+        elif token in QUOTES and not _is_possessive(tokens, position):
+            open_quotes.add(token)
+    return sentences
+
+
+def sentences_of(summary: str) -> list[list[str]]:
+    """A summary's sentences: its lines if it has several, else what the splitter finds."""
+    lines = [tokens for line in summary.splitlines() if (tokens := tokenize(line))]
+    return split_sentences(lines[0]) if len(lines) == 1 else lines
+
+
+def article_tokens(article: str) -> list[str]:
+    """Tokens, with a full stop after a headline so that it does not run into the story."""
+    *paragraphs, last = _BLANK_LINE.split(article.strip())
+    return [token for text in paragraphs for token in _closed(tokenize(text))] + tokenize(last)
+
+
+def summary_tokens(summary: str) -> list[str]:
+    """Tokens, with a full stop after every line: the model sees no line breaks."""
+    return [token for line in summary.splitlines() for token in _closed(tokenize(line))]
+
+
+def _closed(tokens: list[str]) -> list[str]:
+    last = next((token for token in reversed(tokens) if token not in (*QUOTES, ")")), ".")
+    return tokens if last in (*STOPS, ":", ",", ";") else [*tokens, "."]
+
+
+def _is_possessive(tokens: list[str], position: int) -> bool:
+    """The mark in "the players' tunnel" opens no quotation."""
+    return tokens[position] == "'" and position > 0 and tokens[position - 1].endswith("s")

@@ -1,0 +1,1 @@
+"""Presets, the loss, the loop and run folders."""

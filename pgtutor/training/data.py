@@ -1,0 +1,49 @@
+"""The batches that a run trains and validates on."""
+
+import numpy as np
+
+from pgtutor.config import Config
+from pgtutor.corpora import Corpus
+from pgtutor.corpora.batches import Batch, BatchOrder
+from pgtutor.corpora.cache import encode_split
+from pgtutor.errors import UserError
+from pgtutor.progress import log
+from pgtutor.text import Vocabulary
+from pgtutor.training.phases import Phase
+
+VALIDATION_BATCH = 16
+
+
+class TrainingData:
+    def __init__(
+        self, corpus: Corpus, vocabulary: Vocabulary, config: Config, earlier_steps: int = 0
+    ) -> None:
+        limits = config.model.max_source, config.training.max_target
+        self.vocab, self.earlier_steps = len(vocabulary), earlier_steps
+        self.train = encode_split(corpus, "train", vocabulary, *limits)
+        self.rows = np.arange(len(self.train), dtype=np.int32)
+        self._orders: dict[Phase, BatchOrder] = {}
+
+        # Not the run's seed: runs that are compared are validated on the same articles.
+        random, size = np.random.default_rng(0), config.training.validation_size
+        if corpus.has_own("validation"):
+            split = encode_split(corpus, "validation", vocabulary, *limits)
+            chosen = random.permutation(len(split))[:size]
+        else:
+            if len(self.train) < 2:
+                raise UserError(f"{corpus.name} has one usable row. Training needs at least two.")
+            split = self.train
+            chosen = random.permutation(len(split))[: min(size, max(len(split) // 20, 1))]
+            self.rows = np.delete(self.rows, chosen)
+            log.warning(f"{corpus.name} has no validation split: holding out {len(chosen)} rows.")
+        examples = sorted(split.take(chosen), key=lambda example: len(example.source))
+        starts = range(0, len(examples), VALIDATION_BATCH)
+        self.validation = [Batch.of(examples[i : i + VALIDATION_BATCH]) for i in starts]
+
+    def batch(self, phase: Phase, step: int) -> Batch:
+        if phase not in self._orders:
+            seed = phase.training.seed, self.earlier_steps + phase.steps.start
+            lengths = self.train.source_lengths[self.rows]
+            self._orders[phase] = BatchOrder(lengths, phase.training.batch_size, seed)
+        examples = self.train.take(self.rows[self._orders[phase][step - phase.steps.start]])
+        return Batch.of([example.cut(phase.max_source(step), self.vocab) for example in examples])

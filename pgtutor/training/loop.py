@@ -1,0 +1,149 @@
+"""The training loop: step, log, validate, save."""
+
+import math
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import fmean
+
+import torch
+
+from pgtutor.corpora.batches import Batch
+from pgtutor.errors import UserError
+from pgtutor.model import PointerGenerator
+from pgtutor.progress import log, progress
+from pgtutor.text import PAD
+from pgtutor.training.data import TrainingData
+from pgtutor.training.objective import objective
+from pgtutor.training.phases import Phase
+from pgtutor.training.run_folder import Progress, RunFolder
+
+
+def train_step(
+    model: PointerGenerator,
+    optimizer: torch.optim.Optimizer,
+    data: TrainingData,
+    phase: Phase,
+    step: int,
+) -> dict[str, float]:
+    # Dropout depends on the step alone, so resuming needs no stored random state.
+    torch.manual_seed(phase.training.seed * 2_654_435_761 + data.earlier_steps + step + 1)
+    model.config = phase.model
+    model.train()
+    optimizer.zero_grad()
+    measures = objective(model, data.batch(phase, step).to(model.v.device), phase.training)
+    measures["loss"].backward()
+    norm = torch.nn.utils.clip_grad_norm_(model.parameters(), phase.training.clip_norm)
+    if not math.isfinite(norm + measures["loss"].detach()):
+        raise UserError(
+            f"The loss or its gradient is not finite at step {step + 1}; the last checkpoint is "
+            "whole. Start a run with a lower learning_rate, or check any mechanism you replaced."
+        )
+    for group in optimizer.param_groups:
+        group["lr"] = phase.learning_rate(step)
+    optimizer.step()
+    return {name: value.item() for name, value in measures.items()}
+
+
+@torch.no_grad()
+def validate(model: PointerGenerator, batches: list[Batch], phase: Phase) -> dict[str, float]:
+    """The phase's own loss and its parts, per token."""
+    model.eval()
+    tokens = [int((batch.targets != PAD).sum()) for batch in batches]
+    results = [objective(model, batch.to(model.v.device), phase.training) for batch in batches]
+    return {name: fmean([float(row[name]) for row in results], tokens) for name in results[0]}
+
+
+def run_phases(
+    model: PointerGenerator,
+    data: TrainingData,
+    phases: list[Phase],
+    folder: RunFolder,
+    save_every: int,
+    log_every: int,
+) -> None:
+    """Train from wherever `folder` stands to the last step."""
+    optimizer, state = phases[0].new_optimizer(model), Progress()
+    if folder.resume_file.exists():
+        state = folder.read_resume(model, optimizer)
+        done = state.step == phases[-1].steps.stop
+        log.info(f"{folder.path} is finished." if done else f"Resuming at step {state.step}.")
+    else:
+        folder.write_resume(model, optimizer, state)
+    folder.write_metrics(state.history)
+
+    bar = progress(total=phases[-1].steps.stop, initial=state.step, unit=" steps")
+    with bar, _stop_requests() as stop:
+        for phase in phases:
+            if 0 < state.step == phase.steps.start and state.best_loss is not None:
+                # A new phase starts from the best of the last one, with a fresh optimizer.
+                folder.read_model(model)
+                optimizer, state.best_loss = phase.new_optimizer(model), None
+                folder.write_resume(model, optimizer, state)
+            while state.step in phase.steps:
+                state.unlogged.append(train_step(model, optimizer, data, phase, state.step))
+                state.step += 1
+                bar.set_description(f"{phase.name}, loss {state.unlogged[-1]['loss']:.2f}", False)
+                bar.update()
+
+                taken, last = state.step - phase.steps.start, state.step == phase.steps.stop
+                validating = last or taken % phase.training.validate_every == 0
+                if validating or state.step % log_every == 0:
+                    _log_line(state, phase)
+                    if validating:
+                        _keep_if_best(model, data, phase, state, folder)
+                    folder.write_metrics(state.history)
+                stopping = stop.is_set()
+                if validating or stopping or state.step % save_every == 0:
+                    if len(phases[0].steps) > state.step and state.best_loss is None:
+                        folder.write_model(model)  # Until one is validated, the latest is the best.
+                    folder.write_resume(model, optimizer, state)
+                if stopping:
+                    log.warning(f"Saved at step {state.step}. The same command resumes from there.")
+                    raise KeyboardInterrupt
+
+
+def _log_line(state: Progress, phase: Phase) -> None:
+    means = {name: fmean(row[name] for row in state.unlogged) for name in state.unlogged[0]}
+    state.history.append({"step": state.step, "phase": phase.name} | _rounded(means))
+    state.unlogged.clear()
+
+
+def _keep_if_best(
+    model: PointerGenerator, data: TrainingData, phase: Phase, state: Progress, folder: RunFolder
+) -> None:
+    result = validate(model, data.validation, phase)
+    state.history[-1]["validation"] = _rounded(result)
+    best = state.best_loss is None or result["loss"] < state.best_loss
+    if best:
+        state.best_loss = result["loss"]
+        folder.write_model(model)
+    log.info(
+        f"Step {state.step} ({phase.name}): validation loss {result['loss']:.3f}, "
+        f"p_gen {result['p_gen']:.2f}{', the best so far' if best else ''}"
+    )
+
+
+def _rounded(measures: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 5) for name, value in measures.items()}
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Ctrl-C and a scheduler's SIGTERM let the step finish. A second one stops at once."""
+    stop = threading.Event()
+
+    def request(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    before = {number: signal.signal(number, request) for number in signals}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

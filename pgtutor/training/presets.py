@@ -1,0 +1,99 @@
+"""The recipes, and how a user's settings are laid over one."""
+
+from typing import Any
+
+from pgtutor.config import SHAPE, Config
+from pgtutor.errors import UserError
+
+PRESETS = {
+    "toy": Config().updated(
+        vocab_size=400,
+        embedding_size=48,
+        hidden_size=48,
+        attention_size=48,
+        max_source=150,
+        dropout=0.0,
+        steps=900,
+        late_steps=300,
+        late_batch_size=32,
+        learning_rate=1e-2,
+        late_learning_rate=5e-3,
+        curriculum=False,
+        validate_every=150,
+        validation_size=200,
+        min_length=5,
+        max_length=60,
+        block_trigrams=False,
+        unk=True,
+    ),
+    "laptop": Config(),
+    "paper": Config().updated(
+        vocab_size=50_000,
+        embedding_size=128,
+        hidden_size=256,
+        attention_size=512,
+        tie_output=False,
+        dropout=0.0,
+        initialisation="paper",
+        steps=236_000,  # 13 epochs of 287k articles, then the late phase
+        late_steps=3_000,
+        batch_size=16,
+        late_batch_size=16,
+        optimizer="adagrad",
+        learning_rate=0.15,
+        late_learning_rate=0.15,
+        schedule="constant",
+        curriculum=False,
+        validate_every=3_000,
+        validation_size=1_000,
+        block_trigrams=False,
+        unk=True,
+    ),
+}
+
+# Per token. The paper's 0.05 and 0.2 multiply sums over the batch, and over batch and time.
+POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
+
+
+def preset_named(name: str) -> Config:
+    if name not in PRESETS:
+        raise UserError(f"There is no preset '{name}'. Choose from: {', '.join(PRESETS)}.")
+    return PRESETS[name]
+
+
+def new_run_config(preset: Config, settings: dict[str, Any]) -> Config:
+    """`steps` alone is split between the phases in the preset's ratio."""
+    settings = _with_pointing_weight(settings)
+    if isinstance(steps := settings.get("steps"), int) and steps > 0:
+        late_share = preset.training.late_steps / preset.training.steps
+        settings.setdefault("late_steps", max(round(steps * late_share), 1))
+    if settings.get("late_steps") == 0 and settings.setdefault("coverage", False):
+        raise UserError("Coverage belongs to the late phase, which --late-steps 0 leaves out.")
+    return preset.updated(**settings)
+
+
+def added_phase_config(
+    preset: Config, start: Config, inherited: Config, settings: dict[str, Any]
+) -> Config:
+    """A late phase alone on top of the model `start`, with `inherited` for what is not said.
+
+    Its length, coverage and pointing loss are the new phase's own, and never inherited.
+    """
+    steps = settings.get("steps", settings.get("late_steps", preset.training.late_steps))
+    if settings.get("late_steps", steps) != steps:
+        raise UserError("With --init every step is a late step: give --steps or --late-steps.")
+    own = {"steps": steps, "late_steps": steps, "coverage": preset.model.coverage}
+    own |= {"pointing_loss": "none", "pointing_weight": 0.0}
+    has = start.settings()
+    wanted = inherited.settings() | {"pointer": has["pointer"], "heads": has["heads"]} | settings
+    for key in SHAPE:
+        if wanted[key] != has[key]:
+            raise UserError(
+                f"--init cannot change a model's shape: it has {key}={has[key]}, not {wanted[key]}."
+            )
+    return inherited.updated(**(wanted | own | _with_pointing_weight(settings)))
+
+
+def _with_pointing_weight(settings: dict[str, Any]) -> dict[str, Any]:
+    weight = POINTING_WEIGHTS.get(settings.get("pointing_loss", "none"))
+    return ({"pointing_weight": weight} if weight else {}) | settings

@@ -1,0 +1,171 @@
+"""From a request to a running loop: work out the config, check it against the folder, and start."""
+
+import copy
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from pgtutor.config import Config
+from pgtutor.corpora import Corpus, Newswire
+from pgtutor.corpora.cache import build_vocabulary
+from pgtutor.errors import UserError
+from pgtutor.fast.memory import reuse_freed_memory
+from pgtutor.mechanisms import Mechanisms
+from pgtutor.model import PointerGenerator
+from pgtutor.progress import log
+from pgtutor.training.data import TrainingData
+from pgtutor.training.loop import run_phases, train_step
+from pgtutor.training.phases import phases_of
+from pgtutor.training.presets import added_phase_config, new_run_config, preset_named
+from pgtutor.training.run_folder import Description, RunFolder
+
+TIMED_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Request:
+    corpus: Corpus
+    preset: str | None
+    settings: dict[str, Any]
+    init: RunFolder | None = None
+    minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.minutes is None:
+            return
+        if "steps" in self.settings or (self.init and "late_steps" in self.settings):
+            raise UserError("--minutes and a number of steps both set the length: give one.")
+        if not 0 < self.minutes < math.inf:
+            raise UserError(f"--minutes must be above zero, not {self.minutes}.")
+
+    def describe(self, steps: int | None = None) -> Description:
+        """The run that this asks for. `steps` is what its minutes came to."""
+        settings = self.settings | ({"steps": steps} if steps else {})
+        if self.init:
+            start = self.init.read_description()
+            name = self.preset or start.preset
+            inherited = preset_named(name) if name != start.preset else start.config
+            config = added_phase_config(preset_named(name), start.config, inherited, settings)
+            steps_so_far = start.earlier_steps + start.config.training.steps
+            init = {"name": self.init.path.resolve().name, "steps": steps_so_far}
+            init["checksum"] = self.init.model_checksum()
+        else:
+            name = self.preset or ("toy" if isinstance(self.corpus, Newswire) else "laptop")
+            config, init = new_run_config(preset_named(name), settings), None
+        data = {"name": self.corpus.name, "fingerprint": self.corpus.fingerprint("train")}
+        return Description(config, name, data, init, self.minutes)
+
+
+def run(
+    request: Request,
+    out: Path,
+    mechanisms: Mechanisms,
+    device: torch.device,
+    save_every: int,
+    log_every: int | None,
+) -> None:
+    for flag, value in (("--save-every", save_every), ("--log-every", log_every)):
+        if value is not None and value < 1:
+            raise UserError(f"{flag} must be at least 1, not {value}.")
+    folder, description = RunFolder(out), request.describe()
+    with _sole_use_of(folder), torch.random.fork_rng(devices=[]):
+        resuming = folder.config_file.exists()
+        if resuming:
+            description = _same_run(request, folder)
+        config = description.config
+        kept = folder if resuming else request.init
+        size = config.model.vocab_size
+        vocabulary = kept.read_vocabulary() if kept else build_vocabulary(request.corpus, size)
+        data = TrainingData(request.corpus, vocabulary, config, description.earlier_steps)
+
+        torch.manual_seed(config.training.seed)
+        model = PointerGenerator(config.model, vocabulary, mechanisms)
+        if request.init:
+            request.init.read_model(model)
+        model.to(device)
+        reuse_freed_memory()
+        if not resuming:
+            if request.minutes:
+                description = request.describe(_steps_in(request, model, data, config))
+            folder.write_description(description, vocabulary)
+
+        training = description.config.training
+        weights = sum(weight.numel() for weight in model.parameters())
+        log.info(
+            f"Preset {description.preset}: {weights:,} parameters, {len(data.rows):,} articles, "
+            f"{training.steps:,} steps ({training.late_steps:,} of them late), on {device}."
+        )
+        log_every = log_every or min(max(training.steps // 50, 1), 50)
+        run_phases(model, data, phases_of(description.config), folder, save_every, log_every)
+
+
+def _same_run(request: Request, folder: RunFolder) -> Description:
+    """The stored description, provided that the request asks for just that run."""
+    stored = folder.read_description()
+    timed = request.minutes is not None and request.minutes == stored.minutes
+    asked = request.describe(stored.config.training.steps if timed else None)
+
+    def facts(run: Description) -> dict[str, Any]:
+        origin = {"data": run.data["fingerprint"], "init": run.init and run.init["checksum"]}
+        return run.config.settings() | origin | {"minutes": request.minutes and run.minutes}
+
+    was, now = facts(stored), facts(asked)
+    changes = [
+        f"{key} differs" if key in ("data", "init") else f"{key} was {was[key]}, is {now[key]}"
+        for key in was
+        if was[key] != now[key]
+    ]
+    if changes:
+        raise UserError(
+            f"{folder.path} holds another run ({'; '.join(changes)}). Repeat its command to "
+            f"resume it, or choose a new --out, with --init {folder.path} to build on it."
+        )
+    return stored
+
+
+@contextmanager
+def _sole_use_of(folder: RunFolder) -> Iterator[None]:
+    if folder.model_file.exists() and not folder.resume_file.exists():
+        raise UserError(
+            f"{folder.path} holds a model that cannot be resumed: it has no "
+            f"{folder.resume_file.name}. Choose a new --out, with --init to build on that model."
+        )
+    later_files = folder.resume_file, folder.metrics_file
+    if not folder.config_file.exists() and any(file.exists() for file in later_files):
+        raise UserError(
+            f"{folder.path} holds a run's files but no config.json. Choose a new --out."
+        )
+    lock = FileLock(folder.path / ".lock", blocking=False)
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise UserError(f"Another process is training in {folder.path}.") from error
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder.path}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _steps_in(request: Request, model: PointerGenerator, data: TrainingData, config: Config) -> int:
+    """How many steps fit the minutes, from steps spread over the run on a copy of the model."""
+    model, phases = copy.deepcopy(model), phases_of(config)
+    optimizer = phases[0].new_optimizer(model)
+    for phase in phases:  # The first steps load the kernels and find their memory.
+        train_step(model, optimizer, data, phase, phase.steps[-1])
+    started = time.perf_counter()
+    for sample in range(TIMED_STEPS):
+        step = int((sample + 0.5) / TIMED_STEPS * config.training.steps)
+        train_step(model, optimizer, data, next(p for p in phases if step in p.steps), step)
+    seconds_a_step = (time.perf_counter() - started) / TIMED_STEPS
+    steps = int(60 * (request.minutes or 0) / seconds_a_step)
+    return max(steps, request.settings.get("late_steps", 0), 1)

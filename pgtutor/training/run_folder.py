@@ -1,0 +1,174 @@
+"""A run folder: what it holds and how each file is read and written. Nothing is pickled."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from pgtutor.config import Config
+from pgtutor.errors import UserError
+from pgtutor.files import replacing, write_json, write_json_lines
+from pgtutor.model import PointerGenerator
+from pgtutor.text import Vocabulary
+
+FORMAT_VERSION = 1
+_GROUPS = ("model", "training", "decoding")
+
+
+@dataclass(frozen=True)
+class Description:
+    """The content of config.json."""
+
+    config: Config
+    preset: str
+    data: dict[str, str]  # its name, and the fingerprint of its training split
+    init: dict[str, Any] | None = None  # the starting model: its name, checksum and steps so far
+    minutes: float | None = None  # what the number of steps was derived from
+
+    @property
+    def earlier_steps(self) -> int:
+        return self.init["steps"] if self.init else 0
+
+
+@dataclass
+class Progress:
+    """How far a run has come. It is saved with the weights and the optimizer's state."""
+
+    step: int = 0
+    best_loss: float | None = None  # on validation, within the current phase
+    unlogged: list[dict[str, float]] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)  # the lines of metrics.jsonl
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config_file = path / "config.json"
+        self.vocabulary_file = path / "vocabulary.json"
+        self.model_file = path / "model.safetensors"
+        self.resume_file = path / "resume.safetensors"
+        self.metrics_file = path / "metrics.jsonl"
+
+    def write_description(self, description: Description, vocabulary: Vocabulary) -> None:
+        write_json(self.vocabulary_file, asdict(vocabulary))
+        about = asdict(description)
+        groups = about.pop("config")
+        write_json(self.config_file, {"format_version": FORMAT_VERSION, **about, **groups})
+
+    def read_description(self) -> Description:
+        stored = _read_json(self.config_file)
+        version = stored.pop("format_version", None)
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise UserError(
+                f"{self.path} has format {version}, and this pgtutor reads up to {FORMAT_VERSION}. "
+                "Update pgtutor."
+            )
+        try:
+            settings = {key: value for group in _GROUPS for key, value in stored.pop(group).items()}
+            return Description(Config().updated(**settings), **stored)
+        except (KeyError, TypeError, AttributeError, UserError) as error:
+            raise _damaged(self.config_file, f"not a run's config: {error}") from error
+
+    def read_vocabulary(self) -> Vocabulary:
+        try:
+            vocabulary = Vocabulary(**_read_json(self.vocabulary_file))
+            vocabulary.priors()
+        except (TypeError, AttributeError, ZeroDivisionError) as error:
+            raise _damaged(self.vocabulary_file, "not a vocabulary") from error
+        return vocabulary
+
+    def write_model(self, model: PointerGenerator, half: bool = False) -> None:
+        weights = model.state_dict()
+        _write_tensors(self.model_file, {k: w.half() if half else w for k, w in weights.items()})
+
+    def read_model(self, model: PointerGenerator) -> None:
+        _load_weights(model, _read_tensors(self.model_file)[0], self.model_file)
+
+    def model_checksum(self) -> int:
+        return _checksum(_read_tensors(self.model_file)[0])
+
+    def write_resume(
+        self, model: PointerGenerator, optimizer: torch.optim.Optimizer, progress: Progress
+    ) -> None:
+        tensors = {f"model/{name}": weight for name, weight in model.state_dict().items()}
+        for index, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items()}
+        _write_tensors(self.resume_file, tensors, asdict(progress))
+
+    def read_resume(self, model: PointerGenerator, optimizer: torch.optim.Optimizer) -> Progress:
+        tensors, progress = _read_tensors(self.resume_file)
+        weights: dict[str, Tensor] = {}
+        states: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in tensors.items():
+            kind, *index, name = key.split("/")
+            (weights if kind == "model" else states.setdefault(int(index[0]), {}))[name] = tensor
+        _load_weights(model, weights, self.resume_file)
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
+        return Progress(**progress)
+
+    def write_metrics(self, history: list[dict[str, Any]]) -> None:
+        write_json_lines(self.metrics_file, history)
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        if not self.metrics_file.exists():
+            return []
+        try:
+            return [json.loads(line) for line in self.metrics_file.read_bytes().splitlines()]
+        except ValueError as error:
+            raise _damaged(self.metrics_file, error) from error
+
+
+def _damaged(path: Path, cause: object) -> UserError:
+    if not path.exists():
+        return UserError(f"{path.parent} is not a whole model: it has no {path.name}.")
+    return UserError(f"{path} is damaged ({cause}). Restore it from a copy, or train again.")
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise _damaged(path, error) from error
+
+
+def _checksum(tensors: dict[str, Tensor]) -> int:
+    total = 0
+    for name in sorted(tensors):
+        total = zlib.crc32(tensors[name].numpy().data, total)
+    return total
+
+
+def _write_tensors(path: Path, tensors: dict[str, Tensor], extra: Any = None) -> None:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    # One entry, because safetensors orders several at random and equal runs should give equal files.
+    about = json.dumps({"checksum": _checksum(tensors), "extra": extra})
+    with replacing(path) as partial:
+        try:
+            safetensors.torch.save_file(tensors, partial, {"pgtutor": about})
+        except SafetensorError as error:
+            raise OSError(error) from error
+
+
+def _read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
+    try:
+        with safe_open(path, "pt") as file:
+            about = json.loads((file.metadata() or {})["pgtutor"])
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        if about["checksum"] != _checksum(tensors):
+            raise ValueError("its checksum does not match")
+        return tensors, about["extra"]
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise _damaged(path, error) from error
+
+
+def _load_weights(model: PointerGenerator, weights: dict[str, Tensor], path: Path) -> None:
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError as error:
+        raise _damaged(path, "its weights do not fit config.json and vocabulary.json") from error
