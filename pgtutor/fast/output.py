@@ -8,8 +8,9 @@ from torch import Tensor
 
 from pgtutor.fast.arithmetic import exponentiate
 from pgtutor.fast.launch import kernel
+from pgtutor.fast.memory import large_empty
 
-CHUNK_WORDS = 2048  # A chunk's logits are still in the cache when they are exponentiated.
+CHUNK_WORDS = 1024  # A chunk's logits are still in the cache when they are exponentiated.
 
 
 def target_log_probability(
@@ -34,7 +35,7 @@ class _TargetLogProbability(torch.autograd.Function):
         tables, biases = [], bias.split(CHUNK_WORDS)
         peaks, totals = torch.empty(2, len(biases), len(features))
         for chunk, words in enumerate(weight.split(CHUNK_WORDS)):
-            tables.append(features @ words.T)
+            tables.append(torch.mm(features, words.T, out=large_empty(len(features), len(words))))
             _exponentiate(
                 len(features), (biases[chunk],), (tables[-1], peaks[chunk], totals[chunk])
             )

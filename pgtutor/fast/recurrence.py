@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from pgtutor.fast.arithmetic import TILE_COLUMNS, TILE_ROWS, copy, multiply_tile, sigmoid, tanh
 from pgtutor.fast.launch import helper, kernel
+from pgtutor.fast.memory import large_empty
 from pgtutor.text import PAD
 
 
@@ -49,33 +50,28 @@ class _Recurrence(torch.autograd.Function):
         keep: bool,
     ) -> Tensor:
         (directions, batch, size), length = hidden.shape, slots.size(1)
-        states = torch.empty(batch, length, directions, size)
-        # Per step: the four gates and the cell before it. Without gradients one step's room will do.
-        trail = torch.empty(directions, batch, length if keep else 1, 5 * size)
+        states = large_empty(batch, length, directions, size)
+        # For each real token, in the order visited: the four gates, then the cell and hidden vectors
+        # before it. Without gradients each row writes over one line of its own.
+        trail = large_empty(directions, int(lengths.sum()) if keep else batch, 6 * size)
         groups = _row_groups(batch, directions)
-        given = table, _panels(weight.mT), hidden, cell, slots, lengths, groups
+        given = table, _panels(weight.mT), hidden, cell, slots, lengths, groups, keep
         _forward(directions * (len(groups) - 1), given, (states, trail))
-        ctx.save_for_backward(weight, hidden, slots, lengths, states, trail)
+        ctx.save_for_backward(weight, slots, lengths, trail)
         ctx.table_shape = table.shape
         return states
 
     @staticmethod
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        weight, hidden, slots, lengths, states, trail = ctx.saved_tensors
-        directions, batch, size = hidden.shape
+        weight, slots, lengths, trail = ctx.saved_tensors
+        batch, _, directions, size = d_states.shape
         groups = _row_groups(batch, directions)
-        d_tables = torch.zeros(len(groups) - 1, *ctx.table_shape)
-        d_first = torch.zeros(directions, batch, 4 * size)
-        d_hidden, d_cell = torch.zeros_like(hidden), torch.zeros_like(hidden)
+        d_tables = large_empty(len(groups) - 1, *ctx.table_shape).zero_()
+        d_hidden, d_cell = (torch.zeros(directions, batch, size) for _ in range(2))
         given = _panels(weight), slots, lengths, groups, d_states.contiguous()
-        _backward(directions * len(d_tables), given, (trail, d_tables, d_first, d_hidden, d_cell))
-        torch.autograd.graph.increment_version(trail)  # It now holds the gates' gradients.
-
-        d_weight = d_first.mT @ hidden
-        d_gates, states = trail.flatten(1, 2)[..., : 4 * size], states.flatten(0, 1)
-        d_weight[0].addmm_(d_gates[0, 1:].T, states[:-1, 0])
-        if directions == 2:
-            d_weight[1].addmm_(d_gates[1, :-1].T, states[1:, 1])
+        _backward(directions * len(d_tables), given, (trail, d_tables, d_hidden, d_cell))
+        torch.autograd.graph.increment_version(trail)  # The gates have become their gradients.
+        d_weight = trail[..., : 4 * size].mT @ trail[..., 5 * size :]
         return sum(d_tables[1:], d_tables[0]), d_weight, d_hidden, d_cell, None, None, None
 
 
@@ -106,7 +102,8 @@ def _multiply(left: Any, panels: Any, out: Any, lengths: Any, step: int) -> None
 @helper
 def _step_forward(from_word: Any, from_state: Any, hidden: Any, cell: Any, saved: Any) -> None:
     size = len(cell)
-    i, f, g, o, before = _fifths(saved)
+    i, f, g, o, before = _parts(saved, size)
+    copy(hidden, saved[5 * size :])
     for j in range(2 * size):
         saved[j] = sigmoid(from_word[j] + from_state[j])
     word, state = from_word[2 * size :], from_state[2 * size :]
@@ -125,7 +122,7 @@ def _step_forward(from_word: Any, from_state: Any, hidden: Any, cell: Any, saved
 @helper
 def _step_backward(saved: Any, d_output: Any, d_hidden: Any, d_cell: Any, d_gates: Any) -> None:
     size, one = len(d_cell), f32(1)
-    i, f, g, o, before = _fifths(saved)
+    i, f, g, o, before = _parts(saved, size)
     d_i, d_f, d_g, d_o = d_gates, d_gates[size:], d_gates[2 * size :], d_gates[3 * size :]
     for j in range(size):
         squashed, d_h = tanh(f[j] * before[j] + i[j] * g[j]), d_output[j] + d_hidden[j]
@@ -142,14 +139,13 @@ def _step_backward(saved: Any, d_output: Any, d_hidden: Any, d_cell: Any, d_gate
 
 
 @helper
-def _fifths(saved: Any) -> Any:
-    n = len(saved) // 5
+def _parts(saved: Any, n: int) -> Any:
     return saved[:n], saved[n : 2 * n], saved[2 * n : 3 * n], saved[3 * n : 4 * n], saved[4 * n :]
 
 
 @kernel
 def _forward(task: int, given: Any, wanted: Any) -> None:
-    table, panels, start_hidden, start_cell, slots, all_lengths, groups = given
+    table, panels, start_hidden, start_cell, slots, all_lengths, groups, keep = given
     states, trail = wanted
     directions, _, size = start_hidden.shape
     group, d = divmod(task, directions)
@@ -161,12 +157,13 @@ def _forward(task: int, given: Any, wanted: Any) -> None:
         copy(start_hidden[d, first + r], hidden[r])
         states[first + r, lengths[r] :, d] = 0
 
+    line = all_lengths[:first].sum()
     for step in range(lengths.max()):
         _multiply(hidden, panels[d], from_state, lengths, step)
         for r in range(len(lengths)):
             if step < lengths[r]:
                 b, at = first + r, lengths[r] - 1 - step if d else step
-                saved = trail[d, b, min(at, trail.shape[2] - 1)]
+                saved, line = trail[d, line if keep else b], line + 1
                 _step_forward(table[slots[b, at], d], from_state[r], hidden[r], cell[r], saved)
                 copy(hidden[r], states[b, at, d])
 
@@ -174,26 +171,25 @@ def _forward(task: int, given: Any, wanted: Any) -> None:
 @kernel
 def _backward(task: int, given: Any, wanted: Any) -> None:
     panels, slots, all_lengths, groups, d_states = given
-    trail, d_tables, d_first, d_start_hidden, d_cell = wanted
+    trail, d_tables, d_start_hidden, d_cell = wanted
     directions, _, size = d_cell.shape
     group, d = divmod(task, directions)
     first, lengths = groups[group], all_lengths[groups[group] : groups[group + 1]]
     d_gates = np.zeros((len(lengths) + TILE_ROWS, 4 * size), np.float32)
     d_hidden = np.zeros((len(d_gates), panels.shape[1] * TILE_COLUMNS), np.float32)
 
+    line = all_lengths[: first + len(lengths)].sum()
     for step in range(lengths.max() - 1, -1, -1):
-        for r in range(len(lengths)):
+        for r in range(len(lengths) - 1, -1, -1):
             if step < lengths[r]:
                 b, at = first + r, lengths[r] - 1 - step if d else step
-                saved, gates = trail[d, b, at], d_gates[r]
+                line -= 1
+                saved, gates = trail[d, line], d_gates[r]
                 _step_backward(saved, d_states[b, at, d], d_hidden[r], d_cell[d, b], gates)
                 d_word = d_tables[group, slots[b, at], d]
                 for j in range(4 * size):
                     d_word[j] += gates[j]
-                copy(gates, saved if step else d_first[d, b])
-                if step == 0:  # Its previous state is the start, not its neighbour in `states`.
-                    saved[:] = 0
+                copy(gates, saved)
         _multiply(d_gates, panels[d], d_hidden, lengths, step)
     for r in range(len(lengths)):
         copy(d_hidden[r, :size], d_start_hidden[d, first + r])
-        trail[d, first + r, lengths[r] :] = 0
