@@ -47,6 +47,7 @@ class _Checked:
 @dataclass(frozen=True)
 class ModelConfig(_Checked):
     vocab_size: int = _setting(10_000, low=5)
+    min_count: int = _setting(3, low=1)  # rarer words stay out, so the model learns to copy some
     embedding_size: int = _setting(128, low=1)
     hidden_size: int = _setting(128, low=1)
     attention_size: int = _setting(128, low=1)
@@ -76,6 +77,7 @@ class ModelConfig(_Checked):
 # The settings that fix which weights a model has.
 SHAPE = (
     "vocab_size",
+    "min_count",
     "embedding_size",
     "hidden_size",
     "attention_size",
@@ -87,13 +89,13 @@ SHAPE = (
 
 @dataclass(frozen=True)
 class TrainingConfig(_Checked):
-    steps: int = _setting(5000, low=1)  # both phases together
-    late_steps: int = _setting(1000)
+    steps: int = _setting(4000, low=1)  # both phases together
+    late_steps: int = _setting(800)
     batch_size: int = _setting(32, low=1)
     late_batch_size: int = _setting(16, low=1)
     optimizer: str = _setting("adamw", choices=("adamw", "adagrad"))
-    learning_rate: float = _setting(3e-3)
-    late_learning_rate: float = _setting(1e-3)
+    learning_rate: float = _setting(1e-2)
+    late_learning_rate: float = _setting(2e-3)
     schedule: str = _setting("linear", choices=("linear", "constant"))
     clip_norm: float = _setting(2.0, low=1e-6)
     curriculum: bool = True  # the base phase starts on the openings of articles
@@ -101,8 +103,8 @@ class TrainingConfig(_Checked):
     coverage_weight: float = _setting(1.0)
     pointing_loss: str = _setting("none", choices=("none", "naive", "word-prior"))
     pointing_weight: float = _setting(0.0)
-    validate_every: int = _setting(500, low=1)
-    validation_size: int = _setting(500, low=1)
+    validate_every: int = _setting(400, low=1)
+    validation_size: int = _setting(400, low=1)
     seed: int = _setting(0, high=2**32 - 1)
 
     def __post_init__(self) -> None:

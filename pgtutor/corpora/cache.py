@@ -43,7 +43,7 @@ class EncodedSplit:
         return [Example(np.array(ids[a:b]), np.array(ids[b:c])) for a, b, c in bounds]
 
 
-def build_vocabulary(corpus: Corpus, size: int) -> Vocabulary:
+def build_vocabulary(corpus: Corpus, size: int, min_count: int = 1) -> Vocabulary:
     """The commonest words of the training split's articles and summaries."""
 
     def build(folder: Path) -> None:
@@ -55,10 +55,10 @@ def build_vocabulary(corpus: Corpus, size: int) -> Vocabulary:
                 total += len(source) + len(target)
             if len(counts) > max(MAX_COUNTED_WORDS, 4 * size):
                 counts = Counter(dict(counts.most_common(len(counts) // 2)))
-        kept = Vocabulary(Vocabulary.commonest(counts, size).counts, total)
+        kept = Vocabulary(Vocabulary.commonest(counts, size, min_count).counts, total)
         (folder / "vocabulary.json").write_text(json.dumps(asdict(kept)), encoding="utf-8")
 
-    folder = _cached(["vocabulary", corpus.fingerprint("train"), size], build)
+    folder = _cached(["vocabulary", corpus.fingerprint("train"), size, min_count], build)
     return Vocabulary(**json.loads((folder / "vocabulary.json").read_bytes()))
 
 

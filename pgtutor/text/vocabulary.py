@@ -14,9 +14,10 @@ class Vocabulary:
     total: int  # tokens in the training set, those of words left out included
 
     @classmethod
-    def commonest(cls, counts: Mapping[str, int], size: int) -> "Vocabulary":
+    def commonest(cls, counts: Mapping[str, int], size: int, min_count: int = 1) -> "Vocabulary":
         """At most `size` entries, the four special ones among them."""
-        ranked = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
+        frequent = (entry for entry in counts.items() if entry[1] >= min_count)
+        ranked = sorted(frequent, key=lambda entry: (-entry[1], entry[0]))
         return cls(dict(ranked[: size - len(SPECIAL_WORDS)]), sum(counts.values()))
 
     @cached_property

@@ -79,6 +79,7 @@ def run_phases(
             if 0 < state.step == phase.steps.start and state.best_loss is not None:
                 # A new phase starts from the best of the last one, with a fresh optimizer.
                 folder.read_model(model)
+                folder.keep_base(model)
                 optimizer, state.best_loss = phase.new_optimizer(model), None
                 folder.write_resume(model, optimizer, state)
             while state.step in phase.steps:

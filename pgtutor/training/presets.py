@@ -13,16 +13,17 @@ PRESETS = {
         attention_size=48,
         max_source=150,
         dropout=0.0,
-        steps=900,
-        late_steps=300,
-        late_batch_size=32,
-        learning_rate=1e-2,
-        late_learning_rate=5e-3,
+        steps=1000,
+        late_steps=400,
+        batch_size=24,
+        late_batch_size=24,
+        learning_rate=1.5e-2,
+        late_learning_rate=1e-2,
         curriculum=False,
-        validate_every=150,
+        validate_every=200,
         validation_size=200,
         min_length=5,
-        max_length=60,
+        max_length=90,
         block_trigrams=False,
         unk=True,
     ),
@@ -53,6 +54,8 @@ PRESETS = {
 
 # Per token. The paper's 0.05 and 0.2 multiply sums over the batch, and over batch and time.
 POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
+# In newswire's few hundred words every prior is large, and copying is nearly certain to be right.
+TOY_POINTING_WEIGHTS = {"naive": 2.0, "word-prior": 20.0}
 
 
 def preset_named(name: str) -> Config:
@@ -61,9 +64,9 @@ def preset_named(name: str) -> Config:
     return PRESETS[name]
 
 
-def new_run_config(preset: Config, settings: dict[str, Any]) -> Config:
+def new_run_config(name: str, settings: dict[str, Any]) -> Config:
     """`steps` alone is split between the phases in the preset's ratio."""
-    settings = _with_pointing_weight(settings)
+    preset, settings = preset_named(name), _with_pointing_weight(name, settings)
     if isinstance(steps := settings.get("steps"), int) and steps > 0:
         late_share = preset.training.late_steps / preset.training.steps
         settings.setdefault("late_steps", max(round(steps * late_share), 1))
@@ -73,12 +76,13 @@ def new_run_config(preset: Config, settings: dict[str, Any]) -> Config:
 
 
 def added_phase_config(
-    preset: Config, start: Config, inherited: Config, settings: dict[str, Any]
+    name: str, start: Config, inherited: Config, settings: dict[str, Any]
 ) -> Config:
     """A late phase alone on top of the model `start`, with `inherited` for what is not said.
 
     Its length, coverage and pointing loss are the new phase's own, and never inherited.
     """
+    preset = preset_named(name)
     steps = settings.get("steps", settings.get("late_steps", preset.training.late_steps))
     if settings.get("late_steps", steps) != steps:
         raise UserError("With --init every step is a late step: give --steps or --late-steps.")
@@ -91,9 +95,10 @@ def added_phase_config(
             raise UserError(
                 f"--init cannot change a model's shape: it has {key}={has[key]}, not {wanted[key]}."
             )
-    return inherited.updated(**(wanted | own | _with_pointing_weight(settings)))
+    return inherited.updated(**(wanted | own | _with_pointing_weight(name, settings)))
 
 
-def _with_pointing_weight(settings: dict[str, Any]) -> dict[str, Any]:
-    weight = POINTING_WEIGHTS.get(settings.get("pointing_loss", "none"))
+def _with_pointing_weight(name: str, settings: dict[str, Any]) -> dict[str, Any]:
+    weights = TOY_POINTING_WEIGHTS if name == "toy" else POINTING_WEIGHTS
+    weight = weights.get(settings.get("pointing_loss", "none"))
     return ({"pointing_weight": weight} if weight else {}) | settings

@@ -52,13 +52,13 @@ class Request:
             start = self.init.read_description()
             name = self.preset or start.preset
             inherited = preset_named(name) if name != start.preset else start.config
-            config = added_phase_config(preset_named(name), start.config, inherited, settings)
+            config = added_phase_config(name, start.config, inherited, settings)
             steps_so_far = start.earlier_steps + start.config.training.steps
             init = {"name": self.init.path.resolve().name, "steps": steps_so_far}
             init["checksum"] = self.init.model_checksum()
         else:
             name = self.preset or ("toy" if isinstance(self.corpus, Newswire) else "laptop")
-            config, init = new_run_config(preset_named(name), settings), None
+            config, init = new_run_config(name, settings), None
         data = {"name": self.corpus.name, "fingerprint": self.corpus.fingerprint("train")}
         return Description(config, name, data, init, self.minutes)
 
@@ -81,8 +81,8 @@ def run(
             description = _same_run(request, folder)
         config = description.config
         kept = folder if resuming else request.init
-        size = config.model.vocab_size
-        vocabulary = kept.read_vocabulary() if kept else build_vocabulary(request.corpus, size)
+        size = config.model.vocab_size, config.model.min_count
+        vocabulary = kept.read_vocabulary() if kept else build_vocabulary(request.corpus, *size)
         data = TrainingData(request.corpus, vocabulary, config, description.earlier_steps)
 
         torch.manual_seed(config.training.seed)

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,20 @@ class RunFolder:
         self.model_file = path / "model.safetensors"
         self.resume_file = path / "resume.safetensors"
         self.metrics_file = path / "metrics.jsonl"
+
+    @property
+    def base(self) -> "RunFolder":
+        """The model as the base phase left it, kept so that other late phases can start there."""
+        return RunFolder(self.path / "base")
+
+    def keep_base(self, model: PointerGenerator) -> None:
+        whole = self.read_description()
+        steps = whole.config.training.steps - whole.config.training.late_steps
+        no_late_phase = {"coverage": False, "pointing_loss": "none", "pointing_weight": 0.0}
+        config = whole.config.updated(steps=steps, late_steps=0, **no_late_phase)
+        self.base.write_model(model)
+        self.base.write_metrics(self.read_metrics())
+        self.base.write_description(replace(whole, config=config), self.read_vocabulary())
 
     def write_description(self, description: Description, vocabulary: Vocabulary) -> None:
         write_json(self.vocabulary_file, asdict(vocabulary))

@@ -1,0 +1,89 @@
+"""Show on `newswire` what the pointer, coverage and the pointing losses each do.
+
+    python benchmarks/newswire_effects.py [--seeds 0 1 2] [--threads N] [--json]
+
+Every model has the `toy` preset's steps and decoding settings, and is scored on the same articles.
+"""
+
+import argparse
+import json
+import logging
+import tempfile
+import time
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import pgtutor
+from pgtutor.corpora import Newswire
+from pgtutor.summarizer import Summarizer
+from pgtutor.text import tokenize
+from pgtutor.training.presets import PRESETS
+
+ARTICLES = 300
+LATE_PHASES: dict[str, dict[str, Any]] = {
+    "pointer": {"coverage": False},
+    "coverage": {},
+    "naive loss": {"pointing_loss": "naive"},
+    "word-prior loss": {"pointing_loss": "word-prior"},
+}
+
+
+def measure(model: Summarizer, threads: int | None) -> dict[str, float]:
+    scores = pgtutor.evaluate(
+        "newswire", model, split="validation", sample=ARTICLES, threads=threads
+    )
+    references = {story.id: story.summary for story in Newswire().stories("validation")}
+    kept = [
+        word in row["summary"].split()
+        for row in scores.articles
+        for word in tokenize(references[row["id"]])
+        if word not in model.vocabulary
+    ]
+    return {
+        "names_kept": 100 * fmean(kept),
+        "duplicate_3grams": scores["duplicate_ngrams"]["3"],
+        "p_gen": scores["p_gen"],
+        "rouge1": scores["rouge1"],
+    }
+
+
+def effects(seed: int, folder: Path, threads: int | None = None) -> dict[str, dict[str, float]]:
+    """The models with a pointer share one base phase, which counts towards each one's seconds."""
+
+    def train(name: str, **settings: Any) -> tuple[Summarizer, float]:
+        started = time.perf_counter()
+        model = pgtutor.train(folder / name, seed=seed, threads=threads, device="cpu", **settings)
+        return model, time.perf_counter() - started
+
+    toy = PRESETS["toy"].training
+    model, seconds = train("no pointer", pointer=False)
+    results = {"no pointer": measure(model, threads) | {"seconds": seconds}}
+    _, base_seconds = train("base", steps=toy.steps - toy.late_steps, late_steps=0)
+    for name, settings in LATE_PHASES.items():
+        model, seconds = train(name, init=folder / "base", **settings)
+        results[name] = measure(model, threads) | {"seconds": base_seconds + seconds}
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    logging.getLogger("pgtutor").setLevel(logging.WARNING)
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = [effects(seed, Path(scratch, str(seed)), options.threads) for seed in options.seeds]
+    if options.json:
+        print(json.dumps(dict(zip(options.seeds, runs, strict=True)), indent=2))
+        return
+    digits = {"names_kept": 0, "duplicate_3grams": 1, "p_gen": 2, "rouge1": 1, "seconds": 0}
+    print(f"| model | {' | '.join(digits)} |\n{'|---' * (len(digits) + 1)}|")
+    for name in runs[0]:
+        cells = (" / ".join(f"{run[name][key]:.{n}f}" for run in runs) for key, n in digits.items())
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

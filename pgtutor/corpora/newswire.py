@@ -1,0 +1,91 @@
+"""`newswire`: short fictional reports from a seeded generator, for lessons that train offline.
+
+The reports are built so that each mechanism has something to mend:
+
+- every name, place and figure occurs in one report only, so no vocabulary can hold them;
+- a summary lists the report's people in no fixed order, so the decoder must remember whom it has
+  mentioned;
+- roles are copied though they are common words, and events are reworded.
+"""
+
+import random
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from pgtutor.corpora import newswire_words as words
+from pgtutor.corpora.corpus import Corpus, Story
+from pgtutor.errors import UserError
+
+_SYLLABLES = [onset + vowel for onset in words.ONSETS for vowel in words.VOWELS]
+_NAMES_A_REPORT = 12
+_CHOICE = re.compile(r"\((.*?)\)")
+
+
+@dataclass(frozen=True)
+class Newswire(Corpus):
+    train_size: int = 20_000
+    held_out_size: int = 1_000  # of validation, and of test
+    seed: int = 0
+    name = "newswire"
+
+    def __post_init__(self) -> None:
+        if min(self.train_size, self.held_out_size) < 1:
+            raise UserError("Every split of newswire needs at least one report.")
+
+    def stories(self, split: str) -> Iterator[Story]:
+        size = self.train_size if split == "train" else self.held_out_size
+        return (self.story(split, index) for index in range(size))
+
+    def fingerprint(self, split: str) -> str:
+        # The generator's own output stands for its code, so an edit renews every cache.
+        sample = "".join(str(self.story(split, index)) for index in range(100))
+        size = self.train_size if split == "train" else self.held_out_size
+        return f"newswire/{split}/{size}/{zlib.crc32(sample.encode())}"
+
+    def story(self, split: str, index: int) -> Story:
+        story_id = f"{split}-{index}"
+        dice = random.Random(f"{self.seed}/{story_id}")
+        # Reports are numbered across the splits, and a number decides its names and its figure.
+        number = index + self.held_out_size * ("validation", "test", "train").index(split)
+        stems = map(_stem, count(number * _NAMES_A_REPORT))
+
+        def write(template: str, **fields: str) -> str:
+            text = template.format(day=dice.choice(words.DAYS), **fields)
+            text = _CHOICE.sub(lambda choice: dice.choice(choice[1].split("|")), text)
+            return text[0].upper() + text[1:] if text.endswith(".") else text
+
+        def invent() -> dict[str, str]:
+            who = next(stems) + dice.choice(words.SURNAME_ENDINGS)
+            return {"who": who, "place": next(stems) + dice.choice(words.PLACE_ENDINGS)}
+
+        beat = dice.choice(words.BEATS)
+        setting = invent() | {"figure": f"{100 + _scrambled(number, 25_000):,}"}
+        body, highlights = [], []
+        people = dice.randint(2, 4)
+        roles, events = dice.sample(beat.roles, people), dice.sample(beat.events, people)
+        for role, (event, reworded) in zip(roles, events, strict=True):
+            person = {"role": role, "who": invent()["who"], "where": write(words.WHERE)}
+            age = str(dice.randint(19, 38))
+            body.append(write(dice.choice(words.PERSON), event=event, age=age, **person))
+            highlights.append(write("{role} {who} {event} {where}.", event=reworded, **person))
+        body.insert(dice.randint(0, len(body)), write(dice.choice(words.ASIDES), **invent()))
+        dice.shuffle(highlights)
+        article = " ".join([write(beat.lead, **setting), *body])
+        return Story(story_id, article, "\n".join([write(beat.headline, **setting), *highlights]))
+
+
+def _scrambled(serial: int, block: int) -> int:
+    """Serials shuffled within blocks: no two give the same number."""
+    return serial // block * block + (serial + 1) * 738_197 % block  # no factor shared with a block
+
+
+def _stem(serial: int) -> str:
+    """A pronounceable name that no other serial has."""
+    number, syllables = _scrambled(serial, len(_SYLLABLES) ** 3), []
+    while number or len(syllables) < 3:
+        number, digit = divmod(number, len(_SYLLABLES))
+        syllables.append(_SYLLABLES[digit])
+    return "".join(syllables).capitalize()

@@ -1,0 +1,116 @@
+"""What `newswire` reports are made of. All of it is invented.
+
+In a template, {name} is filled in and (this|that) is a choice.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Beat:
+    """A kind of story. Each event is (how an article puts it, how a summary rewords it)."""
+
+    lead: str
+    headline: str
+    roles: tuple[str, ...]
+    events: tuple[tuple[str, str], ...]
+
+
+BEATS = (
+    Beat(
+        "A (storm|flood|gale) (swept through|battered) {place} on {day}, damaging {figure} homes.",
+        "Bad weather hits {figure} homes in {place}.",
+        ("farmer", "nurse", "teacher", "postman", "baker", "plumber"),
+        (
+            ("was pulled from the (river|water)", "was rescued"),
+            ("was taken to hospital", "was hurt"),
+            ("(opened|set up) a shelter", "took people in"),
+            ("saw the roof (collapse|fall in)", "lost a house"),
+            ("has not been seen since", "is missing"),
+        ),
+    ),
+    Beat(
+        "A (court|jury) in {place} ruled on {day} on the theft of {figure} (coins|stamps|bottles).",
+        "Theft of {figure} items goes to trial in {place}.",
+        ("clerk", "driver", "dealer", "guard", "banker", "porter"),
+        (
+            ("was (sent|sentenced) to prison", "was jailed"),
+            ("was found not guilty", "was cleared"),
+            ("was (ordered|told) to pay", "was fined"),
+            ("(gave|offered) evidence", "testified"),
+            ("admitted the (charge|crime)", "confessed"),
+        ),
+    ),
+    Beat(
+        "A crowd of {figure} (watched|saw) {place} (lift|take) the (cup|title) on {day}.",
+        "{place} win before {figure} fans.",
+        ("striker", "winger", "captain", "defender", "keeper", "substitute"),
+        (
+            ("found the net (twice|late on)", "scored"),
+            ("was shown a red card", "was sent off"),
+            ("(limped|hobbled) off the pitch", "was hurt"),
+            ("played a (last|final) match", "retired"),
+            ("(agreed|accepted) a new contract", "will stay"),
+        ),
+    ),
+    Beat(
+        "The (factory|shipyard|mill) at {place} (said|announced) on {day} that {figure} jobs would go.",
+        "{place} loses {figure} jobs.",
+        ("manager", "welder", "director", "engineer", "foreman", "accountant"),
+        (
+            ("(handed in|gave) notice", "quit"),
+            ("(called|voted) for a walkout", "wants a strike"),
+            ("was (shown the door|let go)", "was sacked"),
+            ("(offered|bid) to buy the site", "made an offer"),
+            ("(went to|hired) a lawyer", "will sue"),
+        ),
+    ),
+    Beat(
+        "Voters in {place} went to the polls on {day}, casting {figure} (ballots|votes).",
+        "{figure} people vote in {place}.",
+        ("mayor", "lawyer", "grocer", "dentist", "student", "vicar"),
+        (
+            ("(took|gained) a seat", "was elected"),
+            ("(admitted|accepted) defeat", "lost"),
+            ("(demanded|asked for) a recount", "disputes the result"),
+            ("pulled out of the (race|contest)", "withdrew"),
+            ("was (led away|held) by police", "was arrested"),
+        ),
+    ),
+    Beat(
+        "A (dig|survey) near {place} (turned up|revealed) {figure} (ancient|buried) objects on {day}.",
+        "Team finds {figure} relics near {place}.",
+        ("historian", "volunteer", "curator", "diver", "geologist", "surveyor"),
+        (
+            ("(came across|dug up) a blade", "found a sword"),
+            ("(questioned|queried) the dates", "has doubts"),
+            ("(paid for|financed) the work", "gave money"),
+            ("(drew|made) a plan of the site", "mapped it"),
+            ("(fell|slipped) into a trench", "was hurt"),
+        ),
+    ),
+)
+
+PERSON = (
+    "{role} {who}, {age}, {event} {where}.",
+    "Local {role} {who} {event} {where}.",
+    "(Meanwhile|Later|Earlier), {role} {who} {event} {where}.",
+    "(Officials|Witnesses|Friends) said {role} {who} {event} {where}.",
+)
+# Common words that a summary repeats exactly: a model may either copy or generate them.
+WHERE = (
+    "(after|before|during|at) (a|the) (long|short|tense|noisy|public|private|late|quiet) "
+    "(meeting|visit|search|hearing|dinner|march|shift|drive) (in|near|outside|behind) "
+    "(a|the) (hall|hotel|church|school|market|station|harbour|square)"
+)
+ASIDES = (
+    "The town lies (north|south|east) of {place}.",
+    "(Officials|Police) in {place} declined to comment.",
+    "{who} (reported|contributed) from {place}.",
+    "More (news|details) may follow on {day}.",
+    "Nothing like it has happened for (years|decades).",
+)
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+ONSETS, VOWELS = "bdfghklmnprstvz", "aeiou"
+SURNAME_ENDINGS = ("n", "rd", "sk", "ll", "tt", "nz", "x", "ff")
+PLACE_ENDINGS = ("by", "ford", "wick", "holm", "stad", "port", "mere", "ton")

@@ -1,0 +1,63 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import TINY, write_stories
+from hypothesis import settings
+
+import pgtutor
+from pgtutor.corpora import Newswire
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PGTUTOR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("huggingface")))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """The test models are tiny, and two threads crawl on a busy machine."""
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def small_data(tmp_path_factory):
+    """A folder with 200 training, 20 validation and 20 test reports."""
+    folder, corpus = tmp_path_factory.mktemp("data"), Newswire(200, 20)
+    for split in ("train", "validation", "test"):
+        write_stories(folder / f"{split}.jsonl", corpus.stories(split))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory, small_data, private_cache):
+    folder = tmp_path_factory.mktemp("runs") / "finished"
+    pgtutor.train(folder, small_data, preset="toy", **TINY)
+    return folder
+
+
+@pytest.fixture
+def run_copy(finished_run, tmp_path):
+    return Path(shutil.copytree(finished_run, tmp_path / "run"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("PGTUTOR_CNNDM")
+    if not folder:
+        pytest.skip("needs CNN/DailyMail: set PGTUTOR_CNNDM")
+    return Path(folder)

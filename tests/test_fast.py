@@ -1,0 +1,136 @@
+"""The tuned path against the plain one, in value and gradient."""
+
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+import torch
+from helpers import gradients, ragged_batch, small_model
+from torch.testing import assert_close
+
+from pgtutor import fast
+from pgtutor.config import DecodingConfig, TrainingConfig
+from pgtutor.decoding.beam import beam_search
+from pgtutor.devices import using_threads
+from pgtutor.fast import arithmetic, output
+from pgtutor.mechanisms import PLAIN, TUNED
+from pgtutor.training.objective import objective
+
+SHAPES = {
+    "ragged": ((13, 4), (1, 8), (35, 2), (9, 6), (21, 1)),
+    "one word": ((1, 0),),
+    "long": tuple((97 - 7 * row, 1 + 3 * row) for row in range(11)),
+}
+
+
+def assert_agree(tuned, exact, tolerance):
+    """Errors are measured against each tensor's largest entry."""
+    assert tuned.keys() == exact.keys()
+    for name, value in exact.items():
+        slack = tolerance * value.abs().max().item() + 1e-7
+        assert_close(
+            tuned[name].double(), value, atol=slack, rtol=0, msg=lambda m, n=name: f"{n}: {m}"
+        )
+
+
+def outcomes(model, batch):
+    loss = objective(model, batch, TrainingConfig())["loss"]
+    return gradients(model, loss) | {"loss": loss.detach()}
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("heads", [1, 4])
+@pytest.mark.parametrize("coverage", [False, True])
+def test_a_whole_step(threads, shape, heads, coverage, monkeypatch):
+    monkeypatch.setattr(output, "CHUNK_WORDS", 7)
+    batch, settings = ragged_batch(lengths=SHAPES[shape]), {"heads": heads, "coverage": coverage}
+    model = small_model(TUNED, **settings)
+    assert model.tuned
+    with using_threads(threads):
+        tuned = outcomes(model, batch)
+    assert_agree(tuned, outcomes(small_model(PLAIN, **settings).double(), batch), 1e-4)
+
+
+@pytest.mark.parametrize("coverage", [False, True])
+@pytest.mark.parametrize(
+    ("layer", "factor"),
+    [
+        ("to_keys", 8),
+        ("to_keys", 60),
+        ("to_queries", 60),
+        ("v", 15),
+        ("w_c", 100),
+        ("to_features", 40),
+    ],
+)
+def test_extreme_scores(coverage, layer, factor):
+    tuned, exact = (small_model(path, coverage=coverage) for path in (TUNED, PLAIN))
+    for model in (tuned, exact):
+        for name, weight in model.named_parameters():
+            weight.data *= factor if name.split(".")[0] == layer else 1
+    assert_agree(outcomes(tuned, ragged_batch()), outcomes(exact.double(), ragged_batch()), 2e-3)
+
+
+@pytest.mark.parametrize("size", [19.0, 45.0, 1e4])
+def test_a_huge_key_and_query_that_cancel(size):
+    keys, queries = size + torch.randn(1, 9, 4).clamp(-0.9, 0.9), torch.full((1, 3, 4), -size)
+    v, mask, real = torch.randn(4), torch.ones(1, 9, dtype=bool), torch.ones(1, 3, dtype=bool)
+    attention, _ = fast.attend_in_turn(keys, queries, v, None, 1, mask, real)
+    assert_close(attention[:, 0], PLAIN.attention_scores(keys, queries, v).softmax(dim=-1))
+
+
+@pytest.mark.parametrize("settings", [{}, {"heads": 4}, {"coverage": False}, {"pointer": False}])
+def test_decoding(settings):
+    source, rules = ragged_batch().source, DecodingConfig(min_length=3, max_length=12)
+    tuned, plain = (
+        beam_search(small_model(path, **settings), source, rules) for path in (TUNED, PLAIN)
+    )
+    for one, other in zip(tuned, plain, strict=True):
+        assert one.ids == other.ids
+        assert one.log_probs == pytest.approx(other.log_probs, abs=1e-4)
+
+
+@pytest.mark.parametrize(("name", "limit"), [("exp", 60), ("tanh", 100)])
+def test_elementary_functions(name, limit):
+    function = getattr(arithmetic, name)
+    positive = np.geomspace(1e-12, limit, 20_000)
+    x = np.concatenate([positive, -positive]).astype(np.float32)
+    found = numba.njit(lambda values: np.array([function(value) for value in values]))(x)
+    np.testing.assert_allclose(found, getattr(np, name)(x.astype(float)), rtol=5e-6)
+
+
+@pytest.mark.parametrize("coverage", [False, True])
+@pytest.mark.parametrize("layer", ["to_keys.bias", "decoder.bias_ih_l0", "output_bias"])
+def test_nan_is_not_hidden(coverage, layer):
+    model = small_model(coverage=coverage)
+    model.get_parameter(layer).data[0] = torch.nan
+    assert not all(value.isfinite().all() for value in outcomes(model, ragged_batch()).values())
+
+
+def test_a_second_backward_pass_is_refused_and_not_wrong():
+    loss = objective(small_model(), ragged_batch(), TrainingConfig())["loss"]
+    loss.backward(retain_graph=True)
+    with pytest.raises(RuntimeError, match="inplace operation"):
+        loss.backward()
+
+
+def python(code):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_summarize_loads_none_of_the_slow_imports():
+    code = "import sys, pgtutor; pgtutor.load().summarize('A ferry sank.'); print(*sys.modules)"
+    assert not {"numba", "datasets", "rouge_score", "matplotlib"} & set(python(code).split())
+
+
+def test_kernels_are_compiled_once(monkeypatch):
+    code = "import pgtutor; pgtutor.load().summarize_many(['A ferry sank.'])"
+    python(code)
+    monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
+    log = python(code)
+    assert "data loaded" in log and "data saved" not in log
