@@ -85,8 +85,8 @@ class PointerGenerator(nn.Module):
         else:
             # Reversing each row within its length keeps padding last without the cost of packing.
             vectors = self.embedding(words)
-            forwards, _ = self.left_to_right(vectors)
-            backwards, _ = self.right_to_left(_reverse(vectors, lengths))
+            forwards, _ = _recur(self.left_to_right, vectors)
+            backwards, _ = _recur(self.right_to_left, _reverse(vectors, lengths))
             states = torch.cat([forwards, _reverse(backwards, lengths)], dim=-1)
 
         final = _final_states(states, lengths)[None]
@@ -105,7 +105,7 @@ class PointerGenerator(nn.Module):
         if self.tuned:
             states = fast.lstm(self.embedding, [self.decoder], words, start)
         else:
-            states, _ = self.decoder(inputs, start)
+            states, _ = _recur(self.decoder, inputs, start)
         attention, coverage = self._attend_in_turn(encoded, self.to_queries(states), real)
         context = self._context(encoded, attention)
 
@@ -135,7 +135,7 @@ class PointerGenerator(nn.Module):
         """One step of decoding: p(w) as [batch, tgt, ext], p_gen, the next state and coverage."""
         use = self.mechanisms
         inputs = self.embedding(self._known(previous))
-        states, state = self.decoder(inputs.flatten(0, 1)[:, None], state)
+        states, state = _recur(self.decoder, inputs.flatten(0, 1)[:, None], state)
         states = states.view(*previous.shape, -1)
         attention = self._attend(encoded, self.to_queries(states), coverage)
         context, pointed = self._context(encoded, attention), use.pointer_head(attention)
@@ -264,6 +264,12 @@ class PointerGenerator(nn.Module):
             self.output_bias[[UNK, END]] = math.log(0.02)
         for weight in small:
             weight.normal_(std=1e-4 if paper else EMBEDDING_STD)
+
+
+def _recur(lstm: nn.LSTM, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+    """An LSTM in full precision even under autocast: many CPUs have no other."""
+    with torch.autocast("cpu", enabled=False):
+        return lstm(inputs, state and tuple(vector.to(inputs.dtype) for vector in state))
 
 
 def _reverse(vectors: Tensor, lengths: Tensor) -> Tensor:  # [batch, src, hidden]

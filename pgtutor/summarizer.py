@@ -10,11 +10,11 @@ import torch
 
 from pgtutor.config import Config
 from pgtutor.corpora.batches import padded
-from pgtutor.files import MAX_ARTICLE_BYTES
 from pgtutor.decoding.beam import Hypothesis, beam_search
 from pgtutor.decoding.trace import Trace, trace_fields
 from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
+from pgtutor.files import MAX_ARTICLE_BYTES
 from pgtutor.mechanisms import Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.progress import log, progress

@@ -160,7 +160,7 @@ def spoiled(function):
         result = function(*arguments)
         if result.dtype == torch.bool:
             return ~result
-        return result.roll(1, dims=-1) if result.is_floating_point() else result.clamp(max=5)
+        return result.roll(1, dims=-1) / 2 if result.is_floating_point() else result.clamp(max=5)
 
     return wrong
 

@@ -41,8 +41,9 @@ def summarize(
 def train(out: str, assignments: Sequence[str] = (), **options: Any) -> None:
     """Train a model, or resume its training."""
     for key, value in map(parse_setting, assignments):
-        if options.setdefault(key, value) != value:
+        if key in options and options[key] != value:
             raise UserError(f"{key} is given twice, as {options[key]} and as {value}.")
+        options[key] = value
     pgtutor.train(out, **options)
     print(out)
 

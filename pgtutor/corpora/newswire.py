@@ -5,7 +5,8 @@ The reports are built so that each mechanism has something to mend:
 - every name, place and figure occurs in one report only, so no vocabulary can hold them;
 - a summary lists the report's people in no fixed order, so the decoder must remember whom it has
   mentioned;
-- roles are copied though they are common words, and events are reworded.
+- events are reworded, while phrases of common words are repeated exactly: those can be copied or
+  generated, and a pointing loss tips the choice.
 """
 
 import random
@@ -65,9 +66,9 @@ class Newswire(Corpus):
         setting = invent() | {"figure": f"{100 + _scrambled(number, 25_000):,}"}
         body, highlights = [], []
         people = dice.randint(2, 4)
-        roles, events = dice.sample(beat.roles, people), dice.sample(beat.events, people)
-        for role, (event, reworded) in zip(roles, events, strict=True):
-            person = {"role": role, "who": invent()["who"], "where": write(words.WHERE)}
+        draws = (dice.sample(kinds, people) for kinds in (beat.roles, beat.events, words.WHERE))
+        for role, (event, reworded), where in zip(*draws, strict=True):
+            person = {"role": role, "who": invent()["who"], "where": write(where)}
             age = str(dice.randint(19, 38))
             body.append(write(dice.choice(words.PERSON), event=event, age=age, **person))
             highlights.append(write("{role} {who} {event} {where}.", event=reworded, **person))

@@ -99,9 +99,11 @@ PERSON = (
 )
 # Common words that a summary repeats exactly: a model may either copy or generate them.
 WHERE = (
-    "(after|before|during|at) (a|the) (long|short|tense|noisy|public|private|late|quiet) "
-    "(meeting|visit|search|hearing|dinner|march|shift|drive) (in|near|outside|behind) "
-    "(a|the) (hall|hotel|church|school|market|station|harbour|square)"
+    "(after|before) (a|the) (long|short) (meeting|visit) (in|at) (a|the) (hall|hotel)",
+    "(during|following) (a|the) (tense|noisy) (morning|evening) (near|outside) (a|the) (inn|school)",
+    "(just|shortly) (past|around) (noon|midnight) (by|behind) (a|the) (old|new) (market|station)",
+    "(while|when) (walking|driving) (to|from) (a|the) (small|large) (farm|harbour)",
+    "(despite|amid) (some|many) (angry|urgent) (calls|letters) (from|to) (a|the) (council|union)",
 )
 ASIDES = (
     "The town lies (north|south|east) of {place}.",

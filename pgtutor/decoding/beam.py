@@ -57,6 +57,7 @@ def beam_search(
             picks // log_p.size(-1),
         )
         words, log_p = best_words.flatten(1)[rows, picks], log_p.flatten(1)[rows, picks]
+        leaders = ids[:, 0], notes[:, 0]
         ids = torch.cat([ids[rows, parents], words[..., None]], dim=2)
         note = torch.stack([log_p, p_gen[rows, parents]], dim=-1)
         notes = torch.cat([notes[rows, parents], note[:, :, None]], dim=2)
@@ -68,7 +69,7 @@ def beam_search(
             finished[articles[row]].append(_hypothesis(ids[row, pick], notes[row, pick]))
         for row in (~in_beam.any(dim=1)).nonzero().flatten().tolist():
             if not finished[articles[row]]:  # The rules left no word at all: keep what there is.
-                finished[articles[row]].append(_hypothesis(ids[row, 0, :-1], notes[row, 0, :-1]))
+                finished[articles[row]].append(_hypothesis(leaders[0][row], leaders[1][row]))
 
         alive = goes_on.any(dim=1).tolist()
         kept = [r for r, a in enumerate(articles) if alive[r] and len(finished[a]) < rules.beam]

@@ -54,8 +54,8 @@ PRESETS = {
 
 # Per token. The paper's 0.05 and 0.2 multiply sums over the batch, and over batch and time.
 POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
-# In newswire's few hundred words every prior is large, and copying is nearly certain to be right.
-TOY_POINTING_WEIGHTS = {"naive": 2.0, "word-prior": 20.0}
+# In newswire's few hundred words every prior is large, so a smaller weight does the same.
+TOY_POINTING_WEIGHTS = POINTING_WEIGHTS | {"word-prior": 8.0}
 
 
 def preset_named(name: str) -> Config:

@@ -2,11 +2,11 @@
 
 import copy
 import math
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import torch
@@ -162,10 +162,10 @@ def _steps_in(request: Request, model: PointerGenerator, data: TrainingData, con
     optimizer = phases[0].new_optimizer(model)
     for phase in phases:  # The first steps load the kernels and find their memory.
         train_step(model, optimizer, data, phase, phase.steps[-1])
-    started = time.perf_counter()
+    started = perf_counter()
     for sample in range(TIMED_STEPS):
         step = int((sample + 0.5) / TIMED_STEPS * config.training.steps)
         train_step(model, optimizer, data, next(p for p in phases if step in p.steps), step)
-    seconds_a_step = (time.perf_counter() - started) / TIMED_STEPS
+    seconds_a_step = (perf_counter() - started) / TIMED_STEPS
     steps = int(60 * (request.minutes or 0) / seconds_a_step)
     return max(steps, request.settings.get("late_steps", 0), 1)
