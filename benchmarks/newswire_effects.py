@@ -8,8 +8,8 @@ Every model has the `toy` preset's steps and decoding settings, and is scored on
 import argparse
 import json
 import logging
+import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -49,20 +49,17 @@ def measure(model: Summarizer, threads: int | None) -> dict[str, float]:
 
 
 def effects(seed: int, folder: Path, threads: int | None = None) -> dict[str, dict[str, float]]:
-    """The models with a pointer share one base phase, which counts towards each one's seconds."""
+    """The models with a pointer branch from one base phase, which gives the same weights."""
 
-    def train(name: str, **settings: Any) -> tuple[Summarizer, float]:
-        started = time.perf_counter()
-        model = pgtutor.train(folder / name, seed=seed, threads=threads, device="cpu", **settings)
-        return model, time.perf_counter() - started
+    def train(name: str, **settings: Any) -> Summarizer:
+        return pgtutor.train(folder / name, seed=seed, threads=threads, device="cpu", **settings)
 
     toy = PRESETS["toy"].training
-    model, seconds = train("no pointer", pointer=False)
-    results = {"no pointer": measure(model, threads) | {"seconds": seconds}}
-    _, base_seconds = train("base", steps=toy.steps - toy.late_steps, late_steps=0)
+    results = {"no pointer": measure(train("no pointer", pointer=False), threads)}
+    train("base", steps=toy.steps - toy.late_steps, late_steps=0)
     for name, settings in LATE_PHASES.items():
-        model, seconds = train(name, init=folder / "base", **settings)
-        results[name] = measure(model, threads) | {"seconds": base_seconds + seconds}
+        results[name] = measure(train(name, init=folder / "base", **settings), threads)
+        print(f"Seed {seed}, {name}: {results[name]}", file=sys.stderr)
     return results
 
 
@@ -78,7 +75,7 @@ def main() -> None:
     if options.json:
         print(json.dumps(dict(zip(options.seeds, runs, strict=True)), indent=2))
         return
-    digits = {"names_kept": 0, "duplicate_3grams": 1, "p_gen": 2, "rouge1": 1, "seconds": 0}
+    digits = {"names_kept": 0, "duplicate_3grams": 1, "p_gen": 2, "rouge1": 1}
     print(f"| model | {' | '.join(digits)} |\n{'|---' * (len(digits) + 1)}|")
     for name in runs[0]:
         cells = (" / ".join(f"{run[name][key]:.{n}f}" for run in runs) for key, n in digits.items())

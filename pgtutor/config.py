@@ -119,7 +119,7 @@ class TrainingConfig(_Checked):
         )
         _require(
             self.pointing_loss == "none" or self.late_steps,
-            "A pointing loss belongs to the late phase, which has no steps here: raise --late-steps.",
+            "A pointing loss belongs to the late phase, which --late-steps 0 leaves out.",
         )
 
 

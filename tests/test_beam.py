@@ -26,6 +26,10 @@ def slow_beam(model, source, rules):
     """The same search with lists, which scores every extension from scratch."""
     words = [w for w in range(max(model.vocab, max(source) + 1)) if w not in (PAD, START)]
     live, finished = [[]], []
+
+    def score(ids):
+        return sum(log_probs(model, source, ids)) / len(ids)
+
     for length in range(rules.max_length):
         longer = [
             [*ids, w] for ids in live for w in words if w != END or length >= rules.min_length
@@ -35,10 +39,10 @@ def slow_beam(model, source, rules):
         for index in totals.argsort(descending=True):
             if len(live) < rules.beam:
                 (finished if longer[index][-1] == END else live).append(longer[index])
-        if len(finished) >= rules.beam and length + 1 < rules.max_length:
-            live = []
+        if len(finished) >= rules.beam and score(live[0]) <= max(map(score, finished)):
+            live = live if length + 1 == rules.max_length else []
             break
-    return max(finished + live, key=lambda ids: sum(log_probs(model, source, ids)) / len(ids))
+    return max(finished + live, key=score)
 
 
 @both_paths

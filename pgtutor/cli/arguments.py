@@ -1,4 +1,4 @@
-"""The commands' options. One that is not given is left out, so that its default lives in one place."""
+"""The commands' options. One not given is left out, so that its default lives in one place."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable

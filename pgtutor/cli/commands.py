@@ -58,7 +58,7 @@ def _read_article(file: str) -> str:
     name = "Standard input" if file == "-" else file
     with reading(name):
         if file != "-":
-            with open(file, "rb") as stream:
+            with Path(file).open("rb") as stream:
                 content = stream.read(MAX_ARTICLE_BYTES + 1)
         else:
             if sys.stdin.isatty():

@@ -24,7 +24,7 @@ MAX_COUNTED_WORDS = 1_000_000  # Past this the rarest are forgotten, so that mem
 
 
 class EncodedSplit:
-    """ids.bin holds each example's source and then its target; lengths.bin says how long each is."""
+    """ids.bin holds each example's source, then its target; lengths.bin has their lengths."""
 
     def __init__(self, folder: Path) -> None:
         self._ids_file = folder / "ids.bin"

@@ -5,7 +5,7 @@ The reports are built so that each mechanism has something to mend:
 - every name, place and figure occurs in one report only, so no vocabulary can hold them;
 - a summary lists the report's people in no fixed order, so the decoder must remember whom it has
   mentioned;
-- events are reworded, while phrases of common words are repeated exactly: those can be copied or
+- most events are reworded, while phrases of common words are repeated exactly: those can be copied or
   generated, and a pointing loss tips the choice.
 """
 
@@ -21,7 +21,7 @@ from pgtutor.corpora.corpus import Corpus, Story
 from pgtutor.errors import UserError
 
 _SYLLABLES = [onset + vowel for onset in words.ONSETS for vowel in words.VOWELS]
-_NAMES_A_REPORT = 12
+_NAMES_A_REPORT = 16
 _CHOICE = re.compile(r"\((.*?)\)")
 
 
@@ -65,7 +65,7 @@ class Newswire(Corpus):
         beat = dice.choice(words.BEATS)
         setting = invent() | {"figure": f"{100 + _scrambled(number, 25_000):,}"}
         body, highlights = [], []
-        people = dice.randint(2, 4)
+        people = dice.randint(3, 5)
         draws = (dice.sample(kinds, people) for kinds in (beat.roles, beat.events, words.WHERE))
         for role, (event, reworded), where in zip(*draws, strict=True):
             person = {"role": role, "who": invent()["who"], "where": write(where)}
@@ -85,7 +85,8 @@ def _scrambled(serial: int, block: int) -> int:
 
 def _stem(serial: int) -> str:
     """A pronounceable name that no other serial has."""
-    number, syllables = _scrambled(serial, len(_SYLLABLES) ** 3), []
+    number = _scrambled(serial, len(_SYLLABLES) ** 3)
+    syllables: list[str] = []
     while number or len(syllables) < 3:
         number, digit = divmod(number, len(_SYLLABLES))
         syllables.append(_SYLLABLES[digit])

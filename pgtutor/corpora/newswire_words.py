@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Beat:
-    """A kind of story. Each event is (how an article puts it, how a summary rewords it)."""
+    """A kind of story. Each event is (how an article puts it, how a summary does)."""
 
     lead: str
     headline: str
@@ -24,8 +24,8 @@ BEATS = (
         (
             ("was pulled from the (river|water)", "was rescued"),
             ("was taken to hospital", "was hurt"),
-            ("(opened|set up) a shelter", "took people in"),
-            ("saw the roof (collapse|fall in)", "lost a house"),
+            ("opened a shelter", "opened a shelter"),
+            ("lost a roof", "lost a roof"),
             ("has not been seen since", "is missing"),
         ),
     ),
@@ -37,8 +37,8 @@ BEATS = (
             ("was (sent|sentenced) to prison", "was jailed"),
             ("was found not guilty", "was cleared"),
             ("was (ordered|told) to pay", "was fined"),
-            ("(gave|offered) evidence", "testified"),
-            ("admitted the (charge|crime)", "confessed"),
+            ("gave evidence", "gave evidence"),
+            ("admitted theft", "admitted theft"),
         ),
     ),
     Beat(
@@ -46,23 +46,23 @@ BEATS = (
         "{place} win before {figure} fans.",
         ("striker", "winger", "captain", "defender", "keeper", "substitute"),
         (
-            ("found the net (twice|late on)", "scored"),
+            ("played a (last|final) match", "retired"),
             ("was shown a red card", "was sent off"),
             ("(limped|hobbled) off the pitch", "was hurt"),
-            ("played a (last|final) match", "retired"),
-            ("(agreed|accepted) a new contract", "will stay"),
+            ("scored twice", "scored twice"),
+            ("missed a penalty", "missed a penalty"),
         ),
     ),
     Beat(
-        "The (factory|shipyard|mill) at {place} (said|announced) on {day} that {figure} jobs would go.",
+        "The (factory|shipyard|mill) at {place} said on {day} that {figure} jobs would go.",
         "{place} loses {figure} jobs.",
         ("manager", "welder", "director", "engineer", "foreman", "accountant"),
         (
             ("(handed in|gave) notice", "quit"),
             ("(called|voted) for a walkout", "wants a strike"),
             ("was (shown the door|let go)", "was sacked"),
-            ("(offered|bid) to buy the site", "made an offer"),
-            ("(went to|hired) a lawyer", "will sue"),
+            ("made an offer", "made an offer"),
+            ("hired a lawyer", "hired a lawyer"),
         ),
     ),
     Beat(
@@ -71,21 +71,21 @@ BEATS = (
         ("mayor", "lawyer", "grocer", "dentist", "student", "vicar"),
         (
             ("(took|gained) a seat", "was elected"),
-            ("(admitted|accepted) defeat", "lost"),
-            ("(demanded|asked for) a recount", "disputes the result"),
+            ("accepted defeat", "accepted defeat"),
+            ("demanded a recount", "demanded a recount"),
             ("pulled out of the (race|contest)", "withdrew"),
             ("was (led away|held) by police", "was arrested"),
         ),
     ),
     Beat(
-        "A (dig|survey) near {place} (turned up|revealed) {figure} (ancient|buried) objects on {day}.",
+        "A (dig|survey) near {place} revealed {figure} (ancient|buried) objects on {day}.",
         "Team finds {figure} relics near {place}.",
         ("historian", "volunteer", "curator", "diver", "geologist", "surveyor"),
         (
-            ("(came across|dug up) a blade", "found a sword"),
+            ("found a sword", "found a sword"),
             ("(questioned|queried) the dates", "has doubts"),
             ("(paid for|financed) the work", "gave money"),
-            ("(drew|made) a plan of the site", "mapped it"),
+            ("drew a map", "drew a map"),
             ("(fell|slipped) into a trench", "was hurt"),
         ),
     ),
@@ -100,7 +100,7 @@ PERSON = (
 # Common words that a summary repeats exactly: a model may either copy or generate them.
 WHERE = (
     "(after|before) (a|the) (long|short) (meeting|visit) (in|at) (a|the) (hall|hotel)",
-    "(during|following) (a|the) (tense|noisy) (morning|evening) (near|outside) (a|the) (inn|school)",
+    "(during|on) (a|the) (tense|noisy) (morning|evening) (near|outside) (a|the) (inn|school)",
     "(just|shortly) (past|around) (noon|midnight) (by|behind) (a|the) (old|new) (market|station)",
     "(while|when) (walking|driving) (to|from) (a|the) (small|large) (farm|harbour)",
     "(despite|amid) (some|many) (angry|urgent) (calls|letters) (from|to) (a|the) (council|union)",

@@ -71,8 +71,10 @@ def beam_search(
             if not finished[articles[row]]:  # The rules left no word at all: keep what there is.
                 finished[articles[row]].append(_hypothesis(leaders[0][row], leaders[1][row]))
 
-        alive = goes_on.any(dim=1).tolist()
-        kept = [r for r, a in enumerate(articles) if alive[r] and len(finished[a]) < rules.beam]
+        leading = (totals.where(goes_on, -torch.inf).amax(dim=1) / length).tolist()
+        kept = [
+            r for r, a in enumerate(articles) if _worth_going_on(leading[r], finished[a], rules)
+        ]
         if not kept:
             break
         if len(kept) < len(articles):
@@ -88,6 +90,13 @@ def beam_search(
         )
 
     return [max(hypotheses, key=lambda hypothesis: hypothesis.score) for hypotheses in finished]
+
+
+def _worth_going_on(leading: float, finished: list[Hypothesis], rules: DecodingConfig) -> bool:
+    """A full beam of endings is not enough while an open hypothesis scores better than them all."""
+    if len(finished) < rules.beam:
+        return leading > -torch.inf
+    return leading > max(hypothesis.score for hypothesis in finished)
 
 
 def _apply_rules(
@@ -109,10 +118,11 @@ def _apply_rules(
 
 
 def _top(p_word: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """torch.topk, several times sooner: the k best words lie in the k blocks with the best peaks."""
+    """A quicker torch.topk: the k best words lie in the k blocks with the best peaks."""
     ext = p_word.size(-1)
     if ext <= k * _BLOCK:
-        return tuple(p_word.topk(min(k, ext)))
+        p_best, words = p_word.topk(min(k, ext))
+        return p_best, words
     whole = ext - ext % _BLOCK
     blocks = p_word[..., :whole].unflatten(-1, (-1, _BLOCK)).amax(dim=-1).topk(k).indices
     inside = (blocks[..., None] * _BLOCK + torch.arange(_BLOCK, device=blocks.device)).flatten(2)

@@ -11,9 +11,10 @@ import numpy as np
 from llvmlite import ir
 from numba import float32 as f32
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from pgtutor.fast.launch import helper
+
+intrinsic: Any = numba.extending.intrinsic  # Marks a function that writes its own LLVM code.
 
 TILE_ROWS, TILE_COLUMNS = 4, 16
 _LOG2_E, _LN_2 = np.float32(1 / math.log(2)), np.float32(math.log(2))

@@ -1,4 +1,4 @@
-"""Getting memory cheaply: faulting fresh pages in would take a fifth of a step."""
+"""Getting memory cheaply: faulting fresh pages in is slow."""
 
 import ctypes
 import math
@@ -13,7 +13,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 @cache
 def reuse_freed_memory() -> None:
-    """glibc hands large blocks back to the system at once, and every step would fault them in anew."""
+    """Otherwise glibc hands large blocks back at once, and every step faults them in anew."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

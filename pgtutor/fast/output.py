@@ -44,7 +44,7 @@ class _TargetLogProbability(torch.autograd.Function):
         return (features * weight[targets]).sum(dim=1) + bias[targets] - log_total
 
     @staticmethod
-    def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor | None, ...]:
         features, weight, targets, shares, *tables = ctx.saved_tensors
         scales = -shares * d_result
         scales.masked_fill_(scales.abs() < 1e-20, 0)  # Denormals slow a matrix product down.

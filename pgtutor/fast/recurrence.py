@@ -51,8 +51,8 @@ class _Recurrence(torch.autograd.Function):
     ) -> Tensor:
         (directions, batch, size), length = hidden.shape, slots.size(1)
         states = large_empty(batch, length, directions, size)
-        # For each real token, in the order visited: the four gates, then the cell and hidden vectors
-        # before it. Without gradients each row writes over one line of its own.
+        # For each real token, in the order visited: the four gates, then the cell and hidden
+        # vectors before it. Without gradients each row writes over one line of its own.
         trail = large_empty(directions, int(lengths.sum()) if keep else batch, 6 * size)
         groups = _row_groups(batch, directions)
         given = table, _panels(weight.mT), hidden, cell, slots, lengths, groups, keep
@@ -62,7 +62,7 @@ class _Recurrence(torch.autograd.Function):
         return states
 
     @staticmethod
-    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
         weight, slots, lengths, trail = ctx.saved_tensors
         batch, _, directions, size = d_states.shape
         groups = _row_groups(batch, directions)

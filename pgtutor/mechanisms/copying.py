@@ -1,4 +1,4 @@
-"""The pointer: write a word by choosing it from the vocabulary or by copying it from the article."""
+"""The pointer: write a word by choosing it from the vocabulary or copying it from the article."""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,4 @@
-"""Scores for a set of summaries: one row an article, their means, and the folder that keeps both."""
+"""Scores for a set of summaries: one row an article, their means, and a folder for both."""
 
 import json
 from collections.abc import Iterable, Sequence

@@ -14,7 +14,7 @@ PRESETS = {
         max_source=150,
         dropout=0.0,
         steps=1000,
-        late_steps=400,
+        late_steps=500,
         batch_size=24,
         late_batch_size=24,
         learning_rate=1.5e-2,
@@ -22,8 +22,8 @@ PRESETS = {
         curriculum=False,
         validate_every=200,
         validation_size=200,
-        min_length=5,
-        max_length=90,
+        min_length=35,
+        max_length=100,
         block_trigrams=False,
         unk=True,
     ),
@@ -54,8 +54,8 @@ PRESETS = {
 
 # Per token. The paper's 0.05 and 0.2 multiply sums over the batch, and over batch and time.
 POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
-# In newswire's few hundred words every prior is large, so a smaller weight does the same.
-TOY_POINTING_WEIGHTS = POINTING_WEIGHTS | {"word-prior": 8.0}
+# In newswire's few hundred words every prior is large, and the pointer is nearly always right.
+TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 25.0}
 
 
 def preset_named(name: str) -> Config:

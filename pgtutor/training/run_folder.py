@@ -160,7 +160,7 @@ def _checksum(tensors: dict[str, Tensor]) -> int:
 
 def _write_tensors(path: Path, tensors: dict[str, Tensor], extra: Any = None) -> None:
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    # One entry, because safetensors orders several at random and equal runs should give equal files.
+    # One entry, because safetensors orders several at random, and equal runs give equal files.
     about = json.dumps({"checksum": _checksum(tensors), "extra": extra})
     with replacing(path) as partial:
         try:

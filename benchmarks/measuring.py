@@ -1,0 +1,49 @@
+"""What the benchmarks share: a clock, peak memory, fresh processes and the machine's own limit."""
+
+import multiprocessing
+import platform
+import resource
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import torch
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    started = perf_counter()
+    result = work()
+    return perf_counter() - started, result
+
+
+def peak_gb() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():  # On Linux, getrusage would count the parent process's peak too.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+
+
+def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """So that peak memory, and any cache, belong to this measurement alone."""
+    print(f"Measuring {function.__name__} {arguments}", file=sys.stderr)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def matrix_gflops(size: int = 2048, repeats: int = 8) -> float:
+    """The rate of large float32 products, which no training step can pass."""
+    a, b, out = torch.randn(3, size, size)
+    torch.mm(a, b, out=out)
+    seconds, _ = timed(lambda: [torch.mm(a, b, out=out) for _ in range(repeats)])
+    return 2 * size**3 * repeats / seconds / 1e9
+
+
+def machine() -> str:
+    cpu, info = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
+    if info.exists() and "model name" in (text := info.read_text()):
+        cpu = text.split("model name")[1].splitlines()[0].strip("\t: ")
+    features = torch.backends.cpu.get_cpu_capability()
+    return f"{cpu} ({features}), {torch.get_num_threads()} threads, torch {torch.__version__}"

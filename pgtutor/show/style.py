@@ -1,0 +1,51 @@
+"""One look for every figure."""
+
+import io
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from pgtutor.show.palette import INK
+
+P = ParamSpec("P")
+_STYLE: Any = {
+    "font.size": 10,
+    "text.color": INK,
+    "text.parse_math": False,  # A "$" in an article is a dollar sign.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "figure.facecolor": "white",  # also under a dark theme
+}
+
+
+class Picture:
+    """A finished figure with its alt text. A notebook shows it; `png` holds its bytes."""
+
+    def __init__(self, figure: Figure, alt: str) -> None:
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
+        self.png, self.alt, self.width = buffer.getvalue(), alt, round(90 * figure.get_figwidth())
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, Any]]:
+        return self.png, {"alt": self.alt, "width": self.width}
+
+    def __repr__(self) -> str:
+        return f"<Picture: {self.alt}>"
+
+
+def picture(draw: Callable[P, tuple[Figure, str]]) -> Callable[P, Picture]:
+    """Run a function that returns a figure and its alt text in the course's style."""
+
+    @wraps(draw)
+    def styled(*arguments: P.args, **options: P.kwargs) -> Picture:
+        with matplotlib.rc_context(_STYLE):
+            return Picture(*draw(*arguments, **options))
+
+    return styled

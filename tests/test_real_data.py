@@ -1,0 +1,53 @@
+"""Checks on CNN/DailyMail. Each skips unless PGTUTOR_CNNDM names a copy."""
+
+import json
+from statistics import fmean
+
+import pyarrow.parquet as pq
+import pytest
+from helpers import write_rows
+
+import pgtutor
+from pgtutor import resources
+from pgtutor.metrics.rouge import ROUGES
+from pgtutor.text import tokenize
+
+pytestmark = pytest.mark.slow
+
+
+def beside(real_data, name):
+    if not (real_data.parent / name).exists():
+        pytest.skip(f"needs {name} beside PGTUTOR_CNNDM")
+    return real_data.parent / name
+
+
+def test_sees_outputs_get_their_known_scores(real_data, tmp_path):
+    rows = pq.read_table(beside(real_data, "published_outputs/see2017_test.parquet")).to_pylist()
+    path = write_rows(tmp_path / "see.jsonl", ({"summary": row["pointer_gen_cov"]} for row in rows))
+    scores = pgtutor.evaluate(real_data, predictions=path)
+    assert [scores[name] for name in ROUGES] == pytest.approx([39.26, 17.23, 36.17], abs=0.05)
+    assert list(scores["lead3"].values()) == pytest.approx([40.1, 17.5, 36.4], abs=0.4)
+
+
+def test_raw_and_treebank_stories_give_the_same_tokens(real_data):
+    folder = beside(real_data, "formats/stories_tokenized")
+    raw = sorted(folder.glob("same_stories_raw/*.story"))
+    assert raw
+    for path in raw:
+        treebank = folder / "cnn_stories_tokenized" / path.name
+        assert tokenize(path.read_text("utf-8")) == tokenize(treebank.read_text("utf-8"))
+
+
+def test_the_shipped_model_earns_its_recorded_scores(real_data):
+    scores = pgtutor.evaluate(real_data, "coverage", sample=2000, block_trigrams=False)
+    assert scores["rouge1"] >= 36 and scores["duplicate_ngrams"]["3"] < 6
+    recorded = json.loads((resources.RESULTS / "shipped" / "coverage.json").read_bytes())
+    assert scores["rouge1"] == pytest.approx(recorded["rouge1"], abs=0.8)  # a sample against all
+
+
+def test_the_paper_preset_learns_in_twenty_steps(real_data, tmp_path):
+    model = pgtutor.train(
+        tmp_path, real_data, preset="paper", steps=20, validation_size=32, threads=2
+    )
+    losses = [line["loss"] for line in model.history]
+    assert len(losses) == 20 and fmean(losses[-5:]) < fmean(losses[:5])
