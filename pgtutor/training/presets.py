@@ -19,6 +19,7 @@ PRESETS = {
         late_batch_size=24,
         learning_rate=1.5e-2,
         late_learning_rate=1e-2,
+        coverage_weight=3.0,  # At 1, a late phase this short leaves some of the repeats.
         curriculum=False,
         validate_every=200,
         validation_size=200,
