@@ -1,7 +1,6 @@
 """What the benchmarks share: a clock, peak memory, fresh processes and the machine's own limit."""
 
 import multiprocessing
-import platform
 import resource
 import sys
 from collections.abc import Callable
@@ -39,11 +38,3 @@ def matrix_gflops(size: int = 2048, repeats: int = 8) -> float:
     torch.mm(a, b, out=out)
     seconds, _ = timed(lambda: [torch.mm(a, b, out=out) for _ in range(repeats)])
     return 2 * size**3 * repeats / seconds / 1e9
-
-
-def machine() -> str:
-    cpu, info = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
-    if info.exists() and "model name" in (text := info.read_text()):
-        cpu = text.split("model name")[1].splitlines()[0].strip("\t: ")
-    features = torch.backends.cpu.get_cpu_capability()
-    return f"{cpu} ({features}), {torch.get_num_threads()} threads, torch {torch.__version__}"

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from measuring import in_own_process, machine, matrix_gflops, peak_gb, timed
+from measuring import in_own_process, matrix_gflops, peak_gb, timed
 from rouge_score.rouge_scorer import RougeScorer
 from step_by_step import step_by_step_loss
 
@@ -25,6 +25,7 @@ from pgtutor.config import ModelConfig
 from pgtutor.corpora import open_corpus
 from pgtutor.corpora.batches import Batch
 from pgtutor.corpora.cache import build_vocabulary
+from pgtutor.devices import machine
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import PLAIN
 from pgtutor.metrics.rouge import ROUGES, _stems, rouge
@@ -98,11 +99,11 @@ def loop_steps(source: str, preset: str) -> dict[str, float]:
     model, data, phase, _ = set_up(source, preset)
     model.mechanisms, optimizer = PLAIN, phase.new_optimizer(model)
 
-    def step(n: int) -> None:
+    def step(n: int) -> Any:
         optimizer.zero_grad()
         step_by_step_loss(model, data.batch(phase, n)).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), phase.training.clip_norm)
-        optimizer.step()
+        return optimizer.step()
 
     step(0)
     seconds, _ = timed(lambda: [step(n + 1) for n in range(STEPS[preset])])

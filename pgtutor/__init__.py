@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from pgtutor.errors import UserError
 
 if TYPE_CHECKING:
-    from pgtutor.api import evaluate, load, train
+    from pgtutor.api import compare, evaluate, load, train
 
 __version__ = "0.1.0"
-__all__ = ["UserError", "evaluate", "load", "train"]
+__all__ = ["UserError", "compare", "evaluate", "load", "train"]
 
 
 def __getattr__(name: str) -> Any:

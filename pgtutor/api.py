@@ -1,8 +1,7 @@
-"""load, train and evaluate: what the lessons and the command line both call."""
+"""load, train, evaluate and compare: what the lessons and the command line both call."""
 
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from pgtutor.corpora.predictions import read_predictions
 from pgtutor.devices import choose_device, using_threads
 from pgtutor.errors import UserError
 from pgtutor.mechanisms import TUNED, Mechanisms
+from pgtutor.metrics.switch import switch_measures
 from pgtutor.progress import log, progress
 from pgtutor.summarizer import Summarizer
 from pgtutor.training.run import Request, run
@@ -20,6 +20,7 @@ from pgtutor.training.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from pgtutor.metrics.evaluation import Evaluation
+    from pgtutor.metrics.significance import Comparison
 
 
 def load(model: str | Path | None = None, *, device: str | None = "cpu") -> Summarizer:
@@ -80,10 +81,10 @@ def evaluate(
         Evaluation.claim(Path(out), predictions)
 
     corpus = open_corpus(data)
-    stories, chosen = _choose_stories(corpus, split, sample)
+    stories, chosen = choose_stories(corpus, split, sample)
     about: dict[str, Any] = {"system": "lead3"}
     summaries: list[str] | list[None] = [None] * len(chosen)
-    extras: list[dict[str, float]] = [{}] * len(chosen)
+    extras: list[dict[str, Any]] = [{}] * len(chosen)
     if predictions is not None:
         about = {"system": Path(predictions).name}
         summaries = read_predictions(Path(predictions), stories, chosen)
@@ -92,10 +93,7 @@ def evaluate(
         with using_threads(threads):
             drafts = summarizer.draft([stories[index].article for index in chosen], **decoding)
         summaries = [" ".join(draft.tokens).replace("<unk>", "UNK") for draft in drafts]
-        extras = [
-            {"p_gen": fmean(d.p_gen), "unk": 100 * d.tokens.count("<unk>") / len(d.tokens)}
-            for d in drafts
-        ]
+        extras = [switch_measures(d.tokens, d.p_gen, summarizer.vocabulary) for d in drafts]
 
     work = progress(zip(chosen, summaries, extras, strict=True), total=len(chosen), desc="Scoring")
     rows = [score_story(stories[index], summary) | extra for index, summary, extra in work]
@@ -106,9 +104,17 @@ def evaluate(
     return evaluation
 
 
-def _choose_stories(
-    corpus: Corpus, split: str, sample: int | None
-) -> tuple[list[Story], list[int]]:
+def compare(first: "str | Path | Evaluation", second: "str | Path | Evaluation") -> "Comparison":
+    """How the second evaluation differs from the first, article by article."""
+    from pgtutor.metrics.evaluation import Evaluation
+    from pgtutor.metrics.significance import Comparison
+
+    return Comparison.of(
+        *(e if isinstance(e, Evaluation) else Evaluation.read(e) for e in (first, second))
+    )
+
+
+def choose_stories(corpus: Corpus, split: str, sample: int | None) -> tuple[list[Story], list[int]]:
     """The whole split, and which of its rows to score."""
     if split not in SPLITS:
         raise UserError(f"There is no split '{split}'. Choose from: {', '.join(SPLITS)}.")

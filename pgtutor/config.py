@@ -57,6 +57,7 @@ class ModelConfig(_Checked):
     heads: int = _setting(1, low=1)
     coverage: bool = True
     coverage_in_score: bool = True  # False leaves w_c at zero: coverage as a loss only
+    hard_switch: bool = False  # in the late phase and in decoding: copy or generate, never a mix
     pointer_dropout: float = _setting(0.0, high=1)
     dropout: float = _setting(0.1, high=0.99)
     initialisation: str = _setting("scaled", choices=("scaled", "paper"))
@@ -72,6 +73,7 @@ class ModelConfig(_Checked):
             self.pointer or not self.pointer_dropout,
             "Pointer dropout needs a pointer: leave out --no-pointer or --pointer-dropout.",
         )
+        _require(self.pointer or not self.hard_switch, "hard_switch needs a pointer.")
 
 
 # The settings that fix which weights a model has.
@@ -101,8 +103,11 @@ class TrainingConfig(_Checked):
     curriculum: bool = True  # the base phase starts on the openings of articles
     max_target: int = _setting(100, low=1, high=MAX_SUMMARY_TOKENS)
     coverage_weight: float = _setting(1.0)
+    coverage_from_start: bool = False  # in the base phase too
     pointing_loss: str = _setting("none", choices=("none", "naive", "word-prior"))
     pointing_weight: float = _setting(0.0)
+    stop_gradient: bool = True  # of the word-prior loss
+    scheduled_sampling: float = _setting(0.0, high=1)  # the rate that the late phase rises to
     validate_every: int = _setting(400, low=1)
     validation_size: int = _setting(400, low=1)
     seed: int = _setting(0, high=2**32 - 1)
@@ -118,15 +123,15 @@ class TrainingConfig(_Checked):
             "--pointing-weight needs a --pointing-loss to weigh.",
         )
         _require(
-            self.pointing_loss == "none" or self.late_steps,
-            "A pointing loss belongs to the late phase, which --late-steps 0 leaves out.",
+            self.stop_gradient or self.pointing_loss == "word-prior",
+            "stop_gradient=false needs --pointing-loss word-prior.",
         )
 
 
 @dataclass(frozen=True)
 class DecodingConfig(_Checked):
     beam: int = _setting(4, low=1, high=MAX_BEAM)
-    min_length: int = _setting(35, high=MAX_SUMMARY_TOKENS)
+    min_length: int = _setting(50, high=MAX_SUMMARY_TOKENS)
     max_length: int = _setting(120, low=1, high=MAX_SUMMARY_TOKENS)
     block_trigrams: bool = True
     unk: bool = False  # whether a summary may hold UNK
@@ -148,6 +153,16 @@ class DecodingConfig(_Checked):
         return replace(self, **settings)
 
 
+# What only a late phase does, besides adding coverage, and the values that turn it off.
+LATE_PHASE_OFF = {
+    "pointing_loss": "none",
+    "pointing_weight": 0.0,
+    "stop_gradient": True,
+    "hard_switch": False,
+    "scheduled_sampling": 0.0,
+}
+
+
 @dataclass(frozen=True)
 class Config:
     model: ModelConfig = ModelConfig()
@@ -159,6 +174,24 @@ class Config:
             self.model.pointer or self.training.pointing_loss == "none",
             "A pointing loss needs a pointer: leave out --no-pointer or --pointing-loss.",
         )
+        _require(
+            self.model.coverage or not self.training.coverage_from_start,
+            "coverage_from_start contradicts --no-coverage.",
+        )
+        settings = self.settings()
+        for key, off in LATE_PHASE_OFF.items():
+            _require(
+                self.training.late_steps or settings[key] == off,
+                f"{key} belongs to the late phase, which --late-steps 0 leaves out.",
+            )
+
+    def base_phase(self) -> "Config":
+        """The same run, stopped where its late phase would begin."""
+        steps, coverage = (
+            self.training.steps - self.training.late_steps,
+            self.training.coverage_from_start,
+        )
+        return self.updated(steps=steps, late_steps=0, coverage=coverage, **LATE_PHASE_OFF)
 
     def settings(self) -> dict[str, Any]:
         return asdict(self.model) | asdict(self.training) | asdict(self.decoding)
@@ -166,10 +199,12 @@ class Config:
     def updated(self, **settings: Any) -> "Config":
         _refuse_unknown(settings, list(self.settings()))
 
-        def group(old: Any) -> Any:
-            return replace(old, **{key: settings[key] for key in asdict(old) if key in settings})
+        def own(group: Any) -> dict[str, Any]:
+            return {key: settings[key] for key in asdict(group) if key in settings}
 
-        return Config(group(self.model), group(self.training), group(self.decoding))
+        model = replace(self.model, **own(self.model))
+        training = replace(self.training, **own(self.training))
+        return Config(model, training, self.decoding.updated(**own(self.decoding)))
 
 
 def parse_setting(assignment: str) -> tuple[str, Any]:

@@ -1,7 +1,9 @@
 """Choosing where the model runs, and on how many threads."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import torch
 
@@ -19,6 +21,17 @@ def choose_device(name: str | None) -> torch.device:
     if int(number or 0) >= present[kind]:
         raise UserError(f"This torch finds no {name} device on this machine. Use --device cpu.")
     return torch.device(kind, int(number)) if number else torch.device(kind)
+
+
+def machine(device: torch.device | None = None) -> str:
+    """The hardware in words, to stand beside a measurement."""
+    if device is not None and device.type == "cuda":
+        return f"{torch.cuda.get_device_name(device)}, torch {torch.__version__}"
+    cpu, info = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
+    if info.exists() and "model name" in (text := info.read_text()):
+        cpu = text.split("model name")[1].splitlines()[0].strip("\t: ")
+    features, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
+    return f"{cpu} ({features}), {threads} thread{'s' * (threads > 1)}, torch {torch.__version__}"
 
 
 @contextmanager

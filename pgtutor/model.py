@@ -74,6 +74,7 @@ class PointerGenerator(nn.Module):
         self.untied_output = untied  # V'
         self.output_bias = nn.Parameter(torch.zeros(self.vocab))  # b'
         self.switch = nn.Linear(3 * hidden + embedding, 1) if config.pointer else None
+        self.temperature = 0.0  # of a hard switch; only training raises it
         self._initialise()
 
     def encode(self, source: Tensor) -> tuple[Encoded, State]:
@@ -96,19 +97,9 @@ class PointerGenerator(nn.Module):
         return Encoded(source, mask, keys, self.to_values(states)), start
 
     def forward(self, batch: Batch) -> Reading:
-        """Teacher forcing. No context is fed back, so one LSTM call gives every decoder state."""
+        """Teacher forcing: how likely each target is, given the ones before it."""
         use, config = self.mechanisms, self.config
-        encoded, start = self.encode(batch.source)
-        real = batch.targets != PAD
-        words = self._known(batch.inputs)
-        inputs = self.embedding(words)
-        if self.tuned:
-            states = fast.lstm(self.embedding, [self.decoder], words, start)
-        else:
-            states, _ = _recur(self.decoder, inputs, start)
-        attention, coverage = self._attend_in_turn(encoded, self.to_queries(states), real)
-        context = self._context(encoded, attention)
-
+        inputs, states, attention, coverage, context = self._follow(batch)
         if self.switch is None:
             log_p_vocab = self._log_p_vocab(states, context, self._known(batch.targets))
             p_gen = torch.ones_like(log_p_vocab)
@@ -139,24 +130,16 @@ class PointerGenerator(nn.Module):
         states = states.view(*previous.shape, -1)
         attention = self._attend(encoded, self.to_queries(states), coverage)
         context, pointed = self._context(encoded, attention), use.pointer_head(attention)
-        coverage = use.next_coverage(coverage, pointed)
+        p_word, p_gen = self._distribution(encoded.source, inputs, states, pointed, context)
+        return p_word, p_gen, state, use.next_coverage(coverage, pointed)
 
-        features = self._features(states, context)
-        if self.switch is None:
-            p_vocab = F.linear(features, self.output_weight, self.output_bias).softmax(dim=-1)
-            return p_vocab, p_vocab.new_ones(previous.shape), state, coverage
-        p_gen = self._switch(self.switch, context, states, inputs).sigmoid()
-        ext = max(int(encoded.source.max()) + 1, self.vocab)
-        if self.tuned:
-            output = self.output_weight, self.output_bias
-            p_final = fast.final_distribution(
-                features, *output, p_gen, pointed, encoded.source, ext
-            )
-        else:
-            p_vocab = F.linear(features, self.output_weight, self.output_bias).softmax(dim=-1)
-            p_copy = use.copy_distribution(pointed, encoded.source, ext)
-            p_final = use.final_distribution(p_vocab, p_copy, p_gen)
-        return p_final, p_gen, state, coverage
+    @torch.no_grad()
+    def predictions(self, batch: Batch) -> Tensor:  # [batch, tgt]
+        """The likeliest word at each step of teacher forcing."""
+        inputs, states, attention, _, context = self._follow(batch)
+        pointed = self.mechanisms.pointer_head(attention)
+        p_word, _ = self._distribution(batch.source, inputs, states, pointed, context)
+        return p_word[..., UNK:].argmax(dim=-1) + UNK  # never PAD
 
     @property
     def tuned(self) -> bool:
@@ -165,6 +148,35 @@ class PointerGenerator(nn.Module):
     @property
     def output_weight(self) -> Tensor:
         return self.embedding.weight if self.untied_output is None else self.untied_output
+
+    def _follow(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor | None, Tensor]:
+        """x_t, s_t, a_t, c_t and h*_t. No context is fed back, so one LSTM call gives every s_t."""
+        encoded, start = self.encode(batch.source)
+        words, real = self._known(batch.inputs), batch.targets != PAD
+        inputs = self.embedding(words)
+        if self.tuned:
+            states = fast.lstm(self.embedding, [self.decoder], words, start)
+        else:
+            states, _ = _recur(self.decoder, inputs, start)
+        attention, coverage = self._attend_in_turn(encoded, self.to_queries(states), real)
+        return inputs, states, attention, coverage, self._context(encoded, attention)
+
+    def _distribution(
+        self, source: Tensor, inputs: Tensor, states: Tensor, pointed: Tensor, context: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """p(w) as [batch, tgt, ext], and p_gen."""
+        use, ext = self.mechanisms, max(int(source.max()) + 1, self.vocab)
+        output = self._features(states, context), self.output_weight, self.output_bias
+        if self.switch is None:
+            return F.linear(*output).softmax(dim=-1), torch.ones_like(pointed[..., 0])
+        p_gen = self._switch(self.switch, context, states, inputs).sigmoid()
+        if self.tuned:
+            return fast.final_distribution(*output, p_gen, pointed, source, ext), p_gen
+        p_vocab, p_copy = (
+            F.linear(*output).softmax(dim=-1),
+            use.copy_distribution(pointed, source, ext),
+        )
+        return use.final_distribution(p_vocab, p_copy, p_gen), p_gen
 
     def _attend_in_turn(
         self,
@@ -213,10 +225,12 @@ class PointerGenerator(nn.Module):
         return self.join_heads(use.merge_heads(torch.stack(contexts, dim=1)))
 
     def _switch(self, layer: nn.Linear, context: Tensor, states: Tensor, inputs: Tensor) -> Tensor:
-        logits = self.mechanisms.switch_logits(
-            context, states, inputs, *map(torch.squeeze, layer.parameters())
-        )
-        return logits.to(self.v.dtype)  # The mixture needs full precision, under autocast too.
+        use, weights, bias = self.mechanisms, layer.weight[0], layer.bias[0]
+        # The mixture needs full precision, under autocast too.
+        logits = use.switch_logits(context, states, inputs, weights, bias).to(self.v.dtype)
+        if self.config.hard_switch:
+            return use.hard_switch(logits, self.temperature, self.training)
+        return logits
 
     def _features(self, states: Tensor, context: Tensor) -> Tensor:
         """V [s_t, h*_t] + b"""

@@ -23,12 +23,13 @@ if log.level == logging.NOTSET:
     log.setLevel(logging.INFO)
 
 
-def progress(items: Iterable[Any] | None = None, **options: Any) -> tqdm:
+def progress(items: Iterable[Any] | None = None, delay: float = 1, **options: Any) -> tqdm:
+    """A bar that appears once the work has taken `delay` seconds."""
     return tqdm(
         items,
         disable=not log.isEnabledFor(logging.INFO),
         mininterval=0.5 if sys.stderr.isatty() else 10,  # Keeps log files short.
-        delay=1,
+        delay=delay,
         leave=False,
         smoothing=0.05,
         **options,

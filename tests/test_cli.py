@@ -36,7 +36,7 @@ def test_summarize_from_standard_input_as_json_and_html(cli, monkeypatch, tmp_pa
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(windows_text)))
     result = json.loads(cli("summarize", "--json", "--html", tmp_path / "a.html"))
     assert result["summary"] + "\n" == cli("summarize", ARTICLE)
-    assert len(result["tokens"]) == len(result["p_gen"]) >= 35
+    assert len(result["tokens"]) == len(result["p_gen"]) >= 50
     assert (tmp_path / "a.html").read_text(encoding="utf-8").count("data-attention=") == len(
         result["tokens"]
     )

@@ -165,7 +165,10 @@ def spoiled(function):
     return wrong
 
 
-@pytest.mark.parametrize("name", Mechanisms.names())
+VARIANTS = ["hard_switch", "sampled_inputs", "unstopped_word_prior_loss"]  # see test_variants.py
+
+
+@pytest.mark.parametrize("name", [name for name in Mechanisms.names() if name not in VARIANTS])
 def test_a_replaced_mechanism_really_runs(name):
     def outputs(mechanisms):
         torch.manual_seed(1)

@@ -16,7 +16,8 @@ from pgtutor.training.objective import objective
 
 # A module may import from its own layer's package and from any layer below.
 LAYERS = [
-    {"__main__"}, {"cli"}, {"study"}, {"api"}, {"summarizer"}, {"show"}, {"training"}, {"decoding", "metrics"},
+    {"__main__"}, {"cli"}, {"study"}, {"api"}, {"summarizer"}, {"show"}, {"training"},
+    {"decoding", "metrics"},
     {"model"}, {"corpora"}, {"fast"}, {"mechanisms"}, {"text"},
     {"config", "devices", "files", "progress", "resources"}, {"errors"},
 ]  # fmt: skip

@@ -78,6 +78,8 @@ CHANGES = {
     "learning_rate": 0.1, "late_learning_rate": 0.1, "schedule": "constant", "clip_norm": 0.01,
     "curriculum": True, "max_target": 5, "coverage_weight": 0.0, "pointing_loss": "naive",
     "pointing_weight": 3.0, "validate_every": 3, "validation_size": 3, "seed": 7,
+    "hard_switch": True, "scheduled_sampling": 1.0, "coverage_from_start": True,
+    "stop_gradient": False,
 }  # fmt: skip
 
 
@@ -85,7 +87,7 @@ CHANGES = {
     "key", [key for key in Config().settings() if not hasattr(Config().decoding, key)]
 )
 def test_every_setting_changes_the_run(train, finished_run, key):
-    beside = {"pointing_loss": "naive"} if key == "pointing_weight" else {}
+    beside = {"pointing_loss": "word-prior"} if key in ("pointing_weight", "stop_gradient") else {}
     before = train("before", **beside) if beside else pgtutor.load(finished_run)
     assert train(**beside, **{key: CHANGES[key]}).history != before.history
 

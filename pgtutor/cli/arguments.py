@@ -27,6 +27,8 @@ def build_parser() -> ArgumentParser:
     _summarize(command(commands.summarize))
     _train(command(commands.train))
     _evaluate(command(commands.evaluate))
+    _compare(command(commands.compare))
+    _study(command(commands.study))
     return parser
 
 
@@ -83,6 +85,46 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--json", action="store_true", dest="as_json", help="print the means as JSON")
     _machine(parser)
     _decoding(parser)
+
+
+def _compare(parser: ArgumentParser) -> None:
+    parser.add_argument("first", metavar="DIR", help="the --out of one evaluation: the baseline")
+    parser.add_argument("second", metavar="DIR", help="another evaluation of the same articles")
+    parser.add_argument("--json", action="store_true", dest="as_json", help="print JSON")
+
+
+def _study(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--out",
+        required=True,
+        metavar="DIR",
+        help="the study's folder; the same command resumes it",
+    )
+    add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
+    add("--preset", help="toy, laptop or paper (default: toy on newswire, else laptop)")
+    add(
+        "--only",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="these jobs alone; * is a wildcard",
+    )
+    add("--jobs", type=int, metavar="N", help="jobs side by side, sharing the cores (default: 1)")
+    add("--sample", type=int, metavar="N", help="score on this many articles at most")
+    add("--vert", action=BooleanOptionalAction, help="measure VERT (default: if it is installed)")
+    add(
+        "--set",
+        nargs="+",
+        action="extend",
+        dest="assignments",
+        metavar="KEY=VALUE",
+        help="a setting of every model",
+    )
+    only_look = parser.add_mutually_exclusive_group().add_argument
+    only_look("--list", action="store_true", dest="list_jobs", help="print the jobs left to do")
+    only_look("--report", action="store_true", help="rebuild the report from the scores alone")
+    _machine(parser)
 
 
 def _machine(parser: ArgumentParser) -> None:

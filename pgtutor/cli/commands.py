@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,30 @@ def evaluate(as_json: bool = False, **options: Any) -> None:
     """Score a model or a file of summaries, beside lead-3."""
     evaluation = pgtutor.evaluate(**options)
     print(json.dumps(evaluation.report, indent=2, ensure_ascii=False) if as_json else evaluation)
+
+
+def compare(first: str, second: str, as_json: bool = False) -> None:
+    """Test whether two evaluations differ."""
+    comparison = pgtutor.compare(first, second)
+    print(json.dumps(asdict(comparison), indent=2) if as_json else comparison)
+
+
+def study(
+    out: str,
+    assignments: Sequence[str] = (),
+    list_jobs: bool = False,
+    report: bool = False,
+    **options: Any,
+) -> None:
+    """Train and score the models of the Point-less study, and write its report."""
+    from pgtutor.study import jobs_left, run_study, write_report
+
+    if list_jobs:
+        print(*jobs_left(out), sep="\n")
+    elif report:
+        print(write_report(out))
+    else:
+        print(run_study(out, settings=dict(map(parse_setting, assignments)), **options))
 
 
 def _read_article(file: str) -> str:

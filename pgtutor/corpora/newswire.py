@@ -5,8 +5,8 @@ The reports are built so that each mechanism has something to mend:
 - every name, place and figure occurs in one report only, so no vocabulary can hold them;
 - a summary lists the report's people in no fixed order, so the decoder must remember whom it has
   mentioned;
-- most events are reworded, while phrases of common words are repeated exactly: those can be copied or
-  generated, and a pointing loss tips the choice.
+- most events are reworded, while phrases of common words are repeated exactly: those can be copied
+  or generated, and a pointing loss tips the choice.
 """
 
 import random

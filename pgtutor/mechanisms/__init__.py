@@ -11,7 +11,15 @@ from typing import Any
 from torch import Tensor
 
 from pgtutor.errors import UserError
-from pgtutor.mechanisms import attention, copying, coverage, heads, pointer_dropout, pointing_losses
+from pgtutor.mechanisms import (
+    attention,
+    copying,
+    coverage,
+    heads,
+    pointer_dropout,
+    pointing_losses,
+    variants,
+)
 
 Mechanism = Callable[..., Tensor]
 
@@ -39,6 +47,9 @@ class Mechanisms:
     reachable_targets: Mechanism = pointer_dropout.reachable_targets
     naive_pointing_loss: Mechanism = pointing_losses.naive_pointing_loss
     word_prior_loss: Mechanism = pointing_losses.word_prior_loss
+    hard_switch: Mechanism = variants.hard_switch
+    sampled_inputs: Mechanism = variants.sampled_inputs
+    unstopped_word_prior_loss: Mechanism = variants.unstopped_word_prior_loss
     plain: bool = False  # True keeps to these very functions even if none has been replaced
 
     @classmethod

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -31,6 +32,7 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
         "lead3": rouge(lead, reference),
         "novel_ngrams": novelty(sentences, article),
         "duplicate_ngrams": duplication(sentences),
+        "novel_words": sorted(set(chain(*sentences)) - set(article)),
         "length": sum(map(len, sentences)),
     }
 
@@ -42,7 +44,7 @@ def mean_scores(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
         values = [row[name] for row in rows if row[name] is not None]
         if isinstance(example, dict):
             means[name] = mean_scores(values)
-        elif not isinstance(example, str):
+        elif not isinstance(example, str | list):
             means[name] = fmean(values) if values else None
     return means
 

@@ -13,7 +13,7 @@ from pgtutor.show.style import picture
 
 @picture
 def attention_map(trace: Trace, steps: int = 30) -> tuple[Figure, str]:
-    """The first `steps` words of a summary against the stretch of the article that they looked at."""
+    """The first `steps` words of a summary against the part of the article they looked at."""
     attention = trace.attention[0, :steps]
     tokens, copied = trace.tokens[:steps], np.array(trace.copied[:steps])
     columns = min(55, len(trace.source))

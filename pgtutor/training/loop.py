@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from statistics import fmean
 
 import torch
@@ -29,10 +30,13 @@ def train_step(
 ) -> dict[str, float]:
     # Dropout depends on the step alone, so resuming needs no stored random state.
     torch.manual_seed(phase.training.seed * 2_654_435_761 + data.earlier_steps + step + 1)
-    model.config = phase.model
-    model.train()
+    model.config, model.temperature = phase.model, phase.temperature(step)
+    batch = data.batch(phase, step).to(model.v.device)
+    if rate := phase.training.scheduled_sampling * phase.share_done(step):
+        mixed = model.mechanisms.sampled_inputs(batch.inputs, model.eval().predictions(batch), rate)
+        batch = replace(batch, inputs=mixed.where(batch.inputs != PAD, PAD))
     optimizer.zero_grad()
-    measures = objective(model, data.batch(phase, step).to(model.v.device), phase.training)
+    measures = objective(model.train(), batch, phase.training)
     measures["loss"].backward()
     norm = torch.nn.utils.clip_grad_norm_(model.parameters(), phase.training.clip_norm)
     if not math.isfinite(norm + measures["loss"].detach()):
@@ -73,7 +77,7 @@ def run_phases(
         folder.write_resume(model, optimizer, state)
     folder.write_metrics(state.history)
 
-    bar = progress(total=phases[-1].steps.stop, initial=state.step, unit=" steps")
+    bar = progress(total=phases[-1].steps.stop, initial=state.step, unit=" steps", delay=0)
     with bar, _stop_requests() as stop:
         for phase in phases:
             if 0 < state.step == phase.steps.start and state.best_loss is not None:

@@ -23,7 +23,8 @@ def objective(model: PointerGenerator, batch: Batch, config: TrainingConfig) -> 
         parts["pointing"] = use.naive_pointing_loss(reading.p_gen_used)
     elif config.pointing_loss == "word-prior":
         priors = model.priors[batch.source.masked_fill(batch.source >= model.vocab, UNK)]
-        parts["pointing"] = use.word_prior_loss(reading.p_gen_used, attention, priors)
+        prior_loss = use.word_prior_loss if config.stop_gradient else use.unstopped_word_prior_loss
+        parts["pointing"] = prior_loss(reading.p_gen_used, attention, priors)
     if "pointing" in parts:
         loss = loss + config.pointing_weight * parts["pointing"]
 

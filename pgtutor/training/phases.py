@@ -9,6 +9,7 @@ from pgtutor.model import PointerGenerator
 
 # Short articles are cheap, and attention finds its words sooner in them.
 CURRICULUM = ((0.3, 4), (0.6, 2))  # up to this share of the phase, divide max_source by this
+FINAL_TEMPERATURE = 0.3
 
 
 @dataclass(frozen=True)
@@ -32,25 +33,28 @@ class Phase:
         warm_up = min(100, total // 10) + 1
         return self.training.learning_rate * min((done + 1) / warm_up, 1 - done / total)
 
+    def share_done(self, step: int) -> float:
+        return (step - self.steps.start) / len(self.steps)
+
+    def temperature(self, step: int) -> float:
+        """Of a hard switch: it falls from 1."""
+        return FINAL_TEMPERATURE ** self.share_done(step)
+
     def max_source(self, step: int) -> int:
-        share = (step - self.steps.start) / len(self.steps)
+        share = self.share_done(step)
         stages = CURRICULUM if self.training.curriculum else ()
         divisor = next((divisor for until, divisor in stages if share < until), 1)
         return max(self.model.max_source // divisor, 1)
 
 
 def phases_of(config: Config) -> list[Phase]:
-    whole = config.training
+    whole, phases = config.training, []
     switch = whole.steps - whole.late_steps
-    base = replace(whole, pointing_loss="none", pointing_weight=0.0)
-    late = replace(
-        whole,
-        batch_size=whole.late_batch_size,
-        learning_rate=whole.late_learning_rate,
-        curriculum=False,
-    )
-    phases = [
-        Phase("base", range(switch), replace(config.model, coverage=False), base),
-        Phase("late", range(switch, whole.steps), config.model, late),
-    ]
-    return [phase for phase in phases if phase.steps]
+    if switch:
+        base = config.base_phase()
+        phases.append(Phase("base", range(switch), base.model, base.training))
+    if whole.late_steps:
+        size, rate = whole.late_batch_size, whole.late_learning_rate
+        training = replace(whole, batch_size=size, learning_rate=rate, curriculum=False)
+        phases.append(Phase("late", range(switch, whole.steps), config.model, training))
+    return phases

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pgtutor.config import SHAPE, Config
+from pgtutor.config import LATE_PHASE_OFF, SHAPE, Config
+from pgtutor.corpora import Corpus, Newswire
 from pgtutor.errors import UserError
 
 PRESETS = {
@@ -48,6 +49,7 @@ PRESETS = {
         curriculum=False,
         validate_every=3_000,
         validation_size=1_000,
+        min_length=35,
         block_trigrams=False,
         unk=True,
     ),
@@ -57,6 +59,10 @@ PRESETS = {
 POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
 # In newswire's few hundred words every prior is large, and the pointer is nearly always right.
 TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 25.0}
+
+
+def default_preset(corpus: Corpus) -> str:
+    return "toy" if isinstance(corpus, Newswire) else "laptop"
 
 
 def preset_named(name: str) -> Config:
@@ -71,7 +77,8 @@ def new_run_config(name: str, settings: dict[str, Any]) -> Config:
     if isinstance(steps := settings.get("steps"), int) and steps > 0:
         late_share = preset.training.late_steps / preset.training.steps
         settings.setdefault("late_steps", max(round(steps * late_share), 1))
-    if settings.get("late_steps") == 0 and settings.setdefault("coverage", False):
+    no_coverage_phase = settings.get("late_steps") == 0 and not settings.get("coverage_from_start")
+    if no_coverage_phase and settings.setdefault("coverage", False):
         raise UserError("Coverage belongs to the late phase, which --late-steps 0 leaves out.")
     return preset.updated(**settings)
 
@@ -81,22 +88,23 @@ def added_phase_config(
 ) -> Config:
     """A late phase alone on top of the model `start`, with `inherited` for what is not said.
 
-    Its length, coverage and pointing loss are the new phase's own, and never inherited.
+    Its length, coverage and whatever else a late phase adds are its own, and never inherited.
     """
     preset = preset_named(name)
     steps = settings.get("steps", settings.get("late_steps", preset.training.late_steps))
     if settings.get("late_steps", steps) != steps:
         raise UserError("With --init every step is a late step: give --steps or --late-steps.")
     own = {"steps": steps, "late_steps": steps, "coverage": preset.model.coverage}
-    own |= {"pointing_loss": "none", "pointing_weight": 0.0}
+    own |= LATE_PHASE_OFF | {"coverage_from_start": False}
     has = start.settings()
-    wanted = inherited.settings() | {"pointer": has["pointer"], "heads": has["heads"]} | settings
+    kept = {"pointer": has["pointer"], "heads": has["heads"]}
+    wanted = inherited.settings() | kept | settings
     for key in SHAPE:
         if wanted[key] != has[key]:
             raise UserError(
                 f"--init cannot change a model's shape: it has {key}={has[key]}, not {wanted[key]}."
             )
-    return inherited.updated(**(wanted | own | _with_pointing_weight(name, settings)))
+    return inherited.updated(**(kept | own | _with_pointing_weight(name, settings)))
 
 
 def _with_pointing_weight(name: str, settings: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from pgtutor.config import Config
-from pgtutor.corpora import Corpus, Newswire
+from pgtutor.corpora import Corpus
 from pgtutor.corpora.cache import build_vocabulary
 from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
@@ -23,7 +23,12 @@ from pgtutor.progress import log
 from pgtutor.training.data import TrainingData
 from pgtutor.training.loop import run_phases, train_step
 from pgtutor.training.phases import phases_of
-from pgtutor.training.presets import added_phase_config, new_run_config, preset_named
+from pgtutor.training.presets import (
+    added_phase_config,
+    default_preset,
+    new_run_config,
+    preset_named,
+)
 from pgtutor.training.run_folder import Description, RunFolder
 
 TIMED_STEPS = 10
@@ -57,7 +62,7 @@ class Request:
             init = {"name": self.init.path.resolve().name, "steps": steps_so_far}
             init["checksum"] = self.init.model_checksum()
         else:
-            name = self.preset or ("toy" if isinstance(self.corpus, Newswire) else "laptop")
+            name = self.preset or default_preset(self.corpus)
             config, init = new_run_config(name, settings), None
         data = {"name": self.corpus.name, "fingerprint": self.corpus.fingerprint("train")}
         return Description(config, name, data, init, self.minutes)

@@ -62,12 +62,11 @@ class RunFolder:
 
     def keep_base(self, model: PointerGenerator) -> None:
         whole = self.read_description()
-        steps = whole.config.training.steps - whole.config.training.late_steps
-        no_late_phase = {"coverage": False, "pointing_loss": "none", "pointing_weight": 0.0}
-        config = whole.config.updated(steps=steps, late_steps=0, **no_late_phase)
         self.base.write_model(model)
         self.base.write_metrics(self.read_metrics())
-        self.base.write_description(replace(whole, config=config), self.read_vocabulary())
+        self.base.write_description(
+            replace(whole, config=whole.config.base_phase()), self.read_vocabulary()
+        )
 
     def write_description(self, description: Description, vocabulary: Vocabulary) -> None:
         write_json(self.vocabulary_file, asdict(vocabulary))

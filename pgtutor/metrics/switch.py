@@ -1,0 +1,37 @@
+"""What the switch did while a model wrote a summary."""
+
+from statistics import fmean
+from typing import Any
+
+from pgtutor.text import UNK, Vocabulary
+from pgtutor.text.vocabulary import SPECIAL_WORDS
+
+KINDS = ("punctuation", "common", "other", "number", "unknown")
+COMMON_WORDS = 100  # by rank in the vocabulary: nearly all are words such as "the", "of" and "was"
+
+
+def word_kind(token: str, vocabulary: Vocabulary) -> str:
+    """Lower-cased text does not show its names, but most words outside the vocabulary are names."""
+    if not any(map(str.isalnum, token)):
+        return "punctuation"
+    if token[0].isdigit():
+        return "number"
+    if token not in vocabulary or token == SPECIAL_WORDS[UNK]:
+        return "unknown"
+    return "common" if vocabulary.ids[token] < len(SPECIAL_WORDS) + COMMON_WORDS else "other"
+
+
+def switch_measures(
+    tokens: list[str], p_gen: list[float], vocabulary: Vocabulary
+) -> dict[str, Any]:
+    by_kind: dict[str, list[float]] = {kind: [] for kind in KINDS}
+    for token, value in zip(tokens, p_gen, strict=True):
+        by_kind[word_kind(token, vocabulary)].append(value)
+    return {
+        "p_gen": fmean(p_gen),
+        "p_gen_by_kind": {
+            kind: fmean(values) if values else None for kind, values in by_kind.items()
+        },
+        "token_p_gen": [round(value, 3) for value in p_gen],
+        "unk": 100 * tokens.count(SPECIAL_WORDS[UNK]) / len(tokens),
+    }

@@ -1,0 +1,84 @@
+"""VERT: how near a summary is to its reference in meaning, from 0 to 1.
+
+The original rests on InferSent and word2vec, 9 GB of downloads. This one uses a small sentence
+model for both of its halves, so its values CANNOT be compared with the published ones.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.util import find_spec
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from pgtutor.errors import UserError
+from pgtutor.text import tokenize
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DISTANCE_CAP = math.sqrt(2)  # between unrelated unit vectors; the original's word2vec needs 5
+Embed = Callable[[list[str]], NDArray[np.float32]]
+
+
+def vert_formula(similarity: float, distance: float, cap: float = DISTANCE_CAP) -> float:
+    return (1 + similarity - min(distance, cap) / cap) / 2
+
+
+class Vert:
+    """It keeps the vectors it has computed: references and words recur from system to system."""
+
+    def __init__(self, embed: Embed, stop_words: Iterable[str]) -> None:
+        self._embed, self._stop_words = embed, frozenset(stop_words)
+        self._vectors: dict[str, NDArray[np.float32]] = {}
+
+    def __call__(self, summaries: list[str], references: list[str]) -> list[float]:
+        texts = [[" ".join(tokenize(text)) for text in side] for side in (summaries, references)]
+        self._learn([*texts[0], *texts[1]])
+        self._learn(word for side in texts for text in side for word in self._content(text))
+        return [
+            vert_formula(float(self._vectors[a] @ self._vectors[b]), self._movers_distance(a, b))
+            for a, b in zip(*texts, strict=True)
+        ]
+
+    def _learn(self, texts: Iterable[str]) -> None:
+        if new := sorted(set(texts) - self._vectors.keys()):
+            vectors = self._embed(new)
+            unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+            self._vectors.update(zip(new, unit, strict=True))
+
+    def _content(self, text: str) -> Counter[str]:
+        return Counter(w for w in text.split() if w[0].isalnum() and w not in self._stop_words)
+
+    def _movers_distance(self, one: str, other: str) -> float:
+        """The least cost of carrying one text's words to the other's."""
+        import ot
+
+        bags = self._content(one), self._content(other)
+        if not all(bags):
+            return DISTANCE_CAP
+        masses = (np.array(list(bag.values())) / bag.total() for bag in bags)
+        costs = cdist(*([self._vectors[word] for word in bag] for bag in bags))
+        return float(ot.emd2(*masses, costs))
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("sentence_transformers", "ot")))
+
+
+@cache
+def load_vert() -> Vert:
+    """Downloads the sentence model, 90 MB, on first use."""
+    if not is_installed():
+        raise UserError(
+            'VERT is an optional extra. In the project\'s folder: pip install ".[vert]"'
+        )
+    from sentence_transformers import SentenceTransformer
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    try:
+        model = SentenceTransformer(MODEL)
+    except Exception as error:  # Each layer under it has exceptions of its own.
+        raise UserError(f"Cannot load {MODEL} for VERT ({error}). Use --no-vert.") from error
+    return Vert(lambda texts: model.encode(texts, show_progress_bar=False), ENGLISH_STOP_WORDS)

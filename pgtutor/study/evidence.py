@@ -1,0 +1,87 @@
+"""When a difference counts: it must be significant, and larger than the gap between two seeds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgtutor.metrics.significance import ALPHA, wilcoxon_p
+from pgtutor.study.folder import StudyFolder
+
+HOLDS, FAILS, CLOSE, NOT_RUN = "holds", "does not hold", "too close to call", "not run yet"
+TRAINING_P_GEN = "training p_gen"
+_NAMES = {
+    "rouge1": "ROUGE-1",
+    "rouge2": "ROUGE-2",
+    "rougeLsum": "ROUGE-L",
+    "novel_ngrams/1": "novel 1-grams",
+    "novel_ngrams/2": "novel 2-grams",
+    "duplicate_ngrams/3": "duplicate 3-grams",
+    "p_gen": "test p_gen",
+    "p_gen_by_kind/common": "p_gen on common words",
+}
+# What each expectation makes of a fall, of no clear change, and of a rise.
+_VERDICTS = {
+    "rises": (FAILS, CLOSE, HOLDS),
+    "falls": (HOLDS, CLOSE, FAILS),
+    "is unchanged": (FAILS, HOLDS, FAILS),
+    "does not rise": (HOLDS, HOLDS, FAILS),
+}
+
+
+class NotRun(Exception):
+    """A job that this evidence needs has no scores yet."""
+
+
+@dataclass(frozen=True)
+class Check:
+    statement: str
+    found: str
+    verdict: str
+
+
+def verdict_of(checks: list[Check]) -> str:
+    """A claim is as good as its weakest part."""
+    return min((check.verdict for check in checks), key=(FAILS, CLOSE, HOLDS).index)
+
+
+def judge(statement: str, expected: str, differences: NDArray[Any], seed_gap: float = 0) -> Check:
+    differences = differences[~np.isnan(differences)]
+    change, p = float(differences.mean()) if len(differences) else 0, wilcoxon_p(differences)
+    direction = int(np.sign(change)) if p < ALPHA and abs(change) > seed_gap else 0
+    found = f"{change:+.3g}, {'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}"
+    found += f", seed gap {seed_gap:.2g}" if seed_gap else ""
+    return Check(statement, found, _VERDICTS[expected][direction + 1])
+
+
+class Evidence:
+    def __init__(self, folder: StudyFolder) -> None:
+        self.folder = folder
+
+    def scores(self, job: str) -> dict[str, Any]:
+        if not self.folder.has(job):
+            raise NotRun(job)
+        return self.folder.scores(job)
+
+    def values(self, job: str, measure: str) -> NDArray[np.float64]:
+        """Per article; for training's p_gen, per logged stretch of the late phase's second half."""
+        scores = self.scores(job)
+        if measure != TRAINING_P_GEN:
+            return self.folder.per_article(job, measure)
+        late = [line for line in scores["curve"] if line["phase"] == "late"]
+        return np.array([line["p_gen_used"] for line in late[len(late) // 2 :]])
+
+    def seed_gap(self, job: str, measure: str) -> float:
+        """Between the two seeds of the baseline that has this job's coverage setting."""
+        baseline = "1h-coverage" if job.endswith("coverage") else "1h"
+        return abs(float(np.nanmean(self.change(baseline, f"{baseline}-seed1", measure))))
+
+    def change(self, before: str, after: str, measure: str) -> NDArray[np.float64]:
+        old, new = self.values(before, measure), self.values(after, measure)
+        return new - (old.mean() if measure == TRAINING_P_GEN else old)
+
+    def expect(self, before: str, after: str, measure: str, expected: str) -> Check:
+        statement = f"From `{before}` to `{after}`, {_NAMES.get(measure, measure)} {expected}"
+        gap = max(self.seed_gap(job, measure) for job in (before, after))
+        return judge(statement, expected, self.change(before, after, measure), gap)

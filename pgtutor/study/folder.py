@@ -1,0 +1,86 @@
+"""A study's folder. All but runs/ is small and holds no article's text, so it can be published."""
+
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgtutor.errors import UserError
+from pgtutor.files import reading, replacing, write_json
+
+FORMAT_VERSION = 1
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Design:
+    """What every job of a study shares: the content of study.json."""
+
+    preset: str
+    settings: dict[str, Any]  # laid over the preset
+    data: str
+    fingerprints: dict[str, str]
+    sample: int | None
+
+
+class StudyFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.design_file = self.path / "study.json"
+
+    def run(self, model: str) -> Path:
+        return self.path / "runs" / model
+
+    def base(self, model: str) -> Path:
+        """A base phase in half precision, kept while branches still need it."""
+        return self.path / "bases" / model
+
+    def write_design(self, design: Design) -> None:
+        write_json(self.design_file, {"format_version": FORMAT_VERSION, **asdict(design)})
+
+    def design(self) -> Design:
+        if not self.design_file.exists():
+            raise UserError(f"{self.path} holds no study: it has no study.json.")
+        stored = self._json(self.design_file)
+        if stored.pop("format_version", 0) > FORMAT_VERSION:
+            raise UserError(f"{self.path} was written by a newer pgtutor. Update pgtutor.")
+        try:
+            return Design(**stored)
+        except TypeError as error:
+            raise UserError(f"{self.design_file} is damaged ({error}).") from error
+
+    def has(self, job: str) -> bool:
+        return self._scores_file(job, "json").exists()
+
+    def write_scores(self, job: str, scores: dict[str, Any], per_article: Arrays) -> None:
+        halves: dict[str, Any] = {name: a.astype(np.float16) for name, a in per_article.items()}
+        with replacing(self._scores_file(job, "npz")) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, **halves)
+        write_json(self._scores_file(job, "json"), scores)  # Last, since it marks the job as done.
+
+    def scores(self, job: str) -> dict[str, Any]:
+        return self._json(self._scores_file(job, "json"))
+
+    def per_article(self, job: str, measure: str) -> NDArray[np.float64]:
+        path = self._scores_file(job, "npz")
+        try:
+            with np.load(path) as arrays:
+                return arrays[measure].astype(float)
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise UserError(f"{path} is missing or damaged ({error}).") from error
+
+    def _scores_file(self, job: str, suffix: str) -> Path:
+        return self.path / "scores" / f"{job}.{suffix}"
+
+    @staticmethod
+    def _json(path: Path) -> dict[str, Any]:
+        with reading(path):
+            text = path.read_text(encoding="utf-8")
+        try:
+            return dict(json.loads(text))
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{path} is damaged ({error}).") from error

@@ -1,0 +1,97 @@
+"""One job of the study: train a model unless it is there, score it, and keep the scores."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from pgtutor import api
+from pgtutor.corpora import Corpus
+from pgtutor.devices import machine, using_threads
+from pgtutor.progress import log
+from pgtutor.study.folder import StudyFolder
+from pgtutor.study.measures import SAMPLE, measure_heads, measure_model
+from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, RECIPES, whole_run_of
+from pgtutor.summarizer import Summarizer
+from pgtutor.training.presets import new_run_config
+from pgtutor.training.run_folder import RunFolder
+
+DECODING: dict[str, Any] = {
+    "block_trigrams": False,
+    "unk": True,
+}  # Either aid would hide what is being studied.
+MIN_LENGTH = 35  # the papers'. A higher one would hide differences in length.
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Workers may share a folder: one waits for a model that another is training."""
+
+    folder: StudyFolder
+    corpus: Corpus
+    vert: bool
+    device: str | None
+    threads: int | None
+
+    def do(self, name: str) -> None:
+        job, limit = JOBS[name], self.folder.design().sample
+        with self._lock(f"job-{name}"), using_threads(self.threads):
+            if self.folder.has(name):
+                return
+            log.info(f"Job {name}")
+            in_grid = job.split == "test" and name != HEAD_DIVERGENCE
+            sample = limit if in_grid else min(limit or SAMPLE, SAMPLE)
+            model = self._model(job.model)
+            stories, chosen = api.choose_stories(self.corpus, job.split, sample)
+            stories = [stories[index] for index in chosen]
+            if name == HEAD_DIVERGENCE:
+                scores, arrays = measure_heads(model, self._model(BASELINE), stories)
+            else:
+                where: dict[str, Any] = {"split": job.split, "sample": len(stories)}
+                where["out"] = self.folder.run(job.model) / job.split
+                where["min_length"] = min(model.config.decoding.min_length, MIN_LENGTH)
+                evaluation = api.evaluate(self.corpus, model, **where | DECODING)
+                scores, arrays = measure_model(model, evaluation, stories, self.vert and in_grid)
+            self.folder.write_scores(
+                name, scores | {"machine": machine(model.model.v.device)}, arrays
+            )
+        self._keep_base_while_needed(whole_run_of(job.model))
+
+    def _model(self, name: str) -> Summarizer:
+        recipe, design, out = RECIPES[name], self.folder.design(), self.folder.run(name)
+        options: dict[str, Any] = {"preset": design.preset, **design.settings}
+        if recipe.base or recipe.after:  # The other settings come with the starting model.
+            steps = new_run_config(design.preset, design.settings).training.late_steps
+            halves = {"first": steps // 2, "second": steps - steps // 2}
+            start = (
+                self._base(recipe.base)
+                if recipe.base
+                else self._model(recipe.after or "").folder.path
+            )
+            options = {"init": start, "steps": halves.get(recipe.half or "", steps)}
+        with self._lock(f"model-{name}"):
+            api.train(out, self.corpus, device=self.device, **options | recipe.settings)
+        return api.load(out, device=self.device)
+
+    def _base(self, name: str) -> Path:
+        """Branches start from the half-precision copy, so that they are the same on any machine."""
+        kept, trained = self.folder.base(name), RunFolder(self.folder.run(name)).base
+        with self._lock(f"base-{name}"):
+            if not RunFolder(kept).config_file.exists():
+                if not trained.config_file.exists():
+                    self._model(name)
+                shutil.rmtree(kept, ignore_errors=True)
+                api.load(trained.path).export(kept)
+        return kept
+
+    def _keep_base_while_needed(self, name: str) -> None:
+        branches = (job for job in JOBS.values() if job.model != name == whole_run_of(job.model))
+        if not all(self.folder.has(job.name) for job in branches):
+            self._base(name)
+        else:
+            shutil.rmtree(self.folder.base(name), ignore_errors=True)
+
+    def _lock(self, name: str) -> FileLock:
+        return FileLock(self.folder.run(f".{name}.lock"))

@@ -1,0 +1,107 @@
+"""Which models the study trains, what each starts from, and where each is scored."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+EXTENSIONS = ("", "dropout", "naive", "prior")
+LOSSES = {"naive": "naive", "prior": "word-prior"}
+# The papers' printed weights come first. The grid's own, 0.8 and 200, complete each sweep.
+SWEEPS = {"naive": (0.05, 0.4, 1.6), "prior": (0.2, 60.0, 400.0)}
+HEAD_DIVERGENCE = "head-divergence"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """With neither `base` nor `after`, a whole run."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    base: str | None = None  # a late phase on this run's base phase
+    after: str | None = None  # a late phase on this run's end
+    half: str | None = None  # "first" or "second": that half of the late phase's steps
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    model: str
+    split: str
+
+
+def grid_name(heads: int, extension: str = "", coverage: bool = True) -> str:
+    return "-".join(filter(None, [f"{heads}h", extension, "coverage" * coverage]))
+
+
+def small(model: str) -> str:
+    """The job that scores this model on a sample of validation articles."""
+    return f"small-{model}"
+
+
+def _grid() -> dict[str, Recipe]:
+    recipes = {}
+    for heads, extension, coverage in product((1, 4), EXTENSIONS, (True, False)):
+        name, dropout = grid_name(heads, extension, coverage), extension == "dropout"
+        whole = grid_name(heads, "dropout" * dropout)
+        late: dict[str, Any] = {
+            "coverage": coverage,
+            "pointing_loss": LOSSES.get(extension, "none"),
+        }
+        start = {"heads": heads, "pointer_dropout": 0.2 * dropout}
+        recipes[name] = Recipe(start) if name == whole else Recipe(late, base=whole)
+    return recipes | {"no-pointer": Recipe({"pointer": False, "coverage": False})}
+
+
+def _small_runs() -> dict[str, Recipe]:
+    prior = {"pointing_loss": "word-prior"}
+    late_phases: dict[str, dict[str, Any]] = {
+        f"{name}-{weight:g}": {"pointing_loss": LOSSES[name], "pointing_weight": weight}
+        for name, weights in SWEEPS.items()
+        for weight in weights
+    }
+    late_phases |= {
+        "prior-unstopped": prior | {"stop_gradient": False},
+        "coverage-score-only": {"coverage_weight": 0.0},
+        "coverage-loss-only": {"coverage_in_score": False},
+        "hard-switch": {"hard_switch": True},
+        "scheduled-sampling": {"scheduled_sampling": 0.3},
+    }
+    return {name: Recipe(settings, base=BASELINE) for name, settings in late_phases.items()} | {
+        "coverage-before-prior": Recipe(prior, after="coverage-half", half="second"),
+        "coverage-after-prior": Recipe(prior, after="prior-half", half="second"),
+        "coverage-from-start": Recipe({"coverage_from_start": True}),
+    }
+
+
+BASELINE = grid_name(1)
+GRID, SMALL_RUNS = _grid(), _small_runs()
+SECOND_SEED = {
+    "1h-coverage-seed1": Recipe({"seed": 1}),
+    "1h-seed1": Recipe({"coverage": False}, base="1h-coverage-seed1"),
+}
+RECIPES = (
+    GRID
+    | SECOND_SEED
+    | SMALL_RUNS
+    | {
+        "coverage-half": Recipe(base=BASELINE, half="first"),
+        "prior-half": Recipe(
+            {"pointing_loss": "word-prior", "coverage": False}, BASELINE, half="first"
+        ),
+    }
+)
+# The small runs are read against these models of the grid, so those are scored the same way too.
+_YARDSTICKS = ("1h", BASELINE, "1h-naive-coverage", "1h-prior-coverage")
+JOBS = {
+    job.name: job
+    for job in [
+        *(Job(name, name, "test") for name in GRID | SECOND_SEED),
+        Job(HEAD_DIVERGENCE, grid_name(4), "test"),
+        *(Job(small(name), name, "validation") for name in (*_YARDSTICKS, *SMALL_RUNS)),
+    ]
+}
+
+
+def whole_run_of(model: str) -> str:
+    """The run whose base phase this model rests on."""
+    parent = RECIPES[model].base or RECIPES[model].after
+    return whole_run_of(parent) if parent else model

@@ -1,0 +1,144 @@
+"""Starting or resuming a study, and sharing its jobs among processes."""
+
+import logging
+import multiprocessing
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from dataclasses import asdict
+from fnmatch import filter as matching
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock
+
+from pgtutor.config import LATE_PHASE_OFF
+from pgtutor.corpora import SPLITS, Corpus, open_corpus
+from pgtutor.devices import choose_device
+from pgtutor.errors import UserError
+from pgtutor.metrics import vert as vert_measure
+from pgtutor.progress import log
+from pgtutor.study.folder import Design, StudyFolder
+from pgtutor.study.jobs import DECODING, Worker
+from pgtutor.study.plan import JOBS, RECIPES, whole_run_of
+from pgtutor.study.report import write_report
+from pgtutor.training.presets import default_preset, new_run_config
+from pgtutor.training.run_folder import RunFolder
+
+
+def jobs_left(out: str | Path) -> list[str]:
+    return [name for name in JOBS if not StudyFolder(out).has(name)]
+
+
+def run_study(
+    out: str | Path,
+    data: str | Path | Corpus = "newswire",
+    *,
+    preset: str | None = None,
+    settings: dict[str, Any] | None = None,
+    only: Sequence[str] = ("*",),
+    jobs: int = 1,
+    sample: int | None = None,
+    vert: bool | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> Path:
+    """Do the jobs that are not done yet, and return the path of the report."""
+    for pattern in only:
+        if not matching(JOBS, pattern):
+            raise UserError(f"No job is called '{pattern}'. They are: {', '.join(JOBS)}.")
+    for flag, value in (("--jobs", jobs), ("--sample", sample)):
+        if value is not None and value < 1:
+            raise UserError(f"{flag} must be at least 1, not {value}.")
+    choose_device(device)
+    folder, corpus = StudyFolder(out), open_corpus(data)
+    if not all(map(corpus.has_own, SPLITS)):
+        raise UserError(
+            f"A study needs train, validation and test splits: {corpus.name} lacks one."
+        )
+    fingerprints = {split: corpus.fingerprint(split) for split in SPLITS}
+    design = Design(
+        preset or default_preset(corpus), settings or {}, corpus.name, fingerprints, sample
+    )
+    _check_settings(design)
+    vert = vert_measure.is_installed() if vert is None else vert
+    if vert:
+        vert_measure.load_vert()  # If it cannot be had, say so before hours of training.
+    _claim(folder, design)
+
+    left = jobs_left(out)
+    names = list(dict.fromkeys(name for pattern in only for name in matching(left, pattern)))
+    worker = Worker(
+        folder, corpus, vert, device, threads or max(torch.get_num_threads() // jobs, 1)
+    )
+    if jobs == 1:
+        for name in names:
+            worker.do(name)
+    else:
+        _side_by_side(worker, names, jobs)
+    with FileLock(folder.run(".report.lock")):
+        return write_report(out)
+
+
+def _check_settings(design: Design) -> None:
+    varied = {key for recipe in RECIPES.values() for key in recipe.settings}
+    varied = (varied | {*LATE_PHASE_OFF, *DECODING}) - {"coverage_weight"}
+    if clashes := sorted(varied & design.settings.keys()):
+        raise UserError(f"The study itself sets {', '.join(clashes)}: leave that out of --set.")
+    training = new_run_config(design.preset, design.settings | {"heads": 4}).training
+    if not 2 <= training.late_steps < training.steps:
+        raise UserError("A study needs a base phase, and a late phase of at least two steps.")
+
+
+def _claim(folder: StudyFolder, design: Design) -> None:
+    try:
+        folder.run("").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder.path}: {error.strerror}.") from error
+    with FileLock(folder.run(".design.lock")):
+        if not folder.design_file.exists():
+            folder.write_design(design)
+    was, now = asdict(folder.design()), asdict(design)
+    if changed := [key for key in was if was[key] != now[key] and key != "data"]:
+        facts = (
+            f"the data was {was['data']}" if k == "fingerprints" else f"{k} was {was[k]}"
+            for k in changed
+        )
+        raise UserError(
+            f"{folder.path} holds another study ({'; '.join(facts)}). "
+            "Repeat its command to resume it, or choose a new --out."
+        )
+
+
+def _side_by_side(worker: Worker, waiting: list[str], jobs: int) -> None:
+    running: dict[Future[None], str] = {}
+
+    def would_wait(name: str) -> bool:
+        model, busy = JOBS[name].model, {JOBS[other].model for other in running.values()}
+        whole = whole_run_of(model)
+        has_base = RunFolder(worker.folder.run(whole)).base.config_file.exists()
+        has_base |= worker.folder.base(whole).exists()
+        return model in busy or (not has_base and whole in map(whole_run_of, busy))
+
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
+        while waiting or running:
+            while len(running) < jobs and (ready := [n for n in waiting if not would_wait(n)]):
+                waiting.remove(ready[0])
+                running[pool.submit(worker.do, ready[0])] = ready[0]
+                log.info(f"Started {ready[0]}.")
+            for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
+                future.result()
+                log.info(f"Finished {running.pop(future)}: {len(waiting) + len(running)} to go.")
+
+
+def _start_worker() -> None:
+    log.setLevel(logging.WARNING)  # Several progress bars would write over each other.
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
