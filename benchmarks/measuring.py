@@ -5,7 +5,9 @@ import resource
 import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 from typing import Any
 
@@ -32,9 +34,9 @@ def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def matrix_gflops(size: int = 2048, repeats: int = 8) -> float:
-    """The rate of large float32 products, which no training step can pass."""
+def matrix_gflops(size: int = 2048, repeats: int = 5) -> float:
+    """The rate of large float32 products, in the quicker of two layouts."""
     a, b, out = torch.randn(3, size, size)
-    torch.mm(a, b, out=out)
-    seconds, _ = timed(lambda: [torch.mm(a, b, out=out) for _ in range(repeats)])
-    return 2 * size**3 * repeats / seconds / 1e9
+    products = [partial(torch.mm, a, right, out=out) for right in (b, b.T)]
+    seconds = min(median(timed(product)[0] for _ in range(repeats)) for product in products)
+    return 2 * size**3 / seconds / 1e9

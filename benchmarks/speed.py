@@ -11,6 +11,7 @@ import logging
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ from pgtutor.training.presets import PRESETS
 logging.getLogger("pgtutor").setLevel(logging.ERROR)
 STEPS = {"paper": 4, "laptop": 12}  # after one that warms up; the same batches in every variant
 ROUNDS = 2
-ONE_AT_A_TIME, SCORED = 60, 2000
+ONE_AT_A_TIME, SCORED = 40, 2000
 
 
 def set_up(
@@ -95,6 +96,19 @@ def tuned_steps(source: str, preset: str, coverage: bool, heads: int) -> dict[st
     }
 
 
+def coverage_cost(source: str, preset: str) -> float:
+    """Steps with and without coverage take turns, so that a drift in speed reaches both."""
+    reuse_freed_memory()
+    model, data, without, _ = set_up(source, preset)
+    phases = without, replace(without, model=replace(without.model, coverage=True))
+    step = partial(train_step, model, without.new_optimizer(model), data)
+    turns = [
+        [timed(partial(step, phase, n))[0] for phase in phases] for n in range(STEPS[preset] + 1)
+    ]
+    plain, covered = map(sum, zip(*turns[1:], strict=True))
+    return covered / plain
+
+
 def loop_steps(source: str, preset: str) -> dict[str, float]:
     model, data, phase, _ = set_up(source, preset)
     model.mechanisms, optimizer = PLAIN, phase.new_optimizer(model)
@@ -136,15 +150,20 @@ def opennmt_steps(source: str, python: str) -> dict[str, float]:
     return json.loads(result.stdout.splitlines()[-1])
 
 
-def decoding_and_scoring(source: str, sample: int | None) -> dict[str, float]:
+def decoding_and_scoring(source: str, sample: int | None) -> dict[str, Any]:
     """`pgtutor evaluate` from start to end, without the trigram blocking that the study omits."""
     seconds, scores = timed(lambda: pgtutor.evaluate(source, sample=sample, block_trigrams=False))
-    return {"articles": scores["n"], "seconds": seconds, "peak_gb": peak_gb()}
+    return {
+        "seconds": seconds,
+        "peak_gb": peak_gb(),
+        "matrix_gflops": matrix_gflops(),
+        "scores": scores.report,
+    }
 
 
 def batching(source: str) -> dict[str, float]:
     model, stories = pgtutor.load(), list(open_corpus(source).stories("test"))
-    articles = [story.article for story in stories[:: max(len(stories) // 480, 1)]]
+    articles = [story.article for story in stories[:: max(len(stories) // 500, 1)]]
     model.draft(articles[:2])
     together, _ = timed(lambda: model.draft(articles))
     few = articles[:: len(articles) // ONE_AT_A_TIME or 1]
@@ -197,8 +216,8 @@ def measure(source: str, opennmt: str | None, sample: int | None) -> dict[str, A
         "vs_opennmt": slower("OpenNMT-py"),
         "vs_loop": slower("paper, step-by-step loop"),
         "vs_loop_laptop": slower("laptop, step-by-step loop", "laptop, 1 head"),
-        "coverage_cost": slower("paper, 1 head, coverage"),
-        "coverage_cost_laptop": slower("laptop, 1 head, coverage", "laptop, 1 head"),
+        "coverage_cost": in_own_process(coverage_cost, source, "paper"),
+        "coverage_cost_laptop": in_own_process(coverage_cost, source, "laptop"),
         "share_of_limit_paper": share("paper, 1 head"),
         "share_of_limit_laptop": share("laptop, 1 head"),
         "batched_vs_single": batched["single_ms"] / batched["batched_ms"],

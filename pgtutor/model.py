@@ -1,7 +1,7 @@
 """The pointer-generator: the weights, and the order in which the mechanisms use them."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
@@ -26,9 +26,16 @@ class Encoded:
     mask: Tensor  # [batch, src]  False on padding
     keys: Tensor  # [batch, src, hidden]  W_h h_i + b
     values: Tensor  # [batch, src, hidden]  what attention averages
+    output: Tensor  # the output layer's weight, as the path in use wants it for p(w)
 
-    def rows(self, index: Tensor) -> "Encoded":
-        return Encoded(*(getattr(self, field.name)[index] for field in fields(self)))
+    def keep(self, rows: list[int]) -> "Encoded":
+        """These rows alone, moved in place: cheap when few of them change their position."""
+        moved = [place for place, row in enumerate(rows) if place != row]
+        tensors = self.source.clone(), self.mask, self.keys, self.values
+        for tensor in tensors:
+            tensor[moved] = tensor[[rows[place] for place in moved]]
+        source, mask, keys, values = (tensor[: len(rows)] for tensor in tensors)
+        return Encoded(source, mask, keys, values, self.output)
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,7 @@ class PointerGenerator(nn.Module):
         self.temperature = 0.0  # of a hard switch; only training raises it
         self._initialise()
 
-    def encode(self, source: Tensor) -> tuple[Encoded, State]:
+    def encode(self, source: Tensor, decoding: bool = True) -> tuple[Encoded, State]:
         """Read the articles, and give the decoder its first state."""
         mask = source != PAD
         words, lengths = self._known(source), mask.sum(dim=1)
@@ -92,14 +99,17 @@ class PointerGenerator(nn.Module):
 
         final = _final_states(states, lengths)[None]
         start = self.start_hidden(final).relu(), self.start_cell(final).relu()
-        keys = self.to_keys(states)
-        keys = fast.lay_out_keys(keys) if self.tuned else keys
-        return Encoded(source, mask, keys, self.to_values(states)), start
+        keys, output = self.to_keys(states), self.output_weight
+        if self.tuned:
+            keys = fast.lay_out_keys(keys)
+            output = fast.lay_out_output(output) if decoding else output
+        return Encoded(source, mask, keys, self.to_values(states), output), start
 
     def forward(self, batch: Batch) -> Reading:
         """Teacher forcing: how likely each target is, given the ones before it."""
         use, config = self.mechanisms, self.config
-        inputs, states, attention, coverage, context = self._follow(batch)
+        encoded, start = self.encode(batch.source, decoding=False)
+        inputs, states, attention, coverage, context = self._follow(encoded, start, batch)
         if self.switch is None:
             log_p_vocab = self._log_p_vocab(states, context, self._known(batch.targets))
             p_gen = torch.ones_like(log_p_vocab)
@@ -126,19 +136,22 @@ class PointerGenerator(nn.Module):
         """One step of decoding: p(w) as [batch, tgt, ext], p_gen, the next state and coverage."""
         use = self.mechanisms
         inputs = self.embedding(self._known(previous))
-        states, state = _recur(self.decoder, inputs.flatten(0, 1)[:, None], state)
-        states = states.view(*previous.shape, -1)
+        hidden, cell = torch.lstm_cell(
+            inputs.flatten(0, 1), [s[0] for s in state], *self.decoder.parameters()
+        )
+        states, state = hidden.view(*previous.shape, -1), (hidden[None], cell[None])
         attention = self._attend(encoded, self.to_queries(states), coverage)
         context, pointed = self._context(encoded, attention), use.pointer_head(attention)
-        p_word, p_gen = self._distribution(encoded.source, inputs, states, pointed, context)
+        p_word, p_gen = self._distribution(encoded, inputs, states, pointed, context)
         return p_word, p_gen, state, use.next_coverage(coverage, pointed)
 
     @torch.no_grad()
     def predictions(self, batch: Batch) -> Tensor:  # [batch, tgt]
         """The likeliest word at each step of teacher forcing."""
-        inputs, states, attention, _, context = self._follow(batch)
+        encoded, start = self.encode(batch.source)
+        inputs, states, attention, _, context = self._follow(encoded, start, batch)
         pointed = self.mechanisms.pointer_head(attention)
-        p_word, _ = self._distribution(batch.source, inputs, states, pointed, context)
+        p_word, _ = self._distribution(encoded, inputs, states, pointed, context)
         return p_word[..., UNK:].argmax(dim=-1) + UNK  # never PAD
 
     @property
@@ -149,9 +162,10 @@ class PointerGenerator(nn.Module):
     def output_weight(self) -> Tensor:
         return self.embedding.weight if self.untied_output is None else self.untied_output
 
-    def _follow(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor | None, Tensor]:
+    def _follow(
+        self, encoded: Encoded, start: State, batch: Batch
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor | None, Tensor]:
         """x_t, s_t, a_t, c_t and h*_t. No context is fed back, so one LSTM call gives every s_t."""
-        encoded, start = self.encode(batch.source)
         words, real = self._known(batch.inputs), batch.targets != PAD
         inputs = self.embedding(words)
         if self.tuned:
@@ -162,20 +176,23 @@ class PointerGenerator(nn.Module):
         return inputs, states, attention, coverage, self._context(encoded, attention)
 
     def _distribution(
-        self, source: Tensor, inputs: Tensor, states: Tensor, pointed: Tensor, context: Tensor
+        self, encoded: Encoded, inputs: Tensor, states: Tensor, pointed: Tensor, context: Tensor
     ) -> tuple[Tensor, Tensor]:
         """p(w) as [batch, tgt, ext], and p_gen."""
-        use, ext = self.mechanisms, max(int(source.max()) + 1, self.vocab)
-        output = self._features(states, context), self.output_weight, self.output_bias
-        if self.switch is None:
-            return F.linear(*output).softmax(dim=-1), torch.ones_like(pointed[..., 0])
-        p_gen = self._switch(self.switch, context, states, inputs).sigmoid()
+        use, source = self.mechanisms, encoded.source
+        output = self._features(states, context), encoded.output, self.output_bias
+        p_gen, ext = torch.ones_like(pointed[..., 0]), self.vocab
+        if self.switch is not None:
+            p_gen = self._switch(self.switch, context, states, inputs).sigmoid()
+            ext = max(int(source.max()) + 1, self.vocab)
         if self.tuned:
-            return fast.final_distribution(*output, p_gen, pointed, source, ext), p_gen
-        p_vocab, p_copy = (
-            F.linear(*output).softmax(dim=-1),
-            use.copy_distribution(pointed, source, ext),
-        )
+            return fast.final_distribution(
+                *output, p_gen, pointed, source.clamp(max=ext - 1), ext
+            ), p_gen
+        p_vocab = F.linear(*output).softmax(dim=-1)
+        if self.switch is None:
+            return p_vocab, p_gen
+        p_copy = use.copy_distribution(pointed, source, ext)
         return use.final_distribution(p_vocab, p_copy, p_gen), p_gen
 
     def _attend_in_turn(

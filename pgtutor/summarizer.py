@@ -21,7 +21,8 @@ from pgtutor.progress import log, progress
 from pgtutor.text import ExtendedVocabulary, article_tokens, detokenize
 from pgtutor.training.run_folder import RunFolder
 
-HYPOTHESES_A_BATCH = 192  # Enough rows for full-speed products, few enough to stay in the cache.
+# Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
+TUNED_BATCH, PLAIN_BATCH = 1024, 192
 
 
 class Summary(Trace):
@@ -119,7 +120,7 @@ class Summarizer:
     ) -> Iterator[tuple[int, ExtendedVocabulary, Hypothesis]]:
         rules = self.config.decoding.updated(**decoding)
         order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
-        size = max(HYPOTHESES_A_BATCH // max(rules.beam, 3), 1)
+        size = (TUNED_BATCH if self.model.tuned else PLAIN_BATCH) // max(rules.beam, 4)
         for start in range(0, len(order), size):
             indices = order[start : start + size]
             extended = [ExtendedVocabulary(self.vocabulary, sources[index]) for index in indices]

@@ -78,8 +78,8 @@ def beam_search(
         if not kept:
             break
         if len(kept) < len(articles):
-            articles, rows = [articles[row] for row in kept], rows[kept]
-            encoded = encoded.rows(rows[:, 0])
+            kept = _filling_gaps(kept)
+            articles, rows, encoded = [articles[r] for r in kept], rows[kept], encoded.keep(kept)
         survivors = (~goes_on[kept]).long().argsort(dim=1, stable=True)[:, : rules.beam]
         ids, notes, parents = ids[rows, survivors], notes[rows, survivors], parents[rows, survivors]
         notes[..., -1, 0].masked_fill_(~goes_on[rows, survivors], -torch.inf)  # empty places
@@ -97,6 +97,12 @@ def _worth_going_on(leading: float, finished: list[Hypothesis], rules: DecodingC
     if len(finished) < rules.beam:
         return leading > -torch.inf
     return leading > max(hypothesis.score for hypothesis in finished)
+
+
+def _filling_gaps(rows: list[int]) -> list[int]:
+    """The same rows, in the order that leaves most of them where they are."""
+    last = iter(reversed(rows))
+    return [place if place in rows else next(last) for place in range(len(rows))]
 
 
 def _apply_rules(

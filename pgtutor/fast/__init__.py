@@ -15,6 +15,7 @@ _HOMES = {
     "attend": "attention",
     "attend_in_turn": "attention",
     "target_log_probability": "output",
+    "lay_out_output": "output",
     "final_distribution": "output",
 }
 

@@ -8,9 +8,11 @@ from typing import Any
 
 import numba
 import numpy as np
+import torch.nn.functional as F
 from llvmlite import ir
 from numba import float32 as f32
 from numba.core import cgutils
+from torch import Tensor
 
 from pgtutor.fast.launch import helper
 
@@ -99,12 +101,18 @@ def exponentiate(values: Any) -> Any:
     return peak, total
 
 
+def cut_into_panels(matrix: Tensor) -> Tensor:
+    """A matrix, or a stack of them, in the strips that `multiply_tile` reads."""
+    matrix = F.pad(matrix, (0, -matrix.size(-1) % TILE_COLUMNS))
+    return matrix.unflatten(-1, (-1, TILE_COLUMNS)).transpose(-3, -2).contiguous()
+
+
 @intrinsic
 def multiply_tile(_: Any, left: Any, panels: Any, out: Any, row: Any, panel: Any) -> Any:
     """One 4 x 16 tile of out = left @ right, summed in registers.
 
     `panels` is `right` cut into strips of 16 columns, [strips, inner, 16]. A BLAS call would redo
-    that cut at every step of an LSTM, which costs nearly as much as the product.
+    that cut at every step of a sequence, which costs nearly as much as the product.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

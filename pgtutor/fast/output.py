@@ -3,14 +3,22 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from numba import float32 as f32
 from torch import Tensor
 
-from pgtutor.fast.arithmetic import exponentiate
+from pgtutor.fast.arithmetic import (
+    TILE_COLUMNS,
+    TILE_ROWS,
+    cut_into_panels,
+    exponentiate,
+    multiply_tile,
+)
 from pgtutor.fast.launch import kernel
 from pgtutor.fast.memory import large_empty
 
 CHUNK_WORDS = 1024  # A chunk's logits are still in the cache when they are exponentiated.
+ROWS_A_TASK = 3 * TILE_ROWS
 
 
 def target_log_probability(
@@ -70,35 +78,40 @@ def _exponentiate(row: int, given: Any, wanted: Any) -> None:
 
 def final_distribution(
     features: Tensor,  # [batch, tgt, hidden]
-    weight: Tensor,  # [vocab, hidden]
+    panels: Tensor,  # the output layer's weight, from `lay_out_output`
     bias: Tensor,  # [vocab]
     p_gen: Tensor,  # [batch, tgt]
     attention: Tensor,  # [batch, tgt, src]
     source: Tensor,  # [batch, src]
     ext: int,
 ) -> Tensor:  # [batch, tgt, ext]
-    """p(w) for decoding, built in the place where the logits were written. It has no gradient."""
-    p_final = torch.empty(*p_gen.shape, ext)
-    torch.mm(
-        features.detach().flatten(0, 1),
-        weight.detach().T,
-        out=p_final.view(-1, ext)[:, : len(bias)],
-    )
-    given = bias, p_gen.contiguous(), attention.contiguous(), source.contiguous()
-    _mix(p_gen.numel(), given, (p_final,))
-    return p_final
+    """p(w) for decoding, a few rows at a time so that they stay in cache. It has no gradient."""
+    rows = p_gen.numel()
+    features = F.pad(features.flatten(0, 1), (0, 0, 0, -rows % TILE_ROWS))
+    p_final = large_empty(len(features), max(ext, len(panels) * TILE_COLUMNS))
+    given = features, panels, bias, p_gen.contiguous(), attention.contiguous(), source.contiguous()
+    _mix(-(-rows // ROWS_A_TASK), given, (p_final,))
+    return p_final[:rows, :ext].unflatten(0, p_gen.shape)
+
+
+def lay_out_output(weight: Tensor) -> Tensor:
+    return cut_into_panels(weight.detach().T)
 
 
 @kernel
 def _mix(task: int, given: Any, wanted: Any) -> None:
-    bias, p_gen, attention, source = given
-    b, t = divmod(task, p_gen.shape[1])
-    p = wanted[0][b, t]
-    for word in range(len(bias)):
-        p[word] += bias[word]
-    scale = p_gen[b, t] / exponentiate(p[: len(bias)])[1]
-    for word in range(len(bias)):
-        p[word] *= scale
-    p[len(bias) :] = 0
-    for i in range(source.shape[1]):
-        p[source[b, i]] += (f32(1) - p_gen[b, t]) * attention[b, t, i]
+    features, panels, bias, p_gen, attention, source = given
+    first, last = task * ROWS_A_TASK, min((task + 1) * ROWS_A_TASK, p_gen.size)
+    for panel in range(len(panels)):
+        for row in range(first, last, TILE_ROWS):
+            multiply_tile(features, panels, wanted[0], row, panel)
+    for row in range(first, last):
+        p, (b, t) = wanted[0][row], divmod(row, p_gen.shape[1])
+        for word in range(len(bias)):
+            p[word] += bias[word]
+        scale = p_gen[b, t] / exponentiate(p[: len(bias)])[1]
+        for word in range(len(bias)):
+            p[word] *= scale
+        p[len(bias) :] = 0
+        for i in range(source.shape[1]):
+            p[source[b, i]] += (f32(1) - p_gen[b, t]) * attention[b, t, i]

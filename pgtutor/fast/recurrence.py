@@ -13,7 +13,15 @@ import torch.nn.functional as F
 from numba import float32 as f32
 from torch import Tensor, nn
 
-from pgtutor.fast.arithmetic import TILE_COLUMNS, TILE_ROWS, copy, multiply_tile, sigmoid, tanh
+from pgtutor.fast.arithmetic import (
+    TILE_COLUMNS,
+    TILE_ROWS,
+    copy,
+    cut_into_panels,
+    multiply_tile,
+    sigmoid,
+    tanh,
+)
 from pgtutor.fast.launch import helper, kernel
 from pgtutor.fast.memory import large_empty
 from pgtutor.text import PAD
@@ -55,7 +63,7 @@ class _Recurrence(torch.autograd.Function):
         # vectors before it. Without gradients each row writes over one line of its own.
         trail = large_empty(directions, int(lengths.sum()) if keep else batch, 6 * size)
         groups = _row_groups(batch, directions)
-        given = table, _panels(weight.mT), hidden, cell, slots, lengths, groups, keep
+        given = table, cut_into_panels(weight.mT), hidden, cell, slots, lengths, groups, keep
         _forward(directions * (len(groups) - 1), given, (states, trail))
         ctx.save_for_backward(weight, slots, lengths, trail)
         ctx.table_shape = table.shape
@@ -68,17 +76,11 @@ class _Recurrence(torch.autograd.Function):
         groups = _row_groups(batch, directions)
         d_tables = large_empty(len(groups) - 1, *ctx.table_shape).zero_()
         d_hidden, d_cell = (torch.zeros(directions, batch, size) for _ in range(2))
-        given = _panels(weight), slots, lengths, groups, d_states.contiguous()
+        given = cut_into_panels(weight), slots, lengths, groups, d_states.contiguous()
         _backward(directions * len(d_tables), given, (trail, d_tables, d_hidden, d_cell))
         torch.autograd.graph.increment_version(trail)  # The gates have become their gradients.
         d_weight = trail[..., : 4 * size].mT @ trail[..., 5 * size :]
         return sum(d_tables[1:], d_tables[0]), d_weight, d_hidden, d_cell, None, None, None
-
-
-def _panels(matrices: Tensor) -> Tensor:
-    """Each direction's matrix in the strips that `multiply_tile` reads."""
-    matrices = F.pad(matrices, (0, -matrices.size(-1) % TILE_COLUMNS))
-    return matrices.unflatten(-1, (-1, TILE_COLUMNS)).transpose(1, 2).contiguous()
 
 
 def _row_groups(batch: int, directions: int) -> Tensor:
