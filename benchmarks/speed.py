@@ -178,9 +178,13 @@ def scoring(source: str) -> dict[str, float]:
     pairs = [(sentences_of(row["summary"]), sentences_of(references[row["id"]])) for row in leads]
     texts = [["\n".join(map(" ".join, side)) for side in pair] for pair in pairs]
     _stems.cache_clear()
-    ours, found = timed(lambda: [rouge(*pair) for pair in pairs])
-    scorer = RougeScorer(ROUGES, use_stemmer=True)
-    plain, expected = timed(lambda: [scorer.score(reference, lead) for lead, reference in texts])
+    scorer, found, expected, ours, plain = RougeScorer(ROUGES, use_stemmer=True), [], [], 0.0, 0.0
+    for pair, (lead, reference) in zip(pairs, texts, strict=True):  # in turns, against drift
+        seconds, scores = timed(partial(rouge, *pair))
+        plain_seconds, plain_scores = timed(partial(scorer.score, reference, lead))
+        ours, plain = ours + seconds, plain + plain_seconds
+        found.append(scores)
+        expected.append(plain_scores)
     identical = found == [{name: 100 * row[name].fmeasure for name in ROUGES} for row in expected]
     return {
         "ours_ms": 1000 * ours / len(pairs),
@@ -241,9 +245,13 @@ def main() -> None:
     parser.add_argument("--opennmt", metavar="PYTHON", help="a Python that has OpenNMT-py 3.5.1")
     parser.add_argument("--sample", type=int, help="evaluate on this many articles, not on all")
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--scoring-only", action="store_true", help="time ROUGE and nothing else")
     options = parser.parse_args()
     try:
-        results = measure(options.data, options.opennmt, options.sample)
+        if options.scoring_only:
+            results: dict[str, Any] = scoring(options.data)
+        else:
+            results = measure(options.data, options.opennmt, options.sample)
     except pgtutor.UserError as error:
         parser.error(str(error))
     print(json.dumps(results, indent=2) if options.json else describe(results).strip())

@@ -14,7 +14,6 @@ from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.mechanisms.copying import LOG_ZERO
 from pgtutor.text import END, PAD, UNK, Vocabulary
 
-EMBEDDING_STD = 0.1
 State = tuple[Tensor, Tensor]  # an LSTM's hidden and cell vectors, each [1, batch, hidden]
 
 
@@ -186,9 +185,8 @@ class PointerGenerator(nn.Module):
             p_gen = self._switch(self.switch, context, states, inputs).sigmoid()
             ext = max(int(source.max()) + 1, self.vocab)
         if self.tuned:
-            return fast.final_distribution(
-                *output, p_gen, pointed, source.clamp(max=ext - 1), ext
-            ), p_gen
+            source = source.clamp(max=ext - 1)  # Without a pointer, nothing lies past the end.
+            return fast.final_distribution(*output, p_gen, pointed, source, ext), p_gen
         p_vocab = F.linear(*output).softmax(dim=-1)
         if self.switch is None:
             return p_vocab, p_gen
@@ -294,7 +292,7 @@ class PointerGenerator(nn.Module):
             self.output_bias.copy_(self.priors.clamp(min=1e-7).log())
             self.output_bias[[UNK, END]] = math.log(0.02)
         for weight in small:
-            weight.normal_(std=1e-4 if paper else EMBEDDING_STD)
+            weight.normal_(std=1e-4 if paper else 0.1)
 
 
 def _recur(lstm: nn.LSTM, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:

@@ -1,6 +1,6 @@
 """Beam search over many articles at once. A hypothesis is judged by its mean log-probability."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -28,68 +28,106 @@ class Hypothesis:
         return self.ids[:-1] if self.ids[-1] == END else self.ids
 
 
+@dataclass(frozen=True)
+class _Beams:
+    """Each article's hypotheses, best first."""
+
+    ids: Tensor  # [batch, beam, tgt]  START, then the words so far
+    log_probs: Tensor  # [batch, beam, tgt]  of those words
+    p_gen: Tensor  # [batch, beam, tgt]
+    totals: Tensor  # [batch, beam]  the sum of log_probs; -inf marks an empty place
+    parents: Tensor  # [batch, beam]  which hypothesis of the step before each one extends
+
+    @classmethod
+    def start(cls, source: Tensor) -> "_Beams":
+        """One hypothesis an article. The beam widens at the first step."""
+        ids = source.new_full((len(source), 1, 1), START)
+        zeros = torch.zeros(ids.shape, device=ids.device)
+        return cls(ids, zeros, zeros, zeros[..., 0], torch.zeros_like(ids[..., 0]))
+
+    def extended(self, p_word: Tensor, p_gen: Tensor, beam: int) -> "_Beams":
+        """The best 2 x beam continuations. At most half of them end, so a whole beam goes on."""
+        p_best, words = _top(p_word, beam + 1)
+        log_p = p_best.clamp(min=1e-37).log().masked_fill(p_best == BANNED, -torch.inf)
+        totals = (self.totals[..., None] + log_p).flatten(1)
+        totals, picks = totals.topk(min(2 * beam, totals.size(1)))
+        rows = torch.arange(len(picks), device=picks.device)[:, None]
+        parents, ranks = picks // log_p.size(-1), picks % log_p.size(-1)
+
+        def grown(history: Tensor, newest: Tensor) -> Tensor:
+            return torch.cat([history[rows, parents], newest[..., None]], dim=2)
+
+        return _Beams(
+            grown(self.ids, words[rows, parents, ranks]),
+            grown(self.log_probs, log_p[rows, parents, ranks]),
+            grown(self.p_gen, p_gen[rows, parents]),
+            totals,
+            parents,
+        )
+
+    def open_ones(self, beam: int) -> "_Beams":
+        """The best hypotheses that have not ended."""
+        totals = self.totals.masked_fill(self.ids[..., -1] == END, -torch.inf)
+        picks = totals.argsort(dim=1, descending=True, stable=True)[:, :beam]
+        rows = torch.arange(len(picks), device=picks.device)[:, None]
+        return replace(self, totals=totals).take(rows, picks)
+
+    def take(self, *index: Tensor) -> "_Beams":
+        return _Beams(*(tensor[index] for tensor in vars(self).values()))
+
+    def hypothesis(self, row: int, place: int) -> Hypothesis:
+        histories = self.ids, self.log_probs, self.p_gen
+        return Hypothesis(*(history[row, place, 1:].tolist() for history in histories))
+
+
 @torch.no_grad()
 def beam_search(
     model: PointerGenerator,
     source: Tensor,  # [batch, src]  extended ids
     rules: DecodingConfig,
 ) -> list[Hypothesis]:
-    """The best summary of each article. Tensors here are [batch, beam, ...]."""
+    """The best summary of each article."""
     encoded, state = model.encode(source)
-    articles = list(range(len(source)))  # those still being written
-    finished: list[list[Hypothesis]] = [[] for _ in articles]
-    # The search starts from one hypothesis and widens at the first step.
-    ids = source.new_full((len(source), 1, 1), START)
-    notes = torch.zeros(len(source), 1, 0, 2, device=source.device)  # log p and p_gen of each word
     coverage = torch.zeros_like(encoded.mask[:, None], dtype=encoded.keys.dtype)
+    beams = _Beams.start(source)
+    results: list[list[Hypothesis]] = [[] for _ in source]
+    finished = list(results)  # of the articles that are still being written, row by row
 
     for length in range(1, rules.max_length + 1):
-        p_word, p_gen, state, coverage = model.step(encoded, ids[..., -1], state, coverage)
-        _apply_rules(p_word, ids, encoded.source, model.vocab, rules)
+        p_word, p_gen, state, coverage = model.step(encoded, beams.ids[..., -1], state, coverage)
+        _apply_rules(p_word, beams.ids, encoded.source, model.vocab, rules)
+        candidates = beams.extended(p_word, p_gen, rules.beam)
+        for row, place in _endings(candidates, rules.beam, length == rules.max_length):
+            finished[row].append(candidates.hypothesis(row, place))
+        for row in candidates.totals[:, 0].isinf().nonzero().flatten().tolist():
+            if not finished[row]:  # The rules left no word at all: keep what there is.
+                finished[row].append(beams.hypothesis(row, 0))
 
-        # Each hypothesis has one way to end, so twice the beam always holds a beam that goes on.
-        p_best, best_words = _top(p_word, rules.beam + 1)
-        log_p = p_best.clamp(min=1e-37).log().masked_fill(p_best == BANNED, -torch.inf)
-        totals = (notes[..., 0].sum(dim=-1, keepdim=True) + log_p).flatten(1)
-        totals, picks = totals.topk(min(2 * rules.beam, totals.size(1)))
-        rows, parents = (
-            torch.arange(len(articles), device=ids.device)[:, None],
-            picks // log_p.size(-1),
-        )
-        words, log_p = best_words.flatten(1)[rows, picks], log_p.flatten(1)[rows, picks]
-        leaders = ids[:, 0], notes[:, 0]
-        ids = torch.cat([ids[rows, parents], words[..., None]], dim=2)
-        note = torch.stack([log_p, p_gen[rows, parents]], dim=-1)
-        notes = torch.cat([notes[rows, parents], note[:, :, None]], dim=2)
-
-        goes_on = (words != END) & (totals > -torch.inf)
-        in_beam = (goes_on.cumsum(dim=1) - goes_on.long() < rules.beam) & (totals > -torch.inf)
-        ends = in_beam if length == rules.max_length else in_beam & ~goes_on
-        for row, pick in ends.nonzero().tolist():
-            finished[articles[row]].append(_hypothesis(ids[row, pick], notes[row, pick]))
-        for row in (~in_beam.any(dim=1)).nonzero().flatten().tolist():
-            if not finished[articles[row]]:  # The rules left no word at all: keep what there is.
-                finished[articles[row]].append(_hypothesis(leaders[0][row], leaders[1][row]))
-
-        leading = (totals.where(goes_on, -torch.inf).amax(dim=1) / length).tolist()
+        beams = candidates.open_ones(rules.beam)
+        leading = (beams.totals[:, 0] / length).tolist()
         kept = [
-            r for r, a in enumerate(articles) if _worth_going_on(leading[r], finished[a], rules)
+            row for row, own in enumerate(finished) if _worth_going_on(leading[row], own, rules)
         ]
         if not kept:
             break
-        if len(kept) < len(articles):
-            kept = _filling_gaps(kept)
-            articles, rows, encoded = [articles[r] for r in kept], rows[kept], encoded.keep(kept)
-        survivors = (~goes_on[kept]).long().argsort(dim=1, stable=True)[:, : rules.beam]
-        ids, notes, parents = ids[rows, survivors], notes[rows, survivors], parents[rows, survivors]
-        notes[..., -1, 0].masked_fill_(~goes_on[rows, survivors], -torch.inf)  # empty places
-        flat_parents = (rows * coverage.size(1) + parents).flatten()
-        coverage, state = (
-            coverage[rows, parents],
-            (state[0][:, flat_parents], state[1][:, flat_parents]),
-        )
+        rows = torch.tensor(kept := _filling_gaps(kept), device=source.device)
+        if len(kept) < len(finished):
+            finished, encoded = [finished[row] for row in kept], encoded.keep(kept)
+            beams = beams.take(rows)
+        # Each survivor takes over its parent's decoder state and coverage.
+        parents = (rows[:, None] * coverage.size(1) + beams.parents).flatten()
+        state = state[0][:, parents], state[1][:, parents]
+        coverage = coverage[rows[:, None], beams.parents]
 
-    return [max(hypotheses, key=lambda hypothesis: hypothesis.score) for hypotheses in finished]
+    return [max(hypotheses, key=lambda hypothesis: hypothesis.score) for hypotheses in results]
+
+
+def _endings(candidates: _Beams, beam: int, out_of_room: bool) -> list[list[int]]:
+    """The row and place of each candidate that is finished, and good enough to be in the beam."""
+    possible = candidates.totals > -torch.inf
+    is_open = possible & (candidates.ids[..., -1] != END)
+    in_beam = possible & (is_open.cumsum(dim=1) - is_open.long() < beam)
+    return (in_beam if out_of_room else in_beam & ~is_open).nonzero().tolist()
 
 
 def _worth_going_on(leading: float, finished: list[Hypothesis], rules: DecodingConfig) -> bool:
@@ -101,8 +139,8 @@ def _worth_going_on(leading: float, finished: list[Hypothesis], rules: DecodingC
 
 def _filling_gaps(rows: list[int]) -> list[int]:
     """The same rows, in the order that leaves most of them where they are."""
-    last = iter(reversed(rows))
-    return [place if place in rows else next(last) for place in range(len(rows))]
+    staying, last = set(rows), iter(reversed(rows))
+    return [place if place in staying else next(last) for place in range(len(rows))]
 
 
 def _apply_rules(
@@ -136,7 +174,3 @@ def _top(p_word: Tensor, k: int) -> tuple[Tensor, Tensor]:
     words = torch.cat([inside, rest], dim=-1)
     p_best, picks = p_word.gather(2, words).topk(k)
     return p_best, words.gather(2, picks)
-
-
-def _hypothesis(ids: Tensor, notes: Tensor) -> Hypothesis:
-    return Hypothesis(ids[1:].tolist(), *notes.T.tolist())

@@ -1,5 +1,6 @@
 """ROUGE F1 from 0 to 100, computed by `rouge-score` with stemming and a sentence a line."""
 
+from collections import Counter
 from functools import lru_cache
 from itertools import chain, groupby
 
@@ -18,7 +19,6 @@ class _AlreadyStemmed(tokenizers.Tokenizer):
 
 _STEMMER = tokenizers.DefaultTokenizer(use_stemmer=True)
 _NGRAMS = rouge_scorer.RougeScorer(["rouge1", "rouge2"], tokenizer=_AlreadyStemmed())
-_SUBSEQUENCES = rouge_scorer.RougeScorer(["rougeLsum"], tokenizer=_AlreadyStemmed())
 
 
 def rouge(summary: Sentences, reference: Sentences) -> dict[str, float]:
@@ -35,26 +35,29 @@ def lead3(article: list[str]) -> Sentences:
 
 
 def _rouge_l(summary: Sentences, reference: Sentences) -> float:
-    """Unshared words cannot be in a common subsequence, so the quadratic search can do without.
-
-    In the summary one is left of each run of them: that keeps the library's choice among ties.
-    """
-    lengths = sum(map(len, summary)), sum(map(len, reference))
-    shared = set(chain(*summary)) & set(chain(*reference))
-    if not shared:
+    """rougeLsum counts reference words in a longest common subsequence with some sentence."""
+    matched: Counter[str] = Counter()
+    for wanted in reference:
+        places = {place for sentence in summary for place in _common_subsequence(wanted, sentence)}
+        matched.update(wanted[place] for place in places)
+    hits = (matched & Counter(chain(*summary))).total()
+    if not hits:
         return 0.0
-    reference = [[word for word in sentence if word in shared] for sentence in reference]
-    summary = [
-        [
-            w
-            for known, run in groupby(sentence, shared.__contains__)
-            for w in (run if known else "_")
-        ]
-        for sentence in summary
-    ]
-    recall = _SUBSEQUENCES.score(_text(reference), _text(summary))["rougeLsum"].recall
-    hits = round(recall * sum(map(len, reference)))
-    return scoring.fmeasure(hits / lengths[0], hits / lengths[1])
+    return scoring.fmeasure(hits / sum(map(len, summary)), hits / sum(map(len, reference)))
+
+
+def _common_subsequence(wanted: list[str], sentence: list[str]) -> list[int]:
+    """Its places in `wanted`. The library's search is quadratic, so unshared words are left out.
+
+    In `sentence` a gap stays for each run of them, which keeps the library's choice among ties.
+    """
+    shared = set(wanted).intersection(sentence)
+    places = [place for place, word in enumerate(wanted) if word in shared]
+    if not places:
+        return []
+    runs = groupby(sentence, shared.__contains__)
+    shortened = [word for is_shared, run in runs for word in (run if is_shared else [""])]
+    return [places[i] for i in rouge_scorer.lcs_ind([wanted[place] for place in places], shortened)]
 
 
 def _stemmed(sentences: Sentences) -> Sentences:

@@ -58,7 +58,7 @@ PRESETS = {
 # Per token. The paper's 0.05 and 0.2 multiply sums over the batch, and over batch and time.
 POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
 # In newswire's few hundred words every prior is large, and the pointer is nearly always right.
-TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 25.0}
+TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 15.0}
 
 
 def default_preset(corpus: Corpus) -> str:
