@@ -55,6 +55,12 @@ def test_a_single_file_serves_as_any_split(tmp_path, suffix, write):
     assert not corpus.has_own("validation")
 
 
+def test_blank_lines_in_a_csv_are_blank_rows(tmp_path):
+    (tmp_path / "a.csv").write_text("article,summary\na,b\n  \n\n,\nc,d\n")
+    stories = open_corpus(tmp_path / "a.csv").stories("test")
+    assert [story.article for story in stories if not story.blank] == ["a", "c"]
+
+
 def test_a_local_copy_of_the_hubs_files(tmp_path, monkeypatch):
     write_parquet(tmp_path / "train-00001-of-00002.parquet", ROWS[2:3])
     write_parquet(tmp_path / "train-00000-of-00002.parquet", ROWS[:2])

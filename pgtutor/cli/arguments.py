@@ -56,14 +56,7 @@ def _train(parser: ArgumentParser) -> None:
     add("--pointer-dropout", type=float, metavar="P", help="share of summaries with no pointer")
     add("--pointing-loss", choices=["naive", "word-prior"], help="a charge for copying")
     add("--pointing-weight", type=float, metavar="W", help="its weight per token")
-    add(
-        "--set",
-        nargs="+",
-        action="extend",
-        dest="assignments",
-        metavar="KEY=VALUE",
-        help="any other setting",
-    )
+    _assignments(parser, "any other setting")
     add("--seed", type=int, metavar="N")
     add("--save-every", type=int, metavar="N", help="steps between checkpoints")
     add("--log-every", type=int, metavar="N", help="steps between lines of metrics.jsonl")
@@ -113,18 +106,16 @@ def _study(parser: ArgumentParser) -> None:
     add("--jobs", type=int, metavar="N", help="jobs side by side, sharing the cores (default: 1)")
     add("--sample", type=int, metavar="N", help="score on this many articles at most")
     add("--vert", action=BooleanOptionalAction, help="measure VERT (default: if it is installed)")
-    add(
-        "--set",
-        nargs="+",
-        action="extend",
-        dest="assignments",
-        metavar="KEY=VALUE",
-        help="a setting of every model",
-    )
+    _assignments(parser, "a setting of every model")
     only_look = parser.add_mutually_exclusive_group().add_argument
     only_look("--list", action="store_true", dest="list_jobs", help="print the jobs left to do")
     only_look("--report", action="store_true", help="rebuild the report from the scores alone")
     _machine(parser)
+
+
+def _assignments(parser: ArgumentParser, meaning: str) -> None:
+    options: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "KEY=VALUE"}
+    parser.add_argument("--set", dest="assignments", help=meaning, **options)
 
 
 def _machine(parser: ArgumentParser) -> None:

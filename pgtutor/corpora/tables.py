@@ -37,7 +37,7 @@ def read_csv(path: Path) -> Rows:
             header, number = next(rows, []), 1
             for number, cells in enumerate(rows, 2):
                 place = f"{path}, row {number}"
-                if len(cells) != len(header) and any(cells):
+                if len(cells) != len(header) and any(map(str.strip, cells)):
                     raise UserError(
                         f"{place} has {len(cells)} cells but the header has {len(header)}. "
                         "Cells are separated by commas, and text with a comma needs quotes."

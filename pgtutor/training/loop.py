@@ -71,8 +71,10 @@ def run_phases(
     optimizer, state = phases[0].new_optimizer(model), Progress()
     if folder.resume_file.exists():
         state = folder.read_resume(model, optimizer)
-        done = state.step == phases[-1].steps.stop
-        log.info(f"{folder.path} is finished." if done else f"Resuming at step {state.step}.")
+        if state.step == phases[-1].steps.stop:
+            log.info(f"{folder.path} is finished.")
+            return
+        log.info(f"Resuming at step {state.step}.")
     else:
         folder.write_resume(model, optimizer, state)
     folder.write_metrics(state.history)
