@@ -13,7 +13,7 @@ from pgtutor.model import PointerGenerator
 from pgtutor.text import ExtendedVocabulary, detokenize
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Trace:
     article: str
     source: list[str]  # the article's tokens, as far as the model read them
@@ -31,6 +31,9 @@ class Trace:
 
     def __str__(self) -> str:
         return self.text
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.text!r}>"
 
 
 @torch.no_grad()

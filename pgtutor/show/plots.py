@@ -30,7 +30,7 @@ def attention_map(trace: Trace, steps: int = 30) -> tuple[Figure, str]:
     figure.colorbar(image, ax=grid, label="attention", fraction=0.03, pad=0.01)
     origin.barh(range(len(tokens)), copied, color=COPIED, label="copied")
     origin.barh(range(len(tokens)), 1 - copied, left=copied, color=GENERATED, label="generated")
-    origin.set(xlim=(0, 1), xlabel="share of the\nword's probability")
+    origin.set(xlim=(0, 1), xlabel="share of its\nprobability")
     origin.legend(loc="lower left", bbox_to_anchor=(-0.1, 1), fontsize=8, handlelength=1)
     return figure, "A heatmap of attention, with the article's words across and the summary's down."
 
