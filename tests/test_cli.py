@@ -73,7 +73,7 @@ def test_train_then_evaluate(cli, small_data, tmp_path):
         "heads": 2,
         "coverage": False,
         "pointer_dropout": 0.2,
-        "pointing_weight": 0.8,
+        "pointing_weight": 1.5,
         "seed": 3,
     }
     assert pgtutor.load(tmp_path).config.settings().items() >= (wanted | TINY).items()

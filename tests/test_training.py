@@ -61,7 +61,7 @@ def test_what_a_run_leaves(finished_run):
         for line in history
     )
     assert history[-1]["loss"] == pytest.approx(
-        history[-1]["nll"] + history[-1]["coverage"], abs=1e-4
+        history[-1]["nll"] + 3 * history[-1]["coverage"], abs=1e-4
     )
 
 
