@@ -1,7 +1,6 @@
 """Checks on CNN/DailyMail. Each skips unless PGTUTOR_CNNDM names a copy."""
 
 import json
-from statistics import fmean
 
 import pyarrow.parquet as pq
 import pytest
@@ -46,8 +45,8 @@ def test_the_shipped_model_earns_its_recorded_scores(real_data):
 
 
 def test_the_paper_preset_learns_in_twenty_steps(real_data, tmp_path):
-    model = pgtutor.train(
-        tmp_path, real_data, preset="paper", steps=20, validation_size=32, threads=2
-    )
-    losses = [line["loss"] for line in model.history]
-    assert len(losses) == 20 and fmean(losses[-5:]) < fmean(losses[:5])
+    """On fixed articles: batches differ from each other by more than twenty steps can gain."""
+    settings = {"steps": 20, "validation_size": 32, "validate_every": 1}
+    model = pgtutor.train(tmp_path, real_data, preset="paper", threads=2, **settings)
+    losses = [line["validation"]["nll"] for line in model.history]
+    assert len(losses) == 20 and max(losses[-5:]) < losses[0] - 0.03
