@@ -72,7 +72,7 @@ def load_vert() -> Vert:
     """Downloads the sentence model, 90 MB, on first use."""
     if not is_installed():
         raise UserError(
-            'VERT is an optional extra. In the project\'s folder: pip install ".[vert]"'
+            'VERT is an optional extra. In the project\'s folder: pip install -e ".[vert]"'
         )
     from sentence_transformers import SentenceTransformer
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
