@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 FIRST_LESSON = ROOT / "notebooks" / "00_tour.ipynb"
+TWO_WORKERS = ["-n", "2", "--dist", "loadscope"]  # A notebook's cells stay with one worker.
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
@@ -72,7 +73,7 @@ def command_for(arguments: list[str]) -> list[str]:
     if arguments[0] != "test":
         return ["pgtutor", *arguments]
     rest = [argument for argument in arguments[1:] if argument != "--all"]
-    return ["pytest", *([] if "--all" in arguments else ["-m", "not slow"]), *rest]
+    return ["pytest", *TWO_WORKERS, *([] if "--all" in arguments else ["-m", "not slow"]), *rest]
 
 
 def root_flags() -> list[str]:

@@ -11,13 +11,12 @@ import logging
 import sys
 import tempfile
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import pgtutor
+from pgtutor.classroom.live import score_on_newswire
 from pgtutor.corpora import Newswire
 from pgtutor.summarizer import Summarizer
-from pgtutor.text import tokenize
 from pgtutor.training.presets import PRESETS
 
 ARTICLES = 300
@@ -30,21 +29,12 @@ LATE_PHASES: dict[str, dict[str, Any]] = {
 
 
 def measure(model: Summarizer, threads: int | None) -> dict[str, float]:
-    scores = pgtutor.evaluate(
-        "newswire", model, split="validation", sample=ARTICLES, threads=threads
-    )
-    references = {story.id: story.summary for story in Newswire().stories("validation")}
-    kept = [
-        word in row["summary"].split()
-        for row in scores.articles
-        for word in tokenize(references[row["id"]])
-        if word not in model.vocabulary
-    ]
+    scores = score_on_newswire(model, Newswire(), sample=ARTICLES, threads=threads)
     return {
-        "names_kept": 100 * fmean(kept),
-        "duplicate_3grams": scores["duplicate_ngrams"]["3"],
-        "p_gen": scores["p_gen"],
-        "rouge1": scores["rouge1"],
+        "names_kept": scores["names kept %"],
+        "duplicate_3grams": scores["duplicate 3-grams %"],
+        "p_gen": scores["test p_gen"],
+        "rouge1": scores["ROUGE-1"],
     }
 
 

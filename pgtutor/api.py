@@ -15,6 +15,7 @@ from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.metrics.switch import switch_measures
 from pgtutor.progress import log, progress
 from pgtutor.summarizer import Summarizer
+from pgtutor.training.loop import Watcher
 from pgtutor.training.run import Request, run
 from pgtutor.training.run_folder import RunFolder
 
@@ -40,16 +41,18 @@ def train(
     threads: int | None = None,
     save_every: int = 200,
     log_every: int | None = None,
+    watch: Watcher | None = None,
     **settings: Any,
 ) -> Summarizer:
     """Run a preset's recipe in the folder `out`, or resume it there, and return its best model.
 
     `settings` are fields of `pgtutor.config`, such as `steps`, `heads` or `pointing_loss`.
+    `watch` is called with the lines of metrics.jsonl whenever there is a new one.
     """
     start = None if init is None else RunFolder(resources.model_folder(init))
     request = Request(open_corpus(data), preset, settings, start, minutes)
     with using_threads(threads):
-        run(request, Path(out), mechanisms, choose_device(device), save_every, log_every)
+        run(request, Path(out), mechanisms, choose_device(device), save_every, log_every, watch)
     return load(Path(out)).with_mechanisms(mechanisms)
 
 

@@ -19,6 +19,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("PGTUTOR_CACHE") or user_cache_path("pgtutor"))
 
 
+def lessons() -> list[Path]:
+    return sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
+
+
 def shipped_models() -> list[str]:
     return sorted(config.parent.name for config in MODELS.glob("*/config.json"))
 

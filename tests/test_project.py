@@ -16,7 +16,7 @@ from pgtutor.training.objective import objective
 
 # A module may import from its own layer's package and from any layer below.
 LAYERS = [
-    {"__main__"}, {"cli"}, {"study"}, {"api"}, {"summarizer"}, {"show"}, {"training"},
+    {"__main__"}, {"cli"}, {"classroom"}, {"study"}, {"api"}, {"summarizer"}, {"show"}, {"training"},
     {"decoding", "metrics"},
     {"model"}, {"corpora"}, {"fast"}, {"mechanisms"}, {"text"},
     {"config", "devices", "files", "progress", "resources"}, {"errors"},
@@ -56,8 +56,9 @@ def test_the_benchmarks_slow_loop_is_the_same_model():
 
 def test_start_chooses_its_command():
     assert str(start.FIRST_LESSON) in start.command_for([]) and start.FIRST_LESSON.exists()
-    assert start.command_for(["test", "-x"]) == ["pytest", "-m", "not slow", "-x"]
-    assert start.command_for(["test", "--all"]) == ["pytest"]
+    pytest_ = ["pytest", *start.TWO_WORKERS]
+    assert start.command_for(["test", "-x"]) == [*pytest_, "-m", "not slow", "-x"]
+    assert start.command_for(["test", "--all"]) == pytest_
     assert start.command_for(["summarize", "a b.txt"]) == ["pgtutor", "summarize", "a b.txt"]
 
 

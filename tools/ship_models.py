@@ -9,6 +9,7 @@ from typing import Any
 
 import pgtutor
 from pgtutor import resources
+from pgtutor.classroom import score_live, set_up, train_live
 from pgtutor.files import write_text
 from pgtutor.study.folder import StudyFolder
 from pgtutor.study.plan import RECIPES
@@ -74,6 +75,14 @@ Its own defaults differ from that: at least 50 tokens, no UNK, and trigram block
 - English news only, and only an article's first 400 tokens.
 - It carries the subjects and the slant of two outlets' reporting up to 2015.
 """  # noqa: E501
+NEWSWIRE_CARD = """# newswire-base
+
+A tiny pointer-generator without coverage, on which the lessons train late phases in seconds. It
+knows only the generated `newswire` reports, and **cannot summarise real text**.
+
+`python tools/ship_models.py` trains it as `pgtutor.classroom.train_live(steps=400)` does, on 4,000
+reports and one thread of an AMD EPYC CPU. On 100 validation reports: {scores}.
+"""
 
 
 def card(name: str, scores: dict[str, Any]) -> str:
@@ -95,7 +104,19 @@ def card(name: str, scores: dict[str, Any]) -> str:
     )
 
 
+def ship_newswire_base() -> None:
+    """The base phase that the lessons' live late phases start from."""
+    folder = resources.MODELS / "newswire-base"
+    if not folder.exists():
+        set_up()
+        train_live(steps=400).export(folder)
+    scores = score_live(pgtutor.load(folder))
+    listed = ", ".join(f"{name} {value:.2f}" for name, value in scores.items())
+    write_text(folder / "README.md", NEWSWIRE_CARD.format(scores=listed))
+
+
 def main() -> None:
+    ship_newswire_base()
     for name, (job, _, _) in SHIPPED.items():
         folder = resources.MODELS / name
         if not STUDY.has(job):

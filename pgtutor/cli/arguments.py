@@ -29,6 +29,8 @@ def build_parser() -> ArgumentParser:
     _evaluate(command(commands.evaluate))
     _compare(command(commands.compare))
     _study(command(commands.study))
+    _lab(command(commands.lab))
+    _machine(command(commands.doctor))
     return parser
 
 
@@ -111,6 +113,12 @@ def _study(parser: ArgumentParser) -> None:
     only_look("--list", action="store_true", dest="list_jobs", help="print the jobs left to do")
     only_look("--report", action="store_true", help="rebuild the report from the scores alone")
     _machine(parser)
+
+
+def _lab(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", nargs="?", metavar="DIR", help="where to work (default: pgtutor-lessons)")
+    add("--no-open", action="store_false", dest="browser", help="do not start JupyterLab")
 
 
 def _assignments(parser: ArgumentParser, meaning: str) -> None:

@@ -79,6 +79,30 @@ def study(
         print(run_study(out, settings=dict(map(parse_setting, assignments)), **options))
 
 
+def lab(folder: str = "pgtutor-lessons", browser: bool = True) -> None:
+    """Copy the lessons into a folder, keeping any that you have edited, and open them."""
+    from pgtutor.classroom.lab import lay_out, open_lab
+
+    first, *_ = lay_out(Path(folder))
+    print(folder, flush=True)
+    if browser:
+        open_lab(first)
+
+
+def doctor(device: str | None = None, threads: int | None = None) -> None:
+    """Check the set-up, and estimate how long each preset would train on this machine."""
+    from pgtutor.classroom.doctor import findings
+    from pgtutor.devices import choose_device, using_threads
+
+    problems = 0
+    with using_threads(threads):
+        for fine, line in findings(choose_device(device)):
+            print("ok     " if fine else "PROBLEM", line, flush=True)
+            problems += not fine
+    if problems:
+        raise UserError(f"{problems} of the checks above found a problem.")
+
+
 def _read_article(file: str) -> str:
     name = "Standard input" if file == "-" else file
     with reading(name):

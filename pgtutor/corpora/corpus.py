@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from pgtutor.text.tokenizer import has_tokens
 
@@ -34,3 +35,19 @@ class Corpus(ABC):
     def has_own(self, split: str) -> bool:
         """Whether this split has rows that no other split shares."""
         return True
+
+
+class FirstRows(Corpus):
+    """A corpus with its training split cut short, for a quick run. The other splits stay whole."""
+
+    def __init__(self, whole: Corpus, rows: int) -> None:
+        self.whole, self.rows, self.name = whole, rows, whole.name
+
+    def stories(self, split: str) -> Iterator[Story]:
+        return islice(self.whole.stories(split), self.rows if split == "train" else None)
+
+    def fingerprint(self, split: str) -> str:
+        return self.whole.fingerprint(split) + f"/first {self.rows}" * (split == "train")
+
+    def has_own(self, split: str) -> bool:
+        return self.whole.has_own(split)

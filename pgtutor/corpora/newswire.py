@@ -30,11 +30,14 @@ class Newswire(Corpus):
     train_size: int = 20_000
     held_out_size: int = 1_000  # of validation, and of test
     seed: int = 0
+    most_people: int = 5  # in one report; the fewest is 3
     name = "newswire"
 
     def __post_init__(self) -> None:
         if min(self.train_size, self.held_out_size) < 1:
             raise UserError("Every split of newswire needs at least one report.")
+        if not 3 <= self.most_people <= 5:
+            raise UserError(f"most_people must be between 3 and 5, not {self.most_people}.")
 
     def stories(self, split: str) -> Iterator[Story]:
         size = self.train_size if split == "train" else self.held_out_size
@@ -65,7 +68,7 @@ class Newswire(Corpus):
         beat = dice.choice(words.BEATS)
         setting = invent() | {"figure": f"{100 + _scrambled(number, 25_000):,}"}
         body, highlights = [], []
-        people = dice.randint(3, 5)
+        people = dice.randint(3, self.most_people)
         draws = (dice.sample(kinds, people) for kinds in (beat.roles, beat.events, words.WHERE))
         for role, (event, reworded), where in zip(*draws, strict=True):
             person = {"role": role, "who": invent()["who"], "where": write(where)}

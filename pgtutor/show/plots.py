@@ -1,13 +1,13 @@
 """Plots of summaries and scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from pgtutor.decoding.trace import Trace
-from pgtutor.show.palette import BLUE, COPIED, GENERATED, GREY
+from pgtutor.show.palette import BLUE, COPIED, GENERATED, GREY, INK
 from pgtutor.show.style import picture
 
 
@@ -49,3 +49,54 @@ def rouge_bars(systems: Mapping[str, Mapping[str, Any]], ours: str) -> tuple[Fig
         axes.set(title=title, xlim=(0, 48), ylim=(len(systems) - 0.4, -0.6), xlabel="F1, of 100")
     listed = "; ".join(f"{name}, {scores['rouge1']:.1f}" for name, scores in systems.items())
     return figure, f"Bars of three ROUGE scores. ROUGE-1: {listed}."
+
+
+@picture
+def mixture(
+    words: Sequence[str], p_vocab: Sequence[float], p_copy: Sequence[float], p_gen: float
+) -> tuple[Figure, str]:
+    """The generator's and the pointer's distributions over `words`, and what they mix to."""
+    generated, copied = np.array(p_vocab), np.array(p_copy)
+    figure = Figure(figsize=(9.5, 1.1 + 0.3 * len(words)))
+    generator, pointer, both = figure.subplots(1, 3, sharex=True, sharey=True)
+    generator.bar_label(generator.barh(words, generated, color=GENERATED), fmt="%.2f", padding=3)
+    look: dict[str, Any] = {"color": COPIED, "hatch": "///", "ec": "white"}
+    pointer.bar_label(pointer.barh(words, copied, **look), fmt="%.2f", padding=3)
+    total = p_gen * generated + (1 - p_gen) * copied
+    both.barh(words, p_gen * generated, color=GENERATED)
+    stacked = both.barh(words, (1 - p_gen) * copied, left=p_gen * generated, **look)
+    both.bar_label(stacked, [f"{p:.2f}" for p in total], padding=3)
+    titles = "Generator", "Pointer", f"{p_gen:.2f} × generator + {1 - p_gen:.2f} × pointer"
+    for axes, title in zip((generator, pointer, both), titles, strict=True):
+        axes.set(title=title, xlabel="probability", xlim=(0, 1.15), ylim=(len(words) - 0.4, -0.6))
+    return figure, (
+        f"Three bar charts: generator, pointer, and their mixture at p_gen {p_gen:.2f}, in which "
+        f"'{words[total.argmax()]}' leads with {total.max():.2f}."
+    )
+
+
+@picture
+def beam_tree(beams: Sequence[Sequence[tuple[Sequence[str], float]]]) -> tuple[Figure, str]:
+    """`beams` has each step's hypotheses, best first: their words and total log-probability."""
+    figure = Figure(figsize=(min(2 + 1.4 * len(beams), 11), 1 + 0.7 * max(map(len, beams))))
+    axes = figure.add_subplot(xlabel="step", ylabel="place in the beam")
+    leader = list(beams[-1][0][0])
+    for step, beam in enumerate(beams, 1):
+        parents = [list(words) for words, _ in beams[step - 2]] if step > 1 else []
+        for place, (words, total) in enumerate(beam, 1):
+            leads = list(words) == leader[: len(words)]
+            if parents:
+                heights = [parents.index(list(words[:-1])) + 1, place]
+                line = {"color": BLUE, "lw": 2.5} if leads else {"color": GREY, "lw": 1}
+                axes.plot([step - 0.75, step - 0.25], heights, **line)
+            box = {
+                "boxstyle": "round",
+                "fc": "#d6e9f5" if leads else "#f2f2f2",
+                "ec": INK if leads else GREY,
+            }
+            text = f"{words[-1]}\n{total:.2f}"
+            axes.text(step, place, text, ha="center", va="center", size=8.5, bbox=box)
+    width = max(map(len, beams))
+    axes.set(xlim=(0.4, len(beams) + 0.6), ylim=(width + 0.6, 0.4), yticks=range(1, width + 1))
+    axes.set(title="The beam, with total log-probabilities", xticks=range(1, len(beams) + 1))
+    return figure, f"A tree of hypotheses. The leading path is: {' '.join(leader)}."

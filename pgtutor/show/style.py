@@ -7,6 +7,7 @@ from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.figure import Figure
+from PIL import Image
 
 from pgtutor.show.palette import INK
 
@@ -29,8 +30,13 @@ class Picture:
     """A finished figure with its alt text. A notebook shows it; `png` holds its bytes."""
 
     def __init__(self, figure: Figure, alt: str) -> None:
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
+        drawn, buffer = io.BytesIO(), io.BytesIO()
+        figure.savefig(drawn, format="png", dpi=130)
+        # A palette makes the file a third of the size, and notebooks store every figure.
+        colours = Image.open(drawn).convert("RGB")
+        colours.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+            buffer, "png"
+        )
         self.png, self.alt, self.width = buffer.getvalue(), alt, round(90 * figure.get_figwidth())
 
     def _repr_png_(self) -> tuple[bytes, dict[str, Any]]:

@@ -1,54 +1,45 @@
-"""A summary as HTML: each word coloured by where it came from, above the article it was made from.
+"""A summary as HTML: each word coloured by `p_gen`, above the article that it was made from.
 
 An untrusted notebook drops scripts and style blocks, so colours are inline and numbers are in
 tooltips. The script only adds the link from a summary's word to the words it attended to.
 """
 
+import json
 from html import escape
+from pathlib import Path
 
 import numpy as np
 
 from pgtutor.decoding.trace import Trace
 from pgtutor.show.palette import COPIED, GENERATED, INK
+from pgtutor.text import article_tokens
 from pgtutor.text.detokenizer import spell
 
 _FRAME = (
     f"background-color:#fff;color:{INK};border:1px solid #ccc;border-radius:6px;"
-    "padding:12px 16px;max-width:50em;font-family:sans-serif;line-height:1.75"
+    "padding:12px 16px;max-width:50em;font-family:sans-serif;line-height:1.8"
 )
-_SCRIPT = """<script>
-for (const viewer of document.querySelectorAll(".pgtutor-viewer:not([data-live])")) {
-  viewer.dataset.live = "true";
-  viewer.querySelector(".pgtutor-hint").textContent = "Point at a word to see where it looked.";
-  const source = viewer.querySelectorAll(".pgtutor-source span");
-  const resting = [...source].map(word => word.style.backgroundColor);
-  for (const word of viewer.querySelectorAll("[data-attention]")) {
-    const weights = new Map(JSON.parse(word.dataset.attention));
-    word.tabIndex = 0;
-    word.onmouseenter = word.onfocus = () => source.forEach((other, i) => {
-      other.style.backgroundColor = `rgba(0, 158, 115, ${0.8 * Math.sqrt(weights.get(i) || 0)})`;
-    });
-    word.onmouseleave = word.onblur = () => source.forEach((other, i) => {
-      other.style.backgroundColor = resting[i];
-    });
-  }
-}
-</script>"""
+_NOVEL = f"font-weight:bold;border:2px solid {INK}"
+_FAINTEST = 0.005  # Less attention than this is left out of the page.
 
 
 def summary_html(trace: Trace) -> str:
     key = (
-        f'<span style="{_word_style(1)}">copied</span> from the article, '
-        f'<span style="{_word_style(0)}">generated</span> from the vocabulary; paler is a mix.'
+        f'The switch leaned to <span style="{_word_style(0)}">copying</span> or to '
+        f'<span style="{_word_style(1)}">generating</span>; paler is a mix. '
+        f'A <span style="{_NOVEL}">novel</span> word is not in the article.'
     )
+    script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+    # The two "ignore" classes keep MathJax from reading an article's dollar signs as formulas.
     return (
-        f'<div class="pgtutor-viewer" style="{_FRAME}">'
-        f'<div style="font-size:85%">{key} <span class="pgtutor-hint"></span></div>'
+        f'<div class="pgtutor-viewer tex2jax_ignore mathjax_ignore" style="{_FRAME}">'
+        f'<div style="font-size:85%">{key}</div>'
         f'<div class="pgtutor-summary" style="font-size:110%;margin:8px 0">{_summary(trace)}</div>'
+        '<div class="pgtutor-controls" style="font-size:85%"></div>'
         f"<details open><summary>The {len(trace.source)} tokens that the model read, "
         "shaded by the attention they received</summary>"
         f'<div class="pgtutor-source" style="font-size:90%">{_source(trace)}</div></details>'
-        f"</div>{_SCRIPT}"
+        f"</div><script>{script}</script>"
     )
 
 
@@ -60,16 +51,20 @@ def summary_page(trace: Trace) -> str:
 
 
 def _summary(trace: Trace) -> str:
-    words = []
+    words, known = [], set(article_tokens(trace.article))
     for step, piece in enumerate(spell(trace.tokens, trace.article)):
-        attention = trace.attention[0, step]
-        looks = [[int(i), round(float(attention[i]), 2)] for i in np.flatnonzero(attention > 0.01)]
+        heads, novel = trace.attention[:, step], trace.tokens[step] not in known
+        looks = [
+            [[int(i), round(float(head[i]), 3)] for i in np.flatnonzero(head > _FAINTEST)]
+            for head in heads
+        ]
         tip = (
-            f"{trace.copied[step]:.0%} copied, p_gen {trace.p_gen[step]:.2f}, "
-            f"looking most at: {trace.source[attention.argmax()]}"
+            f"{'novel, ' * novel}p_gen {trace.p_gen[step]:.2f}, {trace.copied[step]:.0%} copied, "
+            f"looking most at: {' | '.join(trace.source[head.argmax()] for head in heads)}"
         )
-        style = _word_style(trace.copied[step])
-        attributes = f'style="{style}" title="{escape(tip)}" data-attention="{looks}"'
+        style = _word_style(trace.p_gen[step]) + f";{_NOVEL}" * novel
+        data = json.dumps(looks, separators=(",", ":"))
+        attributes = f'style="{style}" title="{escape(tip)}" data-attention="{data}"'
         words.append(_span(piece, attributes, line_break="<br>"))
     return "".join(words)
 
@@ -88,10 +83,10 @@ def _span(piece: str, attributes: str, line_break: str) -> str:
     return f"{gap}<span {attributes}>{escape(word)}</span>"
 
 
-def _word_style(copied: float) -> str:
-    """Generated words are underlined too, so that colour is never the only sign."""
-    strength = 0.15 + 1.1 * abs(copied - 0.5)
-    if copied >= 0.5:
+def _word_style(p_gen: float) -> str:
+    """Generating is underlined too, so that colour is never the only sign."""
+    strength = 0.15 + 1.1 * abs(p_gen - 0.5)
+    if p_gen <= 0.5:
         return f"background-color:{_tint(COPIED, strength)}"
     return f"background-color:{_tint(GENERATED, strength)};text-decoration:underline"
 

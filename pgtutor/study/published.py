@@ -23,6 +23,22 @@ SCORES = {
     "4h-prior": (35.12, 14.26, 30.01, 0.678),
     "no-pointer": (31.33, 11.81, 28.83),
 }
+# See et al.'s three models: ROUGE and p_gen as published, the rest measured on their summaries.
+_SEE = {
+    "no-pointer": (31.33, 11.81, 28.83, 23.1, 21.4),
+    "1h": (36.44, 15.66, 33.42, 4.5, 15.0),
+    "1h-coverage": (39.53, 17.28, 36.38, 2.6, 1.5, 0.53, 0.17),
+}
+_SEE_MEASURES = (
+    "ROUGE-1",
+    "ROUGE-2",
+    "ROUGE-L",
+    "novel 2-grams %",
+    "duplicate 3-grams %",
+    "training p_gen",
+    "test p_gen",
+)
+SEE = {job: dict(zip(_SEE_MEASURES, values, strict=False)) for job, values in _SEE.items()}
 NOT_SIGNIFICANT = ("4h-coverage", "4h-dropout-coverage")
 
 # Novel 1- to 4-grams and sentences, in percent (Tables 2 and 7).

@@ -3,10 +3,11 @@
 import math
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -19,6 +20,8 @@ from pgtutor.training.data import TrainingData
 from pgtutor.training.objective import objective
 from pgtutor.training.phases import Phase
 from pgtutor.training.run_folder import Progress, RunFolder
+
+Watcher = Callable[[list[dict[str, Any]]], None]
 
 
 def train_step(
@@ -66,6 +69,7 @@ def run_phases(
     folder: RunFolder,
     save_every: int,
     log_every: int,
+    watch: Watcher | None = None,
 ) -> None:
     """Train from wherever `folder` stands to the last step."""
     optimizer, state = phases[0].new_optimizer(model), Progress()
@@ -96,7 +100,7 @@ def run_phases(
 
                 taken, last = state.step - phase.steps.start, state.step == phase.steps.stop
                 validating = last or taken % phase.training.validate_every == 0
-                if validating or state.step % log_every == 0:
+                if logging := validating or state.step % log_every == 0:
                     _log_line(state, phase)
                     if validating:
                         _keep_if_best(model, data, phase, state, folder)
@@ -106,6 +110,8 @@ def run_phases(
                     if len(phases[0].steps) > state.step and state.best_loss is None:
                         folder.write_model(model)  # Until one is validated, the latest is the best.
                     folder.write_resume(model, optimizer, state)
+                if logging and watch:
+                    watch(state.history)
                 if stopping:
                     log.warning(f"Saved at step {state.step}. The same command resumes from there.")
                     raise KeyboardInterrupt

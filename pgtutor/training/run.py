@@ -21,7 +21,7 @@ from pgtutor.mechanisms import Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.progress import log
 from pgtutor.training.data import TrainingData
-from pgtutor.training.loop import run_phases, train_step
+from pgtutor.training.loop import Watcher, run_phases, train_step
 from pgtutor.training.phases import phases_of
 from pgtutor.training.presets import (
     added_phase_config,
@@ -75,6 +75,7 @@ def run(
     device: torch.device,
     save_every: int,
     log_every: int | None,
+    watch: Watcher | None = None,
 ) -> None:
     for flag, value in (("--save-every", save_every), ("--log-every", log_every)):
         if value is not None and value < 1:
@@ -108,7 +109,7 @@ def run(
             f"{training.steps:,} steps ({training.late_steps:,} of them late), on {device}."
         )
         log_every = log_every or min(max(training.steps // 50, 1), 50)
-        run_phases(model, data, phases_of(description.config), folder, save_every, log_every)
+        run_phases(model, data, phases_of(description.config), folder, save_every, log_every, watch)
 
 
 def _same_run(request: Request, folder: RunFolder) -> Description:

@@ -1,0 +1,49 @@
+"""The exercises that `check` knows, one file a lesson."""
+
+from pgtutor.classroom.exercise import Exercise, Function
+from pgtutor.classroom.exercises import (
+    attention,
+    beam,
+    copying,
+    coverage,
+    heads,
+    judging,
+    pointer_dropout,
+    pointing_losses,
+    running,
+    speed,
+    variants,
+    words,
+)
+from pgtutor.errors import UserError
+
+_LESSONS = (
+    words,
+    attention,
+    copying,
+    beam,
+    coverage,
+    heads,
+    pointer_dropout,
+    pointing_losses,
+    judging,
+    speed,
+    running,
+    variants,
+)
+EXERCISES = {exercise.name: exercise for lesson in _LESSONS for exercise in lesson.EXERCISES}
+
+
+def exercise_for(function: Function, name: str | None = None) -> Exercise:
+    """The exercise with the longest name that is part of `name`, or of the function's own."""
+    if not callable(function):
+        raise UserError(
+            f"Pass the function itself, as in check(my_function), not {type(function).__name__}."
+        )
+    name = name or getattr(function, "__name__", "")
+    if not (found := [known for known in EXERCISES if f"_{known}_" in f"_{name}_"]):
+        raise UserError(
+            f"The name '{name}' holds no exercise's name. Rename the function, or give one of "
+            f"these as the second argument: {', '.join(EXERCISES)}."
+        )
+    return EXERCISES[max(found, key=len)]

@@ -1,0 +1,99 @@
+"""Lesson 02."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.mechanisms.attention import attention_scores, attention_weights, context_vectors
+from pgtutor.text import START
+
+
+def decoder_inputs(targets: Tensor) -> Tensor:
+    return F.pad(targets[:, :-1], (1, 0), value=START)
+
+
+def keys_queries_v(draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
+    return draw.normal("batch src hidden"), draw.normal("batch tgt hidden"), draw.normal("hidden")
+
+
+def _scores_and_mask(draw: Draw) -> tuple[Tensor, Tensor]:
+    scores, mask = draw.normal("batch tgt src"), draw.mask("batch src")
+    return scores + 200 * (draw.trial == 2) * ~mask[:, None], mask
+
+
+def _renormalised(scores: Tensor, mask: Tensor) -> Tensor:
+    weights = scores.softmax(dim=-1) * mask[:, None]
+    return weights / weights.sum(dim=-1, keepdim=True)
+
+
+EXERCISES = (
+    Exercise(
+        attention_scores,
+        keys_queries_v,
+        {
+            "the tanh is missing. Without it the query adds the same to every position's score.": (
+                lambda k, q, v: (k[:, None] + q[:, :, None]) @ v
+            ),
+            "the tanh goes around the sum of key and query, not around each.": (
+                lambda k, q, v: (k.tanh()[:, None] + q.tanh()[:, :, None]) @ v
+            ),
+            "the tanh comes before the product with v, not after it.": (
+                lambda k, q, v: ((k[:, None] + q[:, :, None]) @ v).tanh()
+            ),
+            "src and tgt have changed places. Keys get the new axis 1, and queries axis 2.": (
+                lambda k, q, v: attention_scores(k, q, v).mT
+            ),
+        },
+        gradients=True,
+    ),
+    Exercise(
+        attention_weights,
+        _scores_and_mask,
+        {
+            "masking after the softmax. Padding has had its share, so rows sum to less than 1.": (
+                lambda scores, mask: scores.softmax(dim=-1) * mask[:, None]
+            ),
+            "masking after the softmax. Dividing by the sum again mends ordinary rows, but a high "
+            "score on padding leaves 0 / 0. Mask the scores.": _renormalised,
+            "padding got a score of 0, and exp(0) is 1. It needs minus infinity.": (
+                lambda scores, mask: (scores * mask[:, None]).softmax(dim=-1)
+            ),
+            "the mask is not used, so padding gets attention.": (
+                lambda scores, mask: scores.softmax(dim=-1)
+            ),
+            "the mask is the wrong way round: it is True on real words.": (
+                lambda scores, mask: attention_weights(scores, ~mask)
+            ),
+            "the softmax runs over tgt. Each step's weights must sum to 1 over src.": (
+                lambda scores, mask: scores.masked_fill(~mask[:, None], -torch.inf).softmax(dim=1)
+            ),
+        },
+        gradients=True,
+    ),
+    Exercise(
+        context_vectors,
+        lambda draw: (draw.distribution("batch tgt src"), draw.normal("batch src hidden")),
+        {
+            "this is a mean over src. The weights already sum to 1, so add the terms up.": (
+                lambda attention, states: attention @ states / states.size(1)
+            ),
+        },
+        gradients=True,
+    ),
+    Exercise(
+        decoder_inputs,
+        lambda draw: (draw.ids("batch tgt"),),
+        {
+            "nothing is shifted, so the decoder would be handed the word it must predict.": (
+                lambda targets: targets
+            ),
+            "the last target is still there. No step follows it, so it is never an input.": (
+                lambda targets: F.pad(targets, (1, 0), value=START)
+            ),
+            "START took the first target's place, and the rest did not move one step on.": (
+                lambda targets: F.pad(targets[:, 1:], (1, 0), value=START)
+            ),
+        },
+    ),
+)

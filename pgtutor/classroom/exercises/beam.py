@@ -1,0 +1,94 @@
+"""Lesson 04."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from pgtutor.classroom.exercise import Draw, Exercise
+
+
+def best_continuations(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    best, places = (totals[:, None] + log_p).flatten().topk(width)
+    return best, places // log_p.size(1), places % log_p.size(1)
+
+
+def best_hypothesis(log_probs: list[list[float]]) -> int:
+    return _best(log_probs, lambda own: sum(own) / len(own))
+
+
+def blocked_words(words: list[str]) -> set[str]:
+    trigrams = zip(words, words[1:], words[2:], strict=False)
+    return {third for first, second, third in trigrams if [first, second] == words[-2:]}
+
+
+def _best(log_probs: list[list[float]], score: Callable[[list[float]], float]) -> int:
+    return max(range(len(log_probs)), key=lambda place: score(log_probs[place]))
+
+
+def _one_each(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    best, words = (totals[:, None] + log_p).max(dim=1)
+    best, parents = best.topk(width)
+    return best, parents, words[parents]
+
+
+def _beam(draw: Draw) -> tuple[Tensor, Tensor, int]:
+    return -2 * draw.uniform("src"), draw.distribution("src ext").log(), 5
+
+
+def _endings(draw: Draw) -> tuple[list[list[float]]]:
+    """The best mean, the best sum and the worst mean belong to three different hypotheses."""
+    looks = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
+    draw.dice.shuffle(looks)
+    return ([[round(-cost - draw.dice.random() / 10, 2) for _ in range(n)] for n, cost in looks],)
+
+
+def _summary_so_far(draw: Draw) -> tuple[list[str]]:
+    if draw.trial == 3:
+        return (["the"],)
+    return (
+        ["the", "crew", "found", *draw.words(3), "a", "crew", "left", "the", "crew"]
+        * (1 + draw.trial),
+    )
+
+
+EXERCISES = (
+    Exercise(
+        best_continuations,
+        _beam,
+        {
+            "the totals so far were not added, so only the newest word is judged.": (
+                lambda totals, log_p, width: best_continuations(
+                    torch.zeros_like(totals), log_p, width
+                )
+            ),
+            "each hypothesis offered only its best word. One parent may fill several places.": (
+                _one_each
+            ),
+            "parents and words have changed places: // gives the parent and % the word.": (
+                lambda *a: tuple(best_continuations(*a)[i] for i in (0, 2, 1))
+            ),
+        },
+    ),
+    Exercise(
+        best_hypothesis,
+        _endings,
+        {
+            "ranking by the sum, which favours whatever is shortest. Divide by the length.": (
+                lambda log_probs: _best(log_probs, sum)
+            ),
+            "this is the worst one. Log-probabilities are negative, and higher is better.": (
+                lambda log_probs: _best(log_probs, lambda own: -sum(own) / len(own))
+            ),
+        },
+    ),
+    Exercise(
+        blocked_words,
+        _summary_so_far,
+        {
+            "only the last word was matched, which blocks pairs. Match the last two.": (
+                lambda words: {b for a, b in zip(words, words[1:], strict=False) if a == words[-1]}
+            ),
+        },
+    ),
+)

@@ -1,0 +1,69 @@
+"""Lesson 11."""
+
+from typing import Any
+
+from pgtutor.classroom.exercise import Draw, Exercise
+
+History = list[dict[str, Any]]
+
+
+def epochs(steps: int, late_steps: int, batch: int, late_batch: int, articles: int) -> float:
+    return ((steps - late_steps) * batch + late_steps * late_batch) / articles
+
+
+def learning_rate(step: int, steps: int, warm_up: int, peak: float) -> float:
+    return peak * min((step + 1) / warm_up, 1 - step / steps)
+
+
+def best_step(history: History) -> int:
+    return _lowest([line for line in history if line["phase"] == history[-1]["phase"]])
+
+
+def _lowest(history: History) -> int:
+    validated = [line for line in history if "validation" in line]
+    return min(validated, key=lambda line: line["validation"]["loss"])["step"]
+
+
+def _history(draw: Draw) -> tuple[History]:
+    """Penalties make the late phase's loss higher than the base phase's."""
+    late = draw.dice.sample([3.3, 3.4], 2)
+    losses = [None, 3.1, None, *late, None, 3.5]
+    lines: History = [
+        {"step": 100 * n, "phase": "base" if n < 4 else "late"} for n in range(1, len(losses) + 1)
+    ]
+    for line, loss in zip(lines, losses, strict=True):
+        line |= {"validation": {"loss": loss}} if loss else {}
+    return (lines,)
+
+
+EXERCISES = (
+    Exercise(
+        epochs,
+        lambda draw: (draw.dice.randrange(3000, 5000), 800, 32, 16, 50_000),
+        {
+            "the late steps counted twice: `steps` is the total of both phases.": (
+                lambda steps, late, *rest: epochs(steps + late, late, *rest)
+            ),
+            "the late phase has a batch size of its own.": (
+                lambda steps, late, batch, late_batch, articles: steps * batch / articles
+            ),
+        },
+    ),
+    Exercise(
+        learning_rate,
+        lambda draw: ((0, 30, 500, 999)[draw.trial % 4], 1000, 100, 0.5),
+        {
+            "step 0 has a rate of zero, and is wasted. The rise is (step + 1) / warm_up.": (
+                lambda step, steps, warm_up, peak: peak * min(step / warm_up, 1 - step / steps)
+            ),
+        },
+    ),
+    Exercise(
+        best_step,
+        _history,
+        {
+            "the phases have different losses, so compare within the last phase only.": _lowest,
+            "this is the last step, which need not be the best.": lambda lines: lines[-1]["step"],
+        },
+    ),
+)

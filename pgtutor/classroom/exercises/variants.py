@@ -1,0 +1,82 @@
+"""Lesson 12."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from pgtutor.classroom.exercise import Exercise, Function
+from pgtutor.mechanisms.variants import hard_switch, sampled_inputs
+from pgtutor.text import START
+
+
+def relaxed_gate(switch: Tensor, uniform: Tensor, temperature: float) -> Tensor:
+    return ((switch + uniform.logit()) / temperature).sigmoid()
+
+
+def mixed_inputs(inputs: Tensor, predictions: Tensor, use_own: Tensor) -> Tensor:
+    return torch.where(use_own, F.pad(predictions[:, :-1], (1, 0), value=START), inputs)
+
+
+def _chooses_fairly(function: Function) -> str | None:
+    switch = torch.ones(80, 50)
+    if abs(float((function(switch, 0.5, True) > 0).float().mean()) - 0.731) > 0.03:
+        return "with noise, the gate must lean to generating with probability sigmoid(switch)."
+    if not function(switch, 0.5, False).allclose(2 * switch):
+        return "without noise, the logit is divided by the temperature."
+    if function(switch, 0, False).sigmoid().min() < 1:
+        return "at temperature 0, p_gen must be exactly 0 or 1."
+    return None
+
+
+def _mixes_fairly(function: Function) -> str | None:
+    steps = torch.arange(50).expand(80, -1)
+    mixed = function(steps, steps + 101, 0.2)
+    if not ((mixed % 100 == steps).all() and (mixed[:, 0] == 0).all()):
+        return "step t may be fed only its own input, or the prediction of step t - 1."
+    if abs(float((mixed > 100).float().mean()) - 0.2) > 0.03:
+        return "the share of inputs that are the model's own must be `rate`."
+    return None
+
+
+EXERCISES = (
+    Exercise(
+        relaxed_gate,
+        lambda draw: (draw.normal("batch tgt"), 0.01 + 0.98 * draw.uniform("batch tgt"), 0.7),
+        {
+            "the noise must be divided by the temperature too.": (
+                lambda switch, u, temperature: (switch / temperature + u.logit()).sigmoid()
+            ),
+            "the noise is uniform. Turn it into logistic noise with log(u) - log(1 - u).": (
+                lambda switch, u, temperature: ((switch + u) / temperature).sigmoid()
+            ),
+            "multiplying by the temperature softens the gate as it cools. Divide.": (
+                lambda switch, u, temperature: relaxed_gate(switch, u, 1 / temperature)
+            ),
+        },
+        gradients=True,
+    ),
+    Exercise(
+        mixed_inputs,
+        lambda draw: (
+            F.pad(draw.ids("batch tgt")[:, 1:], (1, 0), value=START),
+            draw.ids("batch tgt") + 20,
+            draw.uniform("batch tgt") < 0.5,
+        ),
+        {
+            "step t was fed its own prediction. It must get the one made at step t - 1.": (
+                lambda inputs, predictions, use_own: torch.where(use_own, predictions, inputs)
+            ),
+            "`use_own` is True where the model's word goes in.": (
+                lambda inputs, predictions, use_own: mixed_inputs(inputs, predictions, ~use_own)
+            ),
+        },
+    ),
+    Exercise(
+        hard_switch, lambda draw: (draw.normal("batch tgt"), 0.5, True), statistics=_chooses_fairly
+    ),
+    Exercise(
+        sampled_inputs,
+        lambda draw: (draw.ids("batch tgt"), draw.ids("batch tgt"), 0.5),
+        statistics=_mixes_fairly,
+    ),
+)

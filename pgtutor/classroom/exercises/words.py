@@ -1,0 +1,104 @@
+"""Lesson 01."""
+
+from collections import Counter
+
+import torch
+from torch import Tensor
+
+from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.corpora.batches import padded
+from pgtutor.text import PAD, UNK
+
+
+def ngrams(tokens: list[str], n: int) -> list[tuple[str, ...]]:
+    return [tuple(tokens[i : i + n]) for i in range(len(tokens) - n + 1)]
+
+
+def encode(tokens: list[str], ids: dict[str, int]) -> list[int]:
+    return [ids.get(token, UNK) for token in tokens]
+
+
+def pad_batch(rows: list[list[int]]) -> Tensor:
+    return padded(rows)
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    return values[mask].mean()
+
+
+def rouge_n(summary: list[str], reference: list[str], n: int) -> float:
+    written, wanted = ngrams(summary, n), ngrams(reference, n)
+    return _f1((Counter(written) & Counter(wanted)).total(), len(written), len(wanted))
+
+
+def _f1(hits: int, written: int, wanted: int) -> float:
+    return 2 * hits / (written + wanted) if hits else 0.0
+
+
+def _unclipped(summary: list[str], reference: list[str], n: int) -> float:
+    written, wanted = ngrams(summary, n), ngrams(reference, n)
+    return _f1(sum(gram in wanted for gram in written), len(written), len(wanted))
+
+
+def _by_sets(summary: list[str], reference: list[str], n: int) -> float:
+    written, wanted = set(ngrams(summary, n)), set(ngrams(reference, n))
+    return _f1(len(written & wanted), len(written), len(wanted))
+
+
+def _two_texts(draw: Draw) -> tuple[list[str], list[str], int]:
+    if draw.trial == 3:
+        return ["sea", "fire"], ["the", "crew", "found"], 1
+    return draw.words(14), draw.words(19), 1 + draw.trial % 2
+
+
+EXERCISES = (
+    Exercise(
+        encode,
+        lambda draw: ([*draw.words(6), "torvald"], {"the": 4, "crew": 5, "ferry": 6, "a": 7}),
+        {
+            "unknown words were left out. Each must keep its place, as UNK.": lambda tokens, ids: [
+                ids[token] for token in tokens if token in ids
+            ],
+            "unknown words became 0, which is PAD. UNK is 1.": lambda tokens, ids: [
+                ids.get(token, PAD) for token in tokens
+            ],
+        },
+    ),
+    Exercise(
+        pad_batch,
+        lambda draw: ([draw.ids("src")[:length].tolist() for length in (2, draw["src"], 4)],),
+        {
+            "the padding is in front. It goes after the words.": lambda rows: padded(
+                [row[::-1] for row in rows]
+            ).flip(1),
+            "the batch must be the first axis: pad_sequence needs batch_first=True.": lambda rows: (
+                padded(rows).T
+            ),
+        },
+    ),
+    Exercise(
+        masked_mean,
+        lambda draw: (draw.uniform("batch src"), draw.mask("batch src")),
+        {
+            "padding is out of the sum but still in the count. Divide by mask.sum().": (
+                lambda values, mask: (values * mask).mean()
+            ),
+            "this is a mean of each row's mean, so a short row's tokens count for more.": (
+                lambda values, mask: ((values * mask).sum(1) / mask.sum(1)).mean()
+            ),
+            "the mask is not used.": lambda values, mask: torch.mean(values),
+        },
+        gradients=True,
+    ),
+    Exercise(
+        rouge_n,
+        _two_texts,
+        {
+            "repeats are not clipped: an n-gram scores only as often as the reference has it.": (
+                _unclipped
+            ),
+            "sets forget how often an n-gram occurs. Count with Counter.": _by_sets,
+            "this is in percent. Return a share between 0 and 1.": lambda *a: 100 * rouge_n(*a),
+        },
+    ),
+)

@@ -1,0 +1,66 @@
+"""Giving a learner their own copy of the lessons, and opening it."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from pgtutor import resources
+from pgtutor.errors import UserError
+from pgtutor.files import reading, write_bytes, write_json
+from pgtutor.progress import log
+
+MANIFEST = ".pgtutor-lab.json"  # what each lesson was when it was laid out
+
+
+def lay_out(folder: Path) -> list[Path]:
+    """Copy the lessons that are missing, and renew those that were never changed."""
+    manifest, copies = _read_manifest(folder / MANIFEST), []
+    for lesson in resources.lessons():
+        copy, newest = folder / lesson.name, lesson.read_bytes()
+        with reading(copy):
+            own = _digest(copy.read_bytes()) if copy.is_file() else None
+        if own in (None, manifest.get(lesson.name), _digest(newest)):
+            if own != _digest(newest):
+                write_bytes(copy, newest)
+            manifest[lesson.name] = _digest(newest)
+        elif manifest.get(lesson.name) != _digest(newest):
+            log.warning(f"Kept your {copy}. For the course's newer one, rename yours and repeat.")
+        copies.append(copy)
+    write_json(folder / MANIFEST, manifest)
+    return copies
+
+
+def open_lab(notebook: Path) -> None:
+    """Run JupyterLab in the notebook's folder, until it is stopped."""
+    if not find_spec("jupyterlab"):
+        raise UserError(
+            f"The lessons are in {notebook.parent}, but JupyterLab is not installed: "
+            "pip install jupyterlab"
+        )
+    notebook = notebook.resolve()
+    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={notebook.parent}"]
+    # Containers often have no other user, and Jupyter would refuse to start.
+    command += ["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    with subprocess.Popen([*command, str(notebook)]) as server:
+        while server.returncode is None:
+            try:
+                server.wait()
+            except KeyboardInterrupt:  # JupyterLab got it too, and asks before it stops.
+                continue
+    if server.returncode:
+        raise UserError(f"JupyterLab stopped with status {server.returncode}: see its message.")
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _read_manifest(path: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}  # Every lesson that differs from ours then counts as edited.

@@ -1,0 +1,77 @@
+"""A notebook's code as top-level statements, and the few of them that one function needs."""
+
+import ast
+import re
+import symtable
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from IPython.core.inputtransformer2 import TransformerManager
+
+_IPYTHON = TransformerManager()
+_STARTS_A_DEFINITION = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
+_STARTS_A_STATEMENT = re.compile(r"^(?=[^\s)\]}#])", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Statement:
+    code: str  # in a standard form, without comments
+    binds: frozenset[str]  # the global names that it sets or alters; "*" for a star import
+    uses: frozenset[str]
+    defines: str | None = None  # the function, if it is a `def`
+    syntax_error: str | None = None
+
+
+def statements_of(cells: Iterable[str]) -> list[Statement]:
+    with warnings.catch_warnings(action="ignore"):  # The parser has opinions about escapes.
+        return [statement for cell in cells for statement in _parsed(_without_timing(cell))]
+
+
+def needed_for(names: Iterable[str], statements: list[Statement]) -> list[Statement]:
+    """In order, those that set these names or anything that they use. Experiments are left out."""
+    wanted = {*names, "*"}
+    while True:
+        chosen = [s for s in statements if s.binds & wanted and not s.syntax_error]
+        grown = wanted.union(*(statement.uses for statement in chosen))
+        if grown == wanted:
+            return chosen
+        wanted = grown
+
+
+def _without_timing(cell: str) -> str:
+    return re.sub(r"\A\s*%%(time|capture)\b.*", "", cell)
+
+
+def _parsed(code: str, cuts: tuple = (_STARTS_A_DEFINITION, _STARTS_A_STATEMENT)) -> Iterator[Statement]:
+    """Code that does not parse is cut into pieces, so that one slip costs only its own."""
+    try:
+        yield from [_described(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        if cuts:
+            for piece in cuts[0].split(code):
+                yield from _parsed(piece, cuts[1:])
+        elif name := re.match(r"\s*def (\w+)", code):
+            cause = f"{getattr(error, 'msg', error)}: {(getattr(error, 'text', '') or '').strip()}"
+            yield Statement(code, frozenset([name[1]]), frozenset(), name[1], cause)
+
+
+def _described(node: ast.stmt) -> Statement:
+    code = ast.unparse(node)
+    table = symtable.symtable(code, "<cell>", "exec")
+    binds = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
+    if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+        binds.add("*")
+    if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+        for part in ast.walk(node):  # table[key] = value alters `table`
+            stored = isinstance(part, ast.Subscript | ast.Attribute) and type(part.ctx) is ast.Store
+            if stored and isinstance(owner := getattr(part, "value", None), ast.Name):
+                binds.add(owner.id)
+    name = node.name if isinstance(node, ast.FunctionDef) else None
+    return Statement(code, frozenset(binds), frozenset(_globals_used(table)), name)
+
+
+def _globals_used(table: symtable.SymbolTable) -> Iterator[str]:
+    yield from (s.get_name() for s in table.get_symbols() if s.is_referenced() and s.is_global())
+    for child in table.get_children():
+        yield from _globals_used(child)

@@ -1,0 +1,110 @@
+"""Trying a function on given inputs, and keeping what it did. Nothing here judges it."""
+
+import copy
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pgtutor.classroom.exercise import Draw, Exercise, Function
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    changed: bool = False  # whether the function altered its arguments
+    gradients: dict[str, Tensor] = field(default_factory=dict)
+    error: str = ""  # the name of the exception that it raised
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One set of inputs, with what the reference and each known mistake make of it."""
+
+    arguments: dict[str, Any]
+    trained: list[str]  # the arguments whose gradients matter
+    sizes: dict[str, int] = field(default_factory=dict)
+    tolerance: float | None = None  # None for a random function, whose values cannot be compared
+    expected: Outcome = Outcome()
+    mistakes: dict[str, Outcome] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Stands for a value that could not be stored."""
+
+    kind: str
+
+
+def trials_of(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> list[Trial]:
+    trials = []
+    for draw in (Draw(number, seed) for number in numbers):
+        arguments = dict(zip(exercise.parameters, exercise.inputs(draw), strict=True))
+        floats = (name for name, value in arguments.items() if kind(value) == "a tensor of floats")
+        trained = [name for name in floats if exercise.gradients and name not in exercise.constants]
+        trial = Trial(arguments, trained, draw.sizes, None if exercise.statistics else exercise.tolerance)
+        mistakes = {message: attempt(wrong, trial) for message, wrong in exercise.mistakes.items()}
+        trials.append(replace(trial, expected=attempt(exercise.reference, trial), mistakes=mistakes))
+    return trials
+
+
+@torch.enable_grad()
+def attempt(function: Function, trial: Trial) -> Outcome:
+    given = list(trial.arguments.values())
+    try:
+        value = function(*(own := copy.deepcopy(given)))
+        changed = not close(own, given, 0)
+        differentiable = trial.trained and isinstance(value, Tensor) and not changed
+        return Outcome(value, changed, _gradients(function, trial) if differentiable else {})
+    except Exception as error:  # A learner's code can raise anything.
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next((frame.line for frame in frames if frame.filename != __file__), None)
+        message = f"{error}\nThe line was: {line}" if line else str(error)
+        return Outcome(error=type(error).__name__, message=message[:500])
+
+
+def _gradients(function: Function, trial: Trial) -> dict[str, Tensor]:
+    """Of one fixed mix of the outputs."""
+    arguments = copy.deepcopy(trial.arguments)
+    leaves = {name: arguments[name].requires_grad_() for name in trial.trained}
+    value = function(*arguments.values())
+    if value.requires_grad:
+        mix = 1 + torch.arange(value.numel()).sin().view(value.shape) / 2
+        value.backward(mix.where(value.isfinite(), 0).to(value.dtype))
+    return {name: torch.zeros_like(x) if x.grad is None else x.grad for name, x in leaves.items()}
+
+
+def kind(value: Any) -> str:
+    if isinstance(value, Opaque):
+        return value.kind
+    if isinstance(value, Tensor):
+        whole = "booleans" if value.dtype == torch.bool else "integers"
+        return f"a tensor of {'floats' if value.is_floating_point() else whole}"
+    if isinstance(value, Real):
+        return "a number"
+    if isinstance(value, tuple):  # The named tuples that torch returns are tuples too.
+        return "a tuple"
+    return "None" if value is None else f"a {type(value).__name__}"
+
+
+def close(one: Any, other: Any, tolerance: float) -> bool:
+    if kind(one) != kind(other):
+        return False
+    if isinstance(one, Real):
+        one, other = (torch.tensor(float(x), dtype=torch.float64) for x in (one, other))
+    if isinstance(one, Tensor):
+        return one.shape == other.shape and bool(close_entries(one, other, tolerance).all())
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(close(one[k], other[k], tolerance) for k in one)
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(close, one, other, [tolerance] * len(one)))
+    return bool(one == other)
+
+
+def close_entries(one: Tensor, other: Tensor, tolerance: float) -> Tensor:
+    return torch.isclose(one.double(), other.double(), tolerance, tolerance / 10, equal_nan=True)

@@ -1,0 +1,178 @@
+"""General charts. Each takes its panels as {title: content}, and the alt text for the whole."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from pgtutor.show.palette import BLUE, COPIED, GREEN, GREY, INK, RED
+from pgtutor.show.style import picture
+
+# Every series differs from the others in more than its colour.
+_COLOURS, _DASHES, _MARKERS = (BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), "os^D"
+_HATCHES = ("", "///", "...", "xxx")
+_MOST_NUMBERS = 130  # cells of a heatmap that still have room for their values
+
+
+@picture
+def heatmaps(
+    panels: Mapping[str, Any],
+    rows: Sequence[str] | Mapping[str, Sequence[str]],
+    columns: Sequence[str],
+    alt: str,
+    labels: tuple[str, str] = ("article", "summary"),
+    scale: str = "attention",
+    peak: float = 1,
+) -> tuple[Figure, str]:
+    """Matrices from 0 to `peak`. Narrow ones stand side by side, and wide ones above each other."""
+    matrices = {title: _array(matrix) for title, matrix in panels.items()}
+    count, height = len(matrices), max(map(len, matrices.values()))
+    numbered, wide = height * len(columns) <= _MOST_NUMBERS, len(columns) * count > 24
+    if wide:
+        size = 10.0, 1.3 + count * (0.35 + height * (0.3 if numbered else 0.135))
+    else:
+        size = min(2.2 + count * (0.4 + 0.55 * len(columns)), 10), 1.5 + 0.36 * height
+    figure, font = Figure(figsize=size), 9 if numbered else 7.5
+    shape = (count, 1) if wide else (1, count)
+    grid = figure.subplots(*shape, squeeze=False).ravel()
+    for axes, (title, matrix) in zip(grid, matrices.items(), strict=True):
+        image = axes.imshow(matrix, cmap="Greens", vmin=0, vmax=peak, aspect="auto")
+        axes.set(title=title, xticks=[], yticks=[])
+        if not wide or axes is grid[-1]:
+            slant: dict[str, Any] = (
+                {"rotation": 35, "ha": "right"} if numbered else {"rotation": 90}
+            )
+            axes.set_xticks(range(len(columns)), columns, fontsize=font, **slant)
+            axes.set_xlabel(labels[0])
+        if wide or axes is grid[0] or isinstance(rows, Mapping):
+            own = rows[title] if isinstance(rows, Mapping) else rows
+            axes.set_yticks(range(len(own)), own, fontsize=font)
+            axes.set_ylabel(labels[1])
+        for (row, column), value in np.ndenumerate(matrix if numbered else np.empty((0, 0))):
+            colour = "white" if value > 0.6 * peak else INK
+            text = f"{round(value, 2) + 0:g}"
+            axes.text(column, row, text, ha="center", va="center", color=colour, size=9)
+    figure.colorbar(image, ax=list(grid), label=scale, fraction=0.03, pad=0.015)
+    return figure, alt
+
+
+@picture
+def bars(
+    panels: Mapping[str, Mapping[str, Any]], alt: str, digits: int = 1, unit: str = ""
+) -> tuple[Figure, str]:
+    """A panel is {label: value}, or {series: {label: value}}. A value of None has no bar."""
+    nested = {
+        title: panel if isinstance(next(iter(panel.values())), Mapping) else {"": panel}
+        for title, panel in panels.items()
+    }
+    first = next(iter(nested.values()))
+    labels = list(next(iter(first.values())))
+    height = 1.1 + len(labels) * (0.14 + 0.2 * len(first))
+    figure = Figure(figsize=(min(4 + 2.6 * len(panels), 10), height))
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (title, panel) in zip(grid, nested.items(), strict=True):
+        thickness = 0.8 / len(panel)
+        for n, (series, values) in enumerate(panel.items()):
+            known = {i: values[k] for i, k in enumerate(labels) if values.get(k) is not None}
+            places = [i - 0.4 + thickness * (n + 0.5) for i in known]
+            look: dict[str, Any] = {"color": _COLOURS[n], "hatch": _HATCHES[n], "ec": "white"}
+            drawn = axes.barh(places, _array(list(known.values())), thickness, label=series, **look)
+            axes.bar_label(drawn, fmt=f"%.{digits}f", padding=3, size=9)
+        axes.set(title=title, xlabel=unit, ylim=(len(labels) - 0.5, -0.5))
+        axes.set_yticks(range(len(labels)), labels)
+        axes.margins(x=0.18)
+    _legend(figure, grid[0])
+    return figure, alt
+
+
+@picture
+def lines(
+    panels: Mapping[str, Mapping[str, tuple[Any, Any]]],
+    xlabel: str,
+    alt: str,
+    marks: Mapping[str, float] | None = None,
+    joined: bool = True,
+    **settings: Any,
+) -> tuple[Figure, str]:
+    """A panel is {series: (xs, ys)}. `marks` are vertical lines. `settings` go to Axes.set."""
+    figure = Figure(figsize=(min(3.5 + 3 * len(panels), 10), 3.5))
+    grid = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axes, (title, panel) in zip(grid, panels.items(), strict=True):
+        for n, (series, (xs, ys)) in enumerate(panel.items()):
+            marker = _MARKERS[n % 4] if len(xs) <= 15 or not joined else ""
+            look = {"color": _COLOURS[n % 4], "ls": _DASHES[n % 4] if joined else "", "ms": 4}
+            axes.plot(_array(xs), _array(ys), marker=marker, label=series, **look)
+        axes.set(title=title, xlabel=xlabel, **settings)
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() == "log":  # Its own labels are mathematics, which the style is not.
+                axis.set_major_formatter("{x:,g}")
+                axis.set_minor_formatter("")
+        _mark(axes, marks)
+    _legend(figure, grid[0])
+    return figure, alt
+
+
+@picture
+def histogram(
+    title: str,
+    series: Mapping[str, Any],
+    xlabel: str,
+    alt: str,
+    bins: Any = 40,
+    marks: Mapping[str, float] | None = None,
+) -> tuple[Figure, str]:
+    figure = Figure(figsize=(7, 3.3))
+    axes = figure.add_subplot(title=title, xlabel=xlabel, ylabel="share, %")
+    for n, (name, values) in enumerate(series.items()):
+        weights = np.full(len(values), 100 / len(values))
+        look: dict[str, Any] = {"fc": (_COLOURS[n], 0.25), "ec": _COLOURS[n], "ls": _DASHES[n]}
+        axes.hist(_array(values), bins, weights=weights, histtype="stepfilled", label=name, **look)
+    _mark(axes, marks)
+    _legend(figure, axes)
+    return figure, alt
+
+
+@picture
+def cells(
+    title: str, rows: Mapping[str, Sequence[Any]], marked: Collection[tuple[int, int]], alt: str
+) -> tuple[Figure, str]:
+    """Rows of words or numbers in boxes. Those at a (row, column) of `marked` stand out."""
+    texts = [[str(item) for item in row] for row in rows.values()]
+    columns = range(max(map(len, texts)))
+    widths = [max(len(row[c]) for row in texts if c < len(row)) + 2.5 for c in columns]
+    edges = np.cumsum([0, *widths])
+    width = 0.085 * (max(edges[-1], len(title)) + max(map(len, rows))) + 0.6
+    figure = Figure(figsize=(min(width, 11), 0.5 + 0.4 * len(rows)))
+    axes = figure.add_subplot(title=title, xlim=(0, edges[-1]), ylim=(len(rows) - 0.5, -0.5))
+    for r, row in enumerate(texts):
+        for c, text in enumerate(row):
+            on = (r, c) in marked
+            look: dict[str, Any] = {"fc": (COPIED, 0.4), "ec": INK} if on else {"fc": (GREY, 0.12)}
+            axes.add_patch(Rectangle((edges[c] + 0.2, r - 0.4), widths[c] - 0.4, 0.8, **look))
+            middle, weight = edges[c] + widths[c] / 2, "bold" if on else "normal"
+            axes.text(middle, r, text, ha="center", va="center", size=9, weight=weight)
+    axes.set_yticks(range(len(rows)), list(rows))
+    axes.set_xticks([])
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return figure, alt
+
+
+def _array(values: Any) -> np.ndarray:
+    return np.array(values.tolist() if hasattr(values, "tolist") else list(values), dtype=float)
+
+
+def _mark(axes: Axes, marks: Mapping[str, float] | None) -> None:
+    for label, x in (marks or {}).items():
+        axes.axvline(x, color=GREY, linewidth=0.8)
+        place = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
+        axes.annotate(label, (x, 1), (3, -2), va="top", size=8.5, **place)
+
+
+def _legend(figure: Figure, axes: Axes) -> None:
+    handles, names = axes.get_legend_handles_labels()
+    if len(names) > 1:
+        figure.legend(handles, names, loc="outside lower center", ncols=min(len(names), 4))

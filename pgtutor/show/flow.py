@@ -1,0 +1,71 @@
+"""Boxes and arrows. Text between dollar signs is set as mathematics."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+
+from pgtutor.show.palette import GREY, INK, RED
+
+INCHES_A_UNIT = 0.95
+_CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": True}
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    text: str  # its first line is its title
+    colour: str = GREY
+    width: float = 2.0
+
+
+def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figure, Axes]:
+    """`arrows` is a list such as "a>b b<>c c!a": one way, both ways, and dashed in red."""
+    heights = {name: 0.22 + 0.26 * len(box.text.splitlines()) for name, box in boxes.items()}
+    xs = [box.x + side * (box.width / 2 + 0.15) for box in boxes.values() for side in (-1, 1)]
+    ys = [box.y + side * (heights[n] / 2 + 0.15) for n, box in boxes.items() for side in (-1, 1)]
+    xlim, ylim = (min(xs), max(xs)), (min(ys) - below, max(ys))
+    figure = Figure(
+        figsize=(INCHES_A_UNIT * (xlim[1] - xlim[0]), INCHES_A_UNIT * (ylim[1] - ylim[0]))
+    )
+    axes = figure.add_axes((0, 0, 1, 1), xlim=xlim, ylim=ylim)
+    figure.set_layout_engine("none")
+    axes.axis("off")
+    patches = {name: _draw(axes, box, heights[name]) for name, box in boxes.items()}
+    for arrow in arrows.split():
+        sign = next(sign for sign in ("<>", ">", "!") if sign in arrow)
+        start, end = arrow.split(sign)
+        look: dict[str, Any] = {"arrowstyle": "<|-|>" if sign == "<>" else "-|>", "color": INK}
+        if sign == "!":
+            look |= {"color": RED, "linestyle": "--", "connectionstyle": "arc3,rad=0.3"}
+        look |= {"patchA": patches[start], "patchB": patches[end]}
+        axes.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=look)
+    return figure, axes
+
+
+def loop_back(
+    axes: Axes, start: Sequence[float], end: Sequence[float], y: float, text: str
+) -> None:
+    """An arrow that leaves `start` downwards, runs along the height `y` and rises to `end`."""
+    axes.plot([start[0], start[0], end[0]], [start[1], y, y], color=INK, linewidth=1)
+    head = {"arrowstyle": "-|>", "color": INK, "shrinkA": 0}
+    axes.annotate("", (end[0], end[1]), (end[0], y), arrowprops=head)
+    note(axes, (start[0] + end[0]) / 2, y - 0.18, text)
+
+
+def note(axes: Axes, x: float, y: float, text: str, colour: str = INK) -> None:
+    axes.text(x, y, text, size=9, color=colour, **_CENTRED)
+
+
+def _draw(axes: Axes, box: Box, height: float) -> FancyBboxPatch:
+    corner = box.x - box.width / 2, box.y - height / 2
+    patch = FancyBboxPatch(
+        corner, box.width, height, "round,pad=0.03", fc=(box.colour, 0.25), ec=box.colour
+    )
+    axes.add_patch(patch)
+    for number, line in enumerate(box.text.splitlines()):
+        look: dict[str, Any] = {"size": 9.5} if number else {"size": 10.5, "weight": "bold"}
+        axes.text(box.x, box.y + height / 2 - 0.24 - 0.26 * number, line, **look, **_CENTRED)
+    return patch
