@@ -1,8 +1,11 @@
 """Reading users' text, and writing files so that a crash never leaves half of one."""
 
+import csv
+import io
 import json
 import os
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,7 +38,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode("utf-8"))
+    write_bytes(path, text.encode("utf-8", errors="replace"))
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -51,7 +54,65 @@ def reading(path: Path | str) -> Iterator[None]:
     """Turn the ways in which reading a text file fails into messages that name it."""
     try:
         yield
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.") from error
+    except (EOFError, zlib.error) as error:
+        raise UserError(f"{path} is cut short or damaged: {error}.") from error
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """For a spreadsheet: with the mark by which Excel knows UTF-8, and with no cell a formula."""
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+            return f"'{value}"
+        return f"{value:g}" if isinstance(value, float) else value
+
+    table = io.StringIO()
+    csv.writer(table).writerows([cell(value) for value in row] for row in (header, *rows))
+    write_bytes(path, table.getvalue().encode("utf-8-sig", errors="replace"))
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+
+
+@contextmanager
+def sole_use_of(folder: Path, activity: str) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    make_folder(folder)
+    lock = FileLock(folder / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise UserError(f"Another process is {activity} in {folder}.") from error
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def read_stored(path: Path, version: int | None = None, advice: str = "") -> dict[str, Any]:
+    """A JSON object that we wrote, less its `format_version`, which may not exceed `version`."""
+    with reading(path):
+        content = path.read_bytes()
+    try:
+        stored = dict(json.loads(content))
+        found = stored.pop("format_version", 0)
+        newer = version is not None and found > version
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{path} is damaged ({error}). {advice}".strip()) from error
+    if newer:
+        raise UserError(
+            f"{path.parent} was written by a newer pgtutor: it has format {found}, and this one "
+            f"reads up to {version}. Update pgtutor."
+        )
+    return stored

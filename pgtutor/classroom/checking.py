@@ -82,6 +82,7 @@ def fault(found: Outcome, trial: Trial) -> str | None:
     value, wanted = found.value, trial.expected.value
     if kind(value) != kind(wanted):
         hint = " Is a `return` missing?" if value is None else ""
+        hint += " `.item()` gives one." * (isinstance(value, Tensor) and kind(wanted) == "a number")
         return f"It should return {kind(wanted)}, and returned {kind(value)}.{hint}"
     if isinstance(wanted, Tensor) and isinstance(value, Tensor) and value.shape != wanted.shape:
         return f"Its shape should be {_axes(wanted, trial)}, and is {_axes(value, trial)}."
@@ -116,12 +117,16 @@ def _known_mistake(trials: list[Trial], outcomes: list[Outcome]) -> str | None:
     pairs = list(zip(outcomes, trials, strict=True))
     if all(outcome.error for outcome in outcomes):
         return None
+    by_value = [
+        message
+        for message in trials[0].mistakes
+        if all(alike(own, trial.mistakes[message], trial) for own, trial in pairs)
+    ]
+    # Wrong values can be had in ways that differ in gradient, as `scatter` does from a loop.
     values_right = all(alike(own, trial.expected, trial) for own, trial in pairs)
-    for message in trials[0].mistakes:
-        same_values = all(alike(own, trial.mistakes[message], trial) for own, trial in pairs)
-        if same_values and (not values_right or same_gradients(message)):
-            return message
-    return None
+    return next(
+        filter(same_gradients, by_value), None if values_right else min(by_value, default=None)
+    )
 
 
 def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
@@ -132,7 +137,8 @@ def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
     numbers = f"should be {wanted[place].item():.4g}, and is {value[place].item():.4g}."
     if not place:
         return f"Its value {numbers}"
-    return f"{int(wrong.sum())} of its {wrong.numel()} values are off. The one at {list(place)} {numbers}"
+    count = f"{int(wrong.sum())} of its {wrong.numel()} values are off."
+    return f"{count} The one at {list(place)} {numbers}"
 
 
 def _axes(tensor: Tensor, trial: Trial) -> str:
@@ -142,6 +148,8 @@ def _axes(tensor: Tensor, trial: Trial) -> str:
 
 def _described(arguments: dict[str, Any]) -> str:
     return "; ".join(
-        f"{name} of shape {list(value.shape)}" if isinstance(value, Tensor) else f"{name} = {value!r}"
+        f"{name} of shape {list(value.shape)}"
+        if isinstance(value, Tensor)
+        else f"{name} = {value!r}"
         for name, value in arguments.items()
     )

@@ -13,13 +13,13 @@ import numpy as np
 import torch
 
 from pgtutor import api, resources
+from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora import open_corpus
 from pgtutor.corpora.batches import Batch, Example
 from pgtutor.devices import machine
 from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
-from pgtutor.model import PointerGenerator
 from pgtutor.text import Vocabulary
 from pgtutor.training.data import TrainingData
 from pgtutor.training.loop import train_step
@@ -85,6 +85,8 @@ def _data() -> str:
 
 
 def _duration(preset: str, device: torch.device) -> str:
+    if preset == "gpu" and device.type != "cuda":
+        return "needs a CUDA card"
     longest = NEWSWIRE_TOKENS if preset == "toy" else PRESETS[preset].model.max_source
     minutes = training_seconds(PRESETS[preset], longest, device) / 60
     amount, unit = next(
@@ -101,13 +103,13 @@ def training_seconds(config: Config, longest: int, device: torch.device) -> floa
     data, total = _RandomWords(vocabulary, longest), 0.0
     reuse_freed_memory()
     with torch.random.fork_rng(devices=[]):
-        model = PointerGenerator(config.model, vocabulary).to(device)
+        model = model_for(device, config.model, vocabulary).to(device)
         for phase in phases_of(config):
             optimizer, step = phase.new_optimizer(model), phase.steps.start
             for count in Counter(map(phase.max_source, phase.steps)).values():
-                train_step(model, optimizer, data, phase, step)  # The first finds its memory.
+                train_step(model, optimizer, data, phase, step)["loss"].item()  # to warm up
                 started = perf_counter()
-                train_step(model, optimizer, data, phase, step)
+                train_step(model, optimizer, data, phase, step)["loss"].item()
                 total, step = total + count * (perf_counter() - started), step + count
     return total
 

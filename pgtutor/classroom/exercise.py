@@ -70,7 +70,7 @@ class Exercise:
     reference: Function
     inputs: Callable[[Draw], tuple[Any, ...]]
     # What to tell a learner whose function behaves like this wrong one.
-    mistakes: Mapping[str, Function] = field(default_factory=dict)
+    mistakes: Mapping[str, Any] = field(default_factory=dict)
     gradients: bool = False  # whether training needs the reference's gradients too
     constants: tuple[str, ...] = ()  # arguments that are never trained, so need no gradient
     tolerance: float = 1e-4

@@ -89,7 +89,7 @@ def score_on_newswire(model: Summarizer, corpus: Newswire, **options: Any) -> di
         "names kept %": 100 * fmean(kept),
         "duplicate 3-grams %": scores["duplicate_ngrams"]["3"],
         "UNK %": scores["unk"],
-        "test p_gen": scores["p_gen"],
+        "p_gen": scores["p_gen"],
     }
 
 

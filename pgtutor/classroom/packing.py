@@ -44,7 +44,7 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, bool | str):
         return value
     if isinstance(value, Real):
-        return int(value) if isinstance(value, Integral) else float(value)  # type: ignore[call-overload]
+        return int(value) if isinstance(value, Integral) else float(value)
     if isinstance(value, Tensor):
         if value.numel() > MAX_ENTRIES:
             return _plain(Opaque(f"a huge tensor of shape {list(value.shape)}"))
@@ -67,7 +67,9 @@ def _restored(plain: Any) -> Any:
     tag, content = plain
     if tag == "tensor":
         layout, shape, numbers = content
-        return torch.from_numpy(np.frombuffer(base64.b64decode(numbers), layout).reshape(shape).copy())
+        return torch.from_numpy(
+            np.frombuffer(base64.b64decode(numbers), layout).reshape(shape).copy()
+        )
     if tag == "dict":
         return {_restored(key): _restored(item) for key, item in content}
     if tag in _RECORDS:

@@ -43,7 +43,9 @@ def _without_timing(cell: str) -> str:
     return re.sub(r"\A\s*%%(time|capture)\b.*", "", cell)
 
 
-def _parsed(code: str, cuts: tuple = (_STARTS_A_DEFINITION, _STARTS_A_STATEMENT)) -> Iterator[Statement]:
+def _parsed(
+    code: str, cuts: tuple = (_STARTS_A_DEFINITION, _STARTS_A_STATEMENT)
+) -> Iterator[Statement]:
     """Code that does not parse is cut into pieces, so that one slip costs only its own."""
     try:
         yield from [_described(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]

@@ -3,6 +3,7 @@
 import copy
 import traceback
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -47,9 +48,13 @@ def trials_of(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> list
         arguments = dict(zip(exercise.parameters, exercise.inputs(draw), strict=True))
         floats = (name for name, value in arguments.items() if kind(value) == "a tensor of floats")
         trained = [name for name in floats if exercise.gradients and name not in exercise.constants]
-        trial = Trial(arguments, trained, draw.sizes, None if exercise.statistics else exercise.tolerance)
+        trial = Trial(
+            arguments, trained, draw.sizes, None if exercise.statistics else exercise.tolerance
+        )
         mistakes = {message: attempt(wrong, trial) for message, wrong in exercise.mistakes.items()}
-        trials.append(replace(trial, expected=attempt(exercise.reference, trial), mistakes=mistakes))
+        trials.append(
+            replace(trial, expected=attempt(exercise.reference, trial), mistakes=mistakes)
+        )
     return trials
 
 
@@ -73,8 +78,9 @@ def _gradients(function: Function, trial: Trial) -> dict[str, Tensor]:
     arguments = copy.deepcopy(trial.arguments)
     leaves = {name: arguments[name].requires_grad_() for name in trial.trained}
     value = function(*arguments.values())
-    if value.requires_grad:
-        mix = 1 + torch.arange(value.numel()).sin().view(value.shape) / 2
+    mix = 1 + torch.arange(value.numel()).sin().view(value.shape) / 2
+    # A backward pass that fails leaves no gradient, and the values can still be judged first.
+    with suppress(RuntimeError):
         value.backward(mix.where(value.isfinite(), 0).to(value.dtype))
     return {name: torch.zeros_like(x) if x.grad is None else x.grad for name, x in leaves.items()}
 

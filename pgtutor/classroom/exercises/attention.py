@@ -55,7 +55,8 @@ EXERCISES = (
                 lambda scores, mask: scores.softmax(dim=-1) * mask[:, None]
             ),
             "masking after the softmax. Dividing by the sum again mends ordinary rows, but a high "
-            "score on padding leaves 0 / 0. Mask the scores.": _renormalised,
+            "score on padding leaves 0 / 0, or overflows an exp of your own. "
+            "Mask the scores.": _renormalised,
             "padding got a score of 0, and exp(0) is 1. It needs minus infinity.": (
                 lambda scores, mask: (scores * mask[:, None]).softmax(dim=-1)
             ),
@@ -90,6 +91,9 @@ EXERCISES = (
             ),
             "the last target is still there. No step follows it, so it is never an input.": (
                 lambda targets: F.pad(targets, (1, 0), value=START)
+            ),
+            "the last target has come round to the front. That place is START's.": (
+                lambda targets: targets.roll(1, dims=1)
             ),
             "START took the first target's place, and the rest did not move one step on.": (
                 lambda targets: F.pad(targets[:, 1:], (1, 0), value=START)

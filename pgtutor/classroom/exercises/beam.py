@@ -46,6 +46,8 @@ def _endings(draw: Draw) -> tuple[list[list[float]]]:
 def _summary_so_far(draw: Draw) -> tuple[list[str]]:
     if draw.trial == 3:
         return (["the"],)
+    if draw.trial == 2:
+        return (["a", "sea", "sea", "sea"],)
     return (
         ["the", "crew", "found", *draw.words(3), "a", "crew", "left", "the", "crew"]
         * (1 + draw.trial),

@@ -75,7 +75,7 @@ EXERCISES = (
         {
             _OVERWRITES: _overwriting,
             f"{_OVERWRITES} Only its first position counted.": (
-                lambda *arguments: _overwriting(*arguments, keep_first=True)  # type: ignore[misc]
+                lambda attention, source, ext: _overwriting(attention, source, ext, True)
             ),
             "every article got the first article's ids.": lambda attention, source, ext: (
                 copy_distribution(attention, source[:1].expand_as(source), ext)

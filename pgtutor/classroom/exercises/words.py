@@ -8,6 +8,7 @@ from torch import Tensor
 from pgtutor.classroom.exercise import Draw, Exercise
 from pgtutor.corpora.batches import padded
 from pgtutor.text import PAD, UNK
+from pgtutor.text.vocabulary import SPECIAL_WORDS
 
 
 def ngrams(tokens: list[str], n: int) -> list[tuple[str, ...]]:
@@ -45,6 +46,11 @@ def _by_sets(summary: list[str], reference: list[str], n: int) -> float:
     return _f1(len(written & wanted), len(written), len(wanted))
 
 
+def _by_len(summary: list[str], reference: list[str], n: int) -> float:
+    written, wanted = ngrams(summary, n), ngrams(reference, n)
+    return _f1(len(set(written) & set(wanted)), len(written), len(wanted))
+
+
 def _two_texts(draw: Draw) -> tuple[list[str], list[str], int]:
     if draw.trial == 3:
         return ["sea", "fire"], ["the", "crew", "found"], 1
@@ -54,7 +60,10 @@ def _two_texts(draw: Draw) -> tuple[list[str], list[str], int]:
 EXERCISES = (
     Exercise(
         encode,
-        lambda draw: ([*draw.words(6), "torvald"], {"the": 4, "crew": 5, "ferry": 6, "a": 7}),
+        lambda draw: (
+            [*draw.words(6), "torvald"],
+            {word: i for i, word in enumerate([*SPECIAL_WORDS, "the", "crew", "ferry", "a"])},
+        ),
         {
             "unknown words were left out. Each must keep its place, as UNK.": lambda tokens, ids: [
                 ids[token] for token in tokens if token in ids
@@ -97,6 +106,7 @@ EXERCISES = (
             "repeats are not clipped: an n-gram scores only as often as the reference has it.": (
                 _unclipped
             ),
+            "each shared n-gram counted once. `len` of a Counter is not its `.total()`.": _by_len,
             "sets forget how often an n-gram occurs. Count with Counter.": _by_sets,
             "this is in percent. Return a share between 0 and 1.": lambda *a: 100 * rouge_n(*a),
         },

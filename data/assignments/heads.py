@@ -1,0 +1,254 @@
+# %% [markdown]
+# # Assignment: heads
+#
+# After lesson 06; two to three hours. You compute all heads at once, let them share the pointer,
+# compare them fairly, mend a reshape, and find out which heads a trained model needs.
+
+# %%
+import torch
+
+import pgtutor
+from pgtutor import resources
+from pgtutor.classroom import set_up
+from pgtutor.corpora.batches import Batch, Example
+from pgtutor.show.tables import Table
+from pgtutor.text import PAD, article_tokens, summary_tokens
+
+set_up()
+
+# %% [markdown]
+# ## 1. All heads at once
+#
+# Lesson 06 looped over the heads. Compute every head's additive scores without a loop. Head $k$
+# uses the $k$-th slice of the keys, the queries and $v$.
+
+
+# %%
+def headwise_scores(keys, queries, v, heads):
+    # keys [batch, src, hidden], queries [batch, tgt, hidden], v [hidden]
+    # -> [batch, heads, tgt, src]
+    # BEGIN SOLUTION
+    terms = torch.tanh(keys[:, None] + queries[:, :, None]) * v
+    return terms.unflatten(-1, (heads, -1)).sum(dim=-1).permute(0, 3, 1, 2)
+    # END SOLUTION
+
+
+# %% [markdown]
+# Add your result up over the heads, and compare it with one head's scores. Then show that one
+# head's *weights* are the product of the several heads' weights, scaled to sum to 1. What can
+# several heads express that one cannot?
+
+# %% [markdown]
+# **Answer: product**
+#
+# The dot product with $v$ is a sum over slices, so the heads' scores add up to the single head's.
+# The exponential of a sum is the product of the exponentials, and each head's normaliser is the
+# same for all positions, so the single softmax is the normalised product of the heads' softmaxes.
+# One head thus looks where *all* the slices agree. Several can each look at a different place, and
+# deliver what they find separately.
+
+# %% [markdown]
+# ## 2. A shared pointer
+#
+# In place of a fixed pointer head, let the model choose. Given a logit for each head at each step,
+# take a softmax over the heads, and mix their attention with those weights.
+
+
+# %%
+def mixed_pointer(attention, head_logits):
+    # attention [batch, heads, tgt, src], head_logits [batch, tgt, heads] -> [batch, tgt, src]
+    # BEGIN SOLUTION
+    return torch.einsum("bhts,bth->bts", attention, head_logits.softmax(dim=-1))
+    # END SOLUTION
+
+
+# %% [markdown]
+# ## 3. A symmetric divergence
+#
+# KL is infinite when one head gives 0 to a position that the other uses. The Jensen-Shannon
+# divergence compares each with their mean $m$:
+#
+# $$\text{JS}(p, q) = \tfrac{1}{2} \text{KL}(p \,\|\, m) + \tfrac{1}{2} \text{KL}(q \,\|\, m)$$
+#
+# Return it for every pair of heads, as a mean over the steps. Weights may be exactly 0, in one head
+# or in all, and $0 \log 0$ counts as 0.
+
+
+# %%
+def js_matrix(attention):
+    # attention [heads, tgt, src] -> [heads, heads]
+    # BEGIN SOLUTION
+    p, q = attention[:, None], attention[None]
+    mean = (p + q) / 2
+    terms = (torch.xlogy(p, p) + torch.xlogy(q, q)) / 2 - torch.xlogy(mean, mean)
+    return terms.sum(dim=-1).mean(dim=-1)
+    # END SOLUTION
+
+
+# %% [markdown]
+# ## 4. Find the bug
+#
+# `joined_contexts` should give each head its own slice of the values, and lay the heads' contexts
+# end to end. Its shapes are right, and it has one bug. Mend the function where it stands.
+
+
+# %%
+def joined_contexts(attention, values):
+    # attention [batch, heads, tgt, src], values [batch, src, hidden] -> [batch, tgt, hidden]
+    batch, heads, tgt, src = attention.shape
+    slices = values.reshape(batch, src, heads, -1).transpose(1, 2)
+    contexts = attention @ slices
+    return contexts.transpose(1, 2).reshape(batch, tgt, -1)
+
+
+# %%
+values = (10.0 * torch.arange(1, 5)[:, None] + torch.arange(1, 5))[None]  # 23: position 2, number 3
+places = torch.tensor([[[0, 1, 2], [3, 3, 0]]])  # where each of two heads looks, at three steps
+print(values[0], joined_contexts(torch.eye(4)[places], values)[0], sep="\n")
+
+# %% [markdown]
+# Work out by hand what the second table should be. How does the wrong one differ, and what does
+# that tell you about the bug? Would a test with one head have found it?
+
+# %% [markdown]
+# **Answer: bug**
+#
+# The rows should be [11, 12, 43, 44], [21, 22, 43, 44] and [31, 32, 13, 14]. A split without the
+# transpose brings numbers from positions that nobody looked at. A merge without it has the right
+# numbers in the wrong steps. Using the first head's attention for all gives whole rows of the
+# values. With one head, all three bugs vanish, so tests need at least two.
+
+# %% [markdown]
+# ## 5. Experiment: which heads does it need?
+#
+# `loss_without(heads)` is the shipped four-head model's loss on the reference summaries of eight
+# samples, with the *contexts* of those heads set to zero. The pointer still uses the first head's
+# weights. Find the loss with none removed, with each single head removed, and with all four.
+
+# %%
+FIRST = 0
+model, examples = pgtutor.load("four-heads"), []
+for name in resources.sample_names()[FIRST : FIRST + 8]:
+    source = article_tokens(resources.sample_article(name))
+    target = summary_tokens(resources.sample_reference(name))
+    examples.append(Example.encode(source, target, model.vocabulary, 400, 100))
+batch = Batch.of(examples)
+
+
+@torch.no_grad()
+def loss_without(heads):
+    def merge_heads(contexts):
+        contexts = contexts.index_fill(1, torch.tensor(heads, dtype=torch.long), 0)
+        return contexts.transpose(1, 2).flatten(start_dim=2)
+
+    reading = model.using(merge_heads=merge_heads).model(batch)
+    return -reading.log_likelihood[batch.targets != PAD].mean().item()
+
+
+# %%
+# BEGIN SOLUTION
+removed = [[], [0], [1], [2], [3], [0, 1, 2, 3]]
+print(Table({f"without {heads}": {"loss": loss_without(heads)} for heads in removed}, digits=3))
+# END SOLUTION
+
+# %% [markdown]
+# Report your numbers. Which context matters most, and why might that be? If removing a head costs
+# little, does it follow that a model with three heads would be as good? Or if it costs much, that
+# it would be worse?
+
+# %% [markdown]
+# **Answer: experiment**
+#
+# Removing one context raises the loss only a little, and removing all four costs more, though the
+# model is far from ruined, since the pointer still works. The first head's context tells the switch
+# and the generator what is about to be copied; the others are broad, and partly stand in for each
+# other. Neither conclusion follows. Removal shows what *this* model depends on, and zeros are an
+# input that it never met. Only training a model with fewer heads shows what is needed.
+
+# %% tags=["questions"]
+from pgtutor.classroom.assignments import Bug, Code, Written
+
+
+def score_inputs(draw):
+    return *map(draw.normal, ("batch src hidden", "batch tgt hidden", "hidden")), draw["heads"]
+
+
+def with_zeros(draw):
+    attention = draw.distribution("heads tgt src")
+    if draw.trial == 2:
+        attention[0, :, 0], attention[:, :, -1] = 0, 0
+    return (attention / attention.sum(dim=-1, keepdim=True),)
+
+
+def unguarded_js(attention):
+    p, q = attention[:, None], attention[None]
+    mean = (p + q) / 2
+    return (p * (p / mean).log() + q * (q / mean).log()).sum(dim=-1).mean(dim=-1) / 2
+
+
+VARIES = {"FIRST": [0, 1, 2, 3, 4]}
+QUESTIONS = [
+    Code(
+        headwise_scores,
+        score_inputs,
+        visible=2,
+        hidden=4,
+        gradients=True,
+        mistakes={
+            "the heads axis is last. Move it with permute.": (
+                lambda *given: headwise_scores(*given).permute(0, 2, 3, 1)
+            ),
+            "heads reshaped without a transpose.": lambda *given: (
+                (scores := headwise_scores(*given)).permute(0, 2, 3, 1).reshape(scores.shape)
+            ),
+        },
+    ),
+    Written(
+        "product", 3, "1 each: the scores add up; the product; agreement against separateness."
+    ),
+    Code(
+        mixed_pointer,
+        lambda draw: (draw.distribution("batch heads tgt src"), draw.normal("batch tgt heads")),
+        visible=2,
+        hidden=2,
+        gradients=True,
+        mistakes={
+            "the softmax runs over the steps. It must run over the heads.": (
+                lambda a, z: torch.einsum("bhts,bth->bts", a, z.softmax(dim=1))
+            ),
+            "the logits are used as weights.": lambda a, z: torch.einsum("bhts,bth->bts", a, z),
+        },
+    ),
+    Code(
+        js_matrix,
+        with_zeros,
+        visible=2,
+        hidden=4,
+        mistakes={
+            "a weight of 0 gives NaN.": unguarded_js,
+            "the two halves are missing.": lambda attention: 2 * js_matrix(attention),
+        },
+    ),
+    Bug(
+        joined_contexts,
+        lambda draw: (draw.distribution("batch heads tgt src"), draw.normal("batch src hidden")),
+        hidden=5,
+        bugs={
+            "the split has no transpose.": (
+                "(batch, src, heads, -1).transpose(1, 2)",
+                "(batch, heads, src, -1)",
+            ),
+            "the merge has no transpose.": ("contexts.transpose(1, 2)", "contexts.contiguous()"),
+            "every head uses the first one's weights.": ("= attention @", "= attention[:, :1] @"),
+        },
+    ),
+    Written(
+        "bug", 3, "1 each: the right table; reads the bug from the wrong one; one head hides it."
+    ),
+    Written(
+        "experiment",
+        6,
+        "2: the six losses. 2: a reason that fits them. 2: removal from a trained model is not "
+        "training without.",
+    ),
+]

@@ -1,0 +1,51 @@
+"""A zip for Gradescope. It carries this very package, so later releases cannot change its marks."""
+
+import io
+import shlex
+import zipfile
+from importlib.metadata import version
+from pathlib import Path
+
+import pgtutor
+from pgtutor.classroom.assignments.source import Assignment
+
+_LIBRARIES = (
+    "filelock ipykernel ipython jupytext matplotlib nbclient nbformat numpy pillow platformdirs "
+    "psutil rouge-score safetensors scipy tqdm"
+)
+# uv supplies a recent Python, whatever the base image has.
+_SETUP = """#!/usr/bin/env bash
+set -euo pipefail
+python3 -m pip install --target /autograder/uv uv
+/autograder/uv/bin/uv venv --python 3.12 /autograder/venv
+/autograder/uv/bin/uv pip install --python /autograder/venv --torch-backend cpu \\
+  -r /autograder/source/requirements.txt
+"""
+_RUN = """#!/usr/bin/env bash
+set -euo pipefail
+root=${{AUTOGRADER:-/autograder}}
+PYTHONPATH="$root/source" "$root/venv/bin/python" -m pgtutor.classroom.grading.gradescope \\
+  "$root/source/assignment/"{source} {seed} "$root/submission" "$root/results/results.json"
+"""
+
+
+def autograder(assignment: Assignment) -> bytes:
+    pins = [f"{name}=={version(name).split('+')[0]}" for name in ("torch", *_LIBRARIES.split())]
+    files = {
+        "setup.sh": _SETUP,
+        "run_autograder": _RUN.format(
+            source=shlex.quote(assignment.path.name), seed=assignment.seed
+        ),
+        "requirements.txt": "\n".join(pins) + "\n",
+        f"assignment/{assignment.path.name}": assignment.text,
+    }
+    package = Path(pgtutor.__file__).parent
+    for path in sorted([*package.rglob("*.py"), *package.rglob("*.js")]):
+        if path.relative_to(package).parts[0] != "course":  # An installed copy's other sources.
+            files[path.relative_to(package.parent).as_posix()] = path.read_text(encoding="utf-8")
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            entry = zipfile.ZipInfo(name)  # With no date, the same source gives the same bytes.
+            entry.external_attr = (0o100755 if text.startswith("#!") else 0o100644) << 16
+            archive.writestr(entry, text, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()

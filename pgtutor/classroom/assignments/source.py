@@ -1,0 +1,139 @@
+"""Reading an assignment's source, and settling what the class seed varies in it."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jupytext
+from nbformat import NotebookNode
+
+from pgtutor import resources
+from pgtutor.classroom.assignments.questions import Bug, Code, Written
+from pgtutor.classroom.checking import fault
+from pgtutor.classroom.statements import needed_for, statements_of
+from pgtutor.classroom.trials import Trial, attempt, trials_of
+from pgtutor.errors import UserError
+from pgtutor.files import reading
+
+NAMES = ("attention", "copying", "coverage", "heads", "pointer-dropout", "pointing-losses")
+ANSWER = re.compile(r"\A\W*Answer:\s*([\w-]+)[*_:.]*", re.IGNORECASE)
+SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION", re.MULTILINE | re.DOTALL)
+VISIBLE_TRIALS, HIDDEN_TRIALS = range(2), range(4)
+_RESERVED = {"student", "total", "status", "note", "file"}  # the other columns of grades.csv
+
+
+class Assignment:
+    """Reading a source runs its functions and its `questions` cell, but no experiment."""
+
+    def __init__(self, source: str | Path, seed: int = 0) -> None:
+        self.path = resources.ASSIGNMENTS / f"{source}.py" if source in NAMES else Path(source)
+        if not self.path.is_file():
+            raise UserError(
+                f"There is no assignment '{source}'. Give a source's path, or one of: "
+                f"{', '.join(NAMES)}."
+            )
+        self.name, self.seed = self.path.stem, seed
+        with reading(self.path):
+            self.text = self.path.read_text(encoding="utf-8-sig")
+        try:
+            self._read()
+        except Exception as error:  # A source is a program, and can raise anything.
+            cause = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+            raise UserError(f"{self.path} is not a usable assignment: {cause}") from error
+
+    @property
+    def stamp(self) -> str:
+        """A line of every handout, by which the grader knows what a student was given."""
+        return f"Assignment `{self.name}`, class seed {self.seed}."
+
+    def planted(self, question: Bug) -> str:
+        """Which of its bugs this class gets."""
+        return self._chosen(question.name, list(question.bugs))
+
+    def model_answer(self, question: Written) -> str:
+        for cell in self.cells:
+            if (found := ANSWER.match(cell.source)) and found[1] == question.name:
+                return cell.source[found.end() :].strip()
+        raise UserError(f"no text cell starts with **Answer: {question.name}**.")
+
+    def _read(self) -> None:
+        cells = jupytext.reads(
+            self.text, "ipynb" if self.path.suffix == ".ipynb" else "py:percent"
+        ).cells
+        listing = [c.source for c in cells if "questions" in c.metadata.get("tags", [])]
+        if len(listing) != 1:
+            raise UserError("it needs exactly one code cell with the tag `questions`.")
+        self.cells: list[NotebookNode] = [cell for cell in cells if cell.source != listing[0]]
+        statements = statements_of(cell.source for cell in self.cells if cell.cell_type == "code")
+        if broken := next((s for s in statements if s.syntax_error), None):
+            raise UserError(f"{broken.defines} has a syntax error ({broken.syntax_error}).")
+        used = {name for statement in statements_of(listing) for name in statement.uses}
+        space: dict[str, Any] = {}
+        exec("\n".join([*(s.code for s in needed_for(used, statements)), *listing]), space)
+
+        self.questions: list[Code | Written] = list(space["QUESTIONS"])
+        self.coded = [question for question in self.questions if isinstance(question, Code)]
+        self.written = [question for question in self.questions if isinstance(question, Written)]
+        for name, values in space.get("VARIES", {}).items():
+            self._vary(name, self._chosen(name, values))
+        self.visible = {
+            q.name: trials_of(q.exercise, VISIBLE_TRIALS) for q in self.coded if q.visible
+        }
+        hidden_seed = 1 + abs(self.seed)
+        self.hidden = {
+            q.name: trials_of(q.exercise, HIDDEN_TRIALS, hidden_seed) for q in self.coded
+        }
+        self._check(space)
+
+    def _chosen(self, name: str, options: Sequence[Any]) -> Any:
+        """Neighbouring seeds always differ, and each name starts at an option of its own."""
+        return options[(self.seed + hashlib.sha256(name.encode()).digest()[0]) % len(options)]
+
+    def _vary(self, name: str, value: Any) -> None:
+        line = re.compile(rf"^{re.escape(name)} = .*", re.MULTILINE)
+        if not (cells := [cell for cell in self.cells if line.search(cell.source)]):
+            raise UserError(f"VARIES names {name}, but no line starts with '{name} = '.")
+        cells[0].source = line.sub(lambda _: f"{name} = {value!r}", cells[0].source)
+
+    def cell_of(self, question: Code) -> NotebookNode:
+        for cell in self.cells:
+            if re.search(rf"^def {question.name}\(", cell.source, re.MULTILINE):
+                return cell
+        raise UserError(f"{question.name} is not defined in a cell that students get.")
+
+    def _check(self, space: dict[str, Any]) -> None:
+        """Refuse a source that would give an answer away, or mark a class wrongly."""
+        names = [question.name for question in self.questions]
+        if not names or len({*names, *_RESERVED}) != len(names) + len(_RESERVED):
+            raise UserError(f"its questions need distinct names, and none of {sorted(_RESERVED)}.")
+        for cell in self.cells:
+            if re.search(r"(?i)#\s*(BEGIN|END)\W*SOLUTION", SOLUTION.sub("", cell.source)):
+                raise UserError("a '# BEGIN SOLUTION' or '# END SOLUTION' line has no partner.")
+        for written in self.written:
+            self.model_answer(written)
+        for question in self.coded:
+            trials = self.hidden[question.name]
+            if failed := next((t.expected for t in trials if t.expected.error), None):
+                raise UserError(f"{question.name} raises {failed.error}: {failed.message}")
+            if any(fault(attempt(question.exercise.reference, t), t) for t in trials):
+                raise UserError(f"{question.name} must not be random, or alter its arguments.")
+            source = self.cell_of(question).source
+            if isinstance(question, Bug):
+                _check_bugs(question, source, trials, space)
+            elif not SOLUTION.search(source):
+                raise UserError(
+                    f"{question.name} has no '# BEGIN SOLUTION': students would get it."
+                )
+
+
+def _check_bugs(question: Bug, source: str, trials: list[Trial], space: dict[str, Any]) -> None:
+    for what, (right, wrong) in question.bugs.items():
+        if source.count(right) != 1:
+            raise UserError(f"'{right}' must stand exactly once in the cell of {question.name}.")
+        own = dict(space)
+        for statement in needed_for([question.name], statements_of([source.replace(right, wrong)])):
+            exec(statement.code, own)
+        if not any(fault(attempt(own[question.name], trial), trial) for trial in trials):
+            raise UserError(f"the hidden tests of {question.name} do not notice the bug '{what}'.")

@@ -1,0 +1,1 @@
+"""From a folder or a zip of submissions to marks and feedback."""

@@ -1,0 +1,88 @@
+"""What a student wrote, found by names in the text. Cell order and metadata do not matter."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from pgtutor.classroom.assignments.handout import PLACEHOLDER, notebook
+from pgtutor.classroom.assignments.source import ANSWER, Assignment
+from pgtutor.classroom.statements import Statement, needed_for, statements_of
+from pgtutor.errors import UserError
+
+Cells = list[tuple[str, str]]  # each cell's type and source
+
+
+@dataclass(frozen=True)
+class Handout:
+    """What the class was given."""
+
+    sources: frozenset[str]
+    statements: list[Statement]
+
+    @classmethod
+    def of(cls, assignment: Assignment) -> "Handout":
+        cells = notebook(assignment).cells
+        code = statements_of(cell.source for cell in cells if cell.cell_type == "code")
+        return cls(frozenset(_squeezed(cell.source) for cell in cells), code)
+
+
+class Answers:
+    def __init__(self, content: bytes, handout: Handout) -> None:
+        self.cells, self.handout = _cells(content), handout
+        self.statements = statements_of(source for kind, source in self.cells if kind == "code")
+
+    def mentions(self, name: str) -> bool:
+        return any(statement.defines == name for statement in self.statements)
+
+    def definition(self, name: str) -> Statement | None:
+        """The last one that is the student's own. As in a kernel, one that parses comes first."""
+        own = [s for s in self.statements if s.defines == name and s not in self.handout.statements]
+        return max(reversed(own), key=lambda s: not s.syntax_error, default=None)
+
+    def program(self, name: str) -> list[str]:
+        """The statements that `name` needs. The handout's stand in for any that were deleted."""
+        own = [s for s in self.statements if not s.defines or s not in self.handout.statements]
+        return [statement.code for statement in needed_for([name], self.handout.statements + own)]
+
+    def written(self) -> dict[str, str]:
+        """The text after each answer's heading, up to the next cell of the handout.
+
+        Text that belongs to no heading is under "", so that a marker still sees it.
+        """
+        found, name = {"": ""}, ""
+        for kind, source in self.cells:
+            if heading := ANSWER.match(source):
+                name, source = heading[1].lower(), source[heading.end() :]
+            elif _squeezed(source) in self.handout.sources:
+                name = ""
+                continue
+            elif kind == "code":
+                continue
+            found[name] = (
+                f"{found.get(name, '')}\n\n{source.replace(PLACEHOLDER, '').strip()}".strip()
+            )
+        return found
+
+    def stamps(self) -> list[str]:
+        text = "\n".join(source for _, source in self.cells)
+        return re.findall(r"Assignment `[^`\n]+`, class seed -?\d+\.", text)
+
+
+def _squeezed(source: str) -> str:
+    return " ".join(source.split())
+
+
+def _cells(content: bytes) -> Cells:
+    """More lenient than nbformat, which refuses a notebook for the sake of its metadata."""
+    if not content.strip():
+        raise UserError("The file is empty.")
+    for start, what in ((b"%PDF", "a PDF"), (b"PK\x03\x04", "a zip or an Office file")):
+        if content.startswith(start):
+            raise UserError(f"The file is {what}, not a notebook.")
+    try:
+        cells = json.loads(content)["cells"]
+        return [(str(cell["cell_type"]), "".join(cell.get("source", ""))) for cell in cells]
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise UserError(
+            "The file is not a whole notebook: it is cut short, or of another kind."
+        ) from error

@@ -1,0 +1,86 @@
+"""Marking one submission's code."""
+
+import threading
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from pgtutor.classroom.assignments.questions import Bug, Code
+from pgtutor.classroom.assignments.source import Assignment
+from pgtutor.classroom.checking import RIGHT, UNTRIED, fault, judge
+from pgtutor.classroom.grading.answers import Answers, Handout
+from pgtutor.classroom.grading.sandbox import Limits, Sandbox, Stopped
+from pgtutor.classroom.trials import Outcome
+from pgtutor.errors import UserError
+
+NOT_ATTEMPTED = "Not attempted."
+
+
+@dataclass(frozen=True)
+class Mark:
+    points: float
+    feedback: str  # for the student, so it holds nothing of the hidden tests' inputs or values
+    mistake: str | None = None  # a few words for the class's table
+
+
+@dataclass
+class Result:
+    marks: dict[str, Mark] = field(default_factory=dict)  # empty if nothing could be graded
+    written: dict[str, str] = field(default_factory=dict)
+    review: list[str] = field(default_factory=list)  # why a person must look at it
+
+
+class Marker:
+    def __init__(self, assignment: Assignment, limits: Limits) -> None:
+        self.assignment, self.limits = assignment, limits
+        self.handout, self.cancelled = Handout.of(assignment), threading.Event()
+
+    def mark(self, content: bytes) -> Result:
+        try:
+            answers = Answers(content, self.handout)
+        except UserError as error:
+            return Result(review=[str(error)])
+        coded = self.assignment.coded
+        missing = [question.name for question in coded if not answers.mentions(question.name)]
+        if coded and len(missing) == len(coded):
+            return Result(review=["It has none of this assignment's functions."])
+        result = Result(written=answers.written())
+        result.review += [f"It has no function called {name}." for name in missing]
+        if (stamps := answers.stamps()) and self.assignment.stamp not in stamps:
+            result.review.append(f"It was made from another handout: {stamps[0]}")
+        with closing(Sandbox(self.limits, self.cancelled)) as sandbox:
+            result.marks = {q.name: self._mark(q, answers, sandbox) for q in coded}
+        return result
+
+    def _mark(self, question: Code, answers: Answers, sandbox: Sandbox) -> Mark:
+        name, definition = question.name, answers.definition(question.name)
+        if not answers.mentions(name):
+            return Mark(0, f"No function called {name} was found.", "The function is missing.")
+        if definition is None or self.cancelled.is_set():
+            return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
+        if definition.syntax_error:
+            return Mark(0, f"It has a syntax error ({definition.syntax_error}).", "A syntax error.")
+        trials = self.assignment.visible.get(name, []) + self.assignment.hidden[name]
+        try:
+            return self._judged(question, sandbox.outcomes(name, answers.program(name), trials))
+        except Stopped as reason:
+            return Mark(0, str(reason), str(reason))
+
+    def _judged(self, question: Code, outcomes: list[Outcome]) -> Mark:
+        visible = self.assignment.visible.get(question.name, [])
+        hidden = self.assignment.hidden[question.name]
+        whole = judge(question.name, visible + hidden, outcomes)
+        if whole.status == RIGHT:
+            return Mark(question.points, "Right.")
+        if whole.status == UNTRIED:
+            return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
+
+        passed = [not fault(*pair) for pair in zip(outcomes, visible + hidden, strict=True)]
+        shown, unseen = all(passed[: len(visible)]), passed[len(visible) :]
+        if isinstance(question, Bug):
+            planted = f"The planted bug: {self.assignment.planted(question)}"
+            return Mark(0, f"It is still wrong. {planted}", "The bug was not mended.")
+        lines = ["The visible tests pass." if shown else f"A visible test fails. {whole.detail}"]
+        lines = [*lines[: len(visible)], f"{sum(unseen)} of {len(unseen)} hidden tests pass."]
+        lines += [f"The mistake: {whole.mistake}"] * bool(whole.mistake)
+        points = question.visible * shown + question.hidden * sum(unseen) / len(unseen)
+        return Mark(points, "\n".join(lines), whole.mistake or "Another wrong answer.")

@@ -1,0 +1,77 @@
+"""marks.csv, in which a person marks the written answers. What they enter is never dropped."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgtutor.classroom.assignments.questions import Written
+from pgtutor.classroom.grading.records import Record, digest
+from pgtutor.corpora.tables import read_csv
+from pgtutor.errors import UserError
+from pgtutor.files import write_csv
+
+COLUMNS = ("student", "question", "out of", "mark", "comment", "key")
+
+
+@dataclass(frozen=True)
+class Entry:
+    mark: float | None
+    comment: str
+    stale: bool  # whether the answer has changed since it was marked
+
+
+class Sheet:
+    """A row's key says whose answer it is, and which text: spreadsheets respell names."""
+
+    def __init__(self, path: Path, questions: list[Written]) -> None:
+        self.path, self.questions = path, questions
+        self.rows: dict[str, dict[str, str]] = {}
+        points = {question.name: question.points for question in questions}
+        for place, row in read_csv(path, [["student"], ["mark"]]) if path.exists() else ():
+            if not any(row.values()):
+                continue
+            if not set(COLUMNS) <= row.keys() or not row["key"].startswith("k-"):
+                raise UserError(f"{place} has lost its key, or one of the columns {COLUMNS}.")
+            if (owner := row["key"].rpartition("-")[0]) in self.rows:
+                raise UserError(f"{place} repeats an earlier row's key.")
+            limit = points.get(row["question"], float("inf"))
+            try:
+                fits = 0 <= (_number(row["mark"]) or 0) <= limit
+            except ValueError:
+                fits = False
+            if not fits:
+                raise UserError(
+                    f"{place}: the mark '{row['mark']}' is not a number from 0 to {limit:g}."
+                )
+            self.rows[owner] = row
+
+    def entry(self, record: Record, question: Written) -> Entry:
+        owner, key = _keys(record, question)
+        row = self.rows.get(owner, {})
+        mark = _number(row.get("mark", ""))
+        return Entry(mark, row.get("comment", ""), mark is not None and row["key"] != key)
+
+    def extend(self, records: list[Record]) -> None:
+        """Add the rows that are missing. If there are none, the file is left alone."""
+        rows = dict(self.rows)
+        for question in self.questions:
+            for record in records:
+                owner, key = _keys(record, question)
+                cells = record.student, question.name, f"{question.points:g}", "", "", key
+                row = rows.setdefault(owner, dict(zip(COLUMNS, cells, strict=True)))
+                if not row["mark"].strip():
+                    rows[owner] = row | {"key": key}
+        if rows != self.rows:
+            columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+            write_csv(
+                self.path, columns, ([row.get(c, "") for c in columns] for row in rows.values())
+            )
+            self.rows = rows
+
+
+def _keys(record: Record, question: Written) -> tuple[str, str]:
+    owner = f"k-{digest(record.student, question.name)}"
+    return owner, f"{owner}-{digest(record.result.written.get(question.name.lower(), ''))[:6]}"
+
+
+def _number(cell: str) -> float | None:
+    return float(cell.replace(",", ".")) if cell.strip() else None

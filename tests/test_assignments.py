@@ -1,0 +1,159 @@
+"""Sources, handouts and autograders."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import nbformat
+import pytest
+from coursework import made, text
+
+from pgtutor import UserError, resources
+from pgtutor.classroom import examine
+from pgtutor.classroom.assignments import Bug
+from pgtutor.classroom.assignments.source import NAMES, SOLUTION, Assignment
+from pgtutor.classroom.checking import RIGHT, UNTRIED
+from pgtutor.classroom.packing import pack, unpack
+from pgtutor.classroom.statements import needed_for, statements_of
+from pgtutor.classroom.trials import close
+from pgtutor.cli import main
+
+TEMPLATE = resources.ASSIGNMENTS / "template.py"
+
+
+def sources(notebook):
+    return [cell.source for cell in notebook.cells]
+
+
+def defined(notebook, *names):
+    code, space = (cell.source for cell in notebook.cells if cell.cell_type == "code"), {}
+    for statement in needed_for(names, statements_of(code)):
+        exec(statement.code, space)
+    return space
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_handout_gives_nothing_away(name):
+    assignment, handout = Assignment(name), made(name, worked=False)
+    nbformat.validate(handout)
+    whole = "\n".join(sources(handout))
+    secrets = [found[0].splitlines()[-2].strip() for found in SOLUTION.finditer(assignment.text)]
+    secrets += [assignment.model_answer(q)[:40] for q in assignment.written]
+    secrets += [q.rubric for q in assignment.written] + ["QUESTIONS", "SOLUTION"]
+    assert [secret for secret in secrets if secret in whole] == []
+    assert not any(cell.get("outputs") for cell in handout.cells)
+    assert f"{sum(q.hidden for q in assignment.coded):g} of them in hidden tests" in whole
+
+    for question, shown in defined(handout, "TESTS")["TESTS"].items():
+        pairs = ((a, b) for a in shown for b in assignment.hidden[question])
+        assert not any(close(a.arguments, b.arguments, 0) for a, b in pairs)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_visible_tests_judge_as_the_lessons_check_does(name):
+    assignment = Assignment(name)
+    blank, worked = (defined(made(name, w), "TESTS", *assignment.visible) for w in (False, True))
+    for question in assignment.coded:
+        if trials := blank["TESTS"].get(question.name):
+            assert examine(blank[question.name], trials).status == UNTRIED
+            assert examine(worked[question.name], trials).status == RIGHT
+        every = assignment.visible.get(question.name, []) + assignment.hidden[question.name]
+        for message, wrong in question.exercise.mistakes.items():
+            assert examine(wrong, every).mistake == message
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_class_seed_varies_the_bug_and_the_experiment(name):
+    classes = [Assignment(name, seed) for seed in range(3)]
+    (bug,) = (question for question in classes[0].coded if isinstance(question, Bug))
+    assert {each.planted(bug) for each in classes} == set(bug.bugs)
+    assert len({tuple(sources(each)) for each in classes}) == 3
+    for seed, each in enumerate(classes):
+        planted = defined(made(name, False, seed), bug.name)[bug.name]
+        assert examine(planted, each.hidden[bug.name]).status != RIGHT
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (' tags=["questions"]', "", "tag `questions`"),
+        ("    # END SOLUTION\n", "", "peak has no|no partner|syntax"),
+        ("    # BEGIN SOLUTION\n", "    #BEGIN SOLUTION\n", "no partner"),
+        ("    # BEGIN SOLUTION\n    return attention.amax(dim=-1)\n    # END SOLUTION",
+         "    return attention.amax(dim=-1)", "students would get it"),
+        ("amax(dim=-1)", "amax(dim=7)", "peak raises IndexError"),
+        ("amax(dim=-1)", "amax(dim=-1) + torch.rand(1)", "must not be random"),
+        ("**Answer: even**", "Even.", "no text cell starts with"),
+        ('"/ real.numel()"', '"/ (real.sum())"', "do not notice the bug"),
+        ('("/ real.sum()"', '("/ other.sum()"', "exactly once"),
+        ('{"LENGTH"', '{"WIDTH"', "no line starts with"),
+        ('Written("even"', 'Written("total"', "distinct names"),
+        ("visible=1", "visible=one", "NameError"),
+    ],
+)  # fmt: skip
+def test_a_faulty_private_source_is_refused(tmp_path, old, new, cause):
+    source = TEMPLATE.read_text(encoding="utf-8")
+    assert old in source
+    (tmp_path / "mine.py").write_text(source.replace(old, new, 1), encoding="utf-8")
+    with pytest.raises(UserError, match=f"mine.py is not a usable assignment.*({cause})"):
+        Assignment(tmp_path / "mine.py")
+
+
+def test_assign_writes_its_files_and_never_replaces_work(tmp_path, capsys):
+    out = ["--out", str(tmp_path)]
+    assert main(["assign", "template", *out]) == main(["assign", "project", *out]) == 0
+    line = ["assign", str(tmp_path / "template.py"), *out, "--solutions", "--gradescope"]
+    assert main(line) == main(line) == 0
+    assert {path.name for path in tmp_path.glob("template*")} == {
+        "template.py", "template.ipynb", "template-solutions.ipynb", "template-autograder.zip"
+    }  # fmt: skip
+    (tmp_path / "template.ipynb").write_text("my work")
+    assert main(line) == 2 and "exists, and differs" in capsys.readouterr().err
+    assert (tmp_path / "template.ipynb").read_text() == "my work"
+    assert main(["assign", "covrage", *out]) == 2 and "pointer-dropout" in capsys.readouterr().err
+
+
+def test_tests_that_were_handed_out_keep_working():
+    """The file was written in format 1, and must never be regenerated."""
+    trials = unpack((resources.ROOT / "tests" / "stored" / "handout-1.txt").read_text())["peak"]
+    assert examine(lambda attention: attention.max(dim=2).values, trials).status == RIGHT
+    assert "the place" in examine(lambda attention: attention.argmax(dim=2), trials).mistake
+
+
+@pytest.mark.parametrize(("packed", "cause"), [("2:abc", "newer"), (pack([1])[:-6], "damaged")])
+def test_unusable_tests_are_refused(packed, cause):
+    with pytest.raises(UserError, match=cause):
+        unpack(packed)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Gradescope runs Linux")
+def test_the_autograder_grades_with_the_package_that_it_carries(tmp_path):
+    assert main(["assign", "coverage", "--out", str(tmp_path), "--gradescope", "--seed", "2"]) == 0
+    with zipfile.ZipFile(tmp_path / "coverage-autograder.zip") as archive:
+        archive.extractall(tmp_path / "source")
+    (tmp_path / "venv").symlink_to(sys.prefix)
+    (tmp_path / "submission").mkdir()
+
+    def results(content):
+        (tmp_path / "submission" / "mine.ipynb").write_text(content)
+        command = ["bash", tmp_path / "source" / "run_autograder"]
+        subprocess.run(
+            command, check=True, cwd=tmp_path, env=os.environ | {"AUTOGRADER": str(tmp_path)}
+        )
+        return json.loads((tmp_path / "results" / "results.json").read_bytes())
+
+    tests = results(text(seed=2))["tests"]
+    assert (
+        [test["score"] for test in tests] == [test["max_score"] for test in tests] == [6, 6, 4, 5]
+    )
+    assert "NOT GRADED" in results("{")["output"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_the_solutions_pass_under_nbval(tmp_path, name):
+    assert main(["assign", name, "--out", str(tmp_path), "--solutions"]) == 0
+    nbval = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env"]
+    subprocess.run([*nbval, f"{name}-solutions.ipynb"], check=True, cwd=tmp_path)
