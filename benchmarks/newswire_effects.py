@@ -33,7 +33,7 @@ def measure(model: Summarizer, threads: int | None) -> dict[str, float]:
     return {
         "names_kept": scores["names kept %"],
         "duplicate_3grams": scores["duplicate 3-grams %"],
-        "p_gen": scores["test p_gen"],
+        "p_gen": scores["p_gen"],
         "rouge1": scores["ROUGE-1"],
     }
 

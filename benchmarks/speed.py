@@ -1,6 +1,7 @@
 """Time training steps, decoding and scoring on real batches, beside what they could be compared to.
 
     python benchmarks/speed.py [--data SOURCE] [--opennmt PYTHON] [--json]
+    python benchmarks/speed.py --preset gpu [--device cuda] [--processes N] [--steps N] [--json]
 
 Run it on a Linux or macOS machine that is doing nothing else. docs/speed.md explains each figure.
 """
@@ -20,6 +21,7 @@ import torch
 from measuring import in_own_process, matrix_gflops, peak_gb, timed
 from rouge_score.rouge_scorer import RougeScorer
 from step_by_step import step_by_step_loss
+from throughput import throughput
 
 import pgtutor
 from pgtutor.config import ModelConfig
@@ -246,10 +248,20 @@ def main() -> None:
     parser.add_argument("--sample", type=int, help="evaluate on this many articles, not on all")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--scoring-only", action="store_true", help="time ROUGE and nothing else")
+    whole = parser.add_argument_group("the throughput of one preset, and nothing else").add_argument
+    whole("--preset", choices=list(PRESETS))
+    whole("--device", default="auto")
+    whole("--processes", type=int, default=1)
+    whole("--steps", type=int, default=200, help="of each phase")
     options = parser.parse_args()
+    if not options.preset and (options.device != "auto" or options.processes > 1):
+        parser.error("--device and --processes go with --preset.")
     try:
-        if options.scoring_only:
-            results: dict[str, Any] = scoring(options.data)
+        if options.preset:
+            given = options.data, options.preset, options.device, options.processes, options.steps
+            results: dict[str, Any] = throughput(*given)
+        elif options.scoring_only:
+            results = scoring(options.data)
         else:
             results = measure(options.data, options.opennmt, options.sample)
     except pgtutor.UserError as error:

@@ -9,15 +9,18 @@ import numpy as np
 from pgtutor import resources
 from pgtutor.corpora import SPLITS, Corpus, Story, open_corpus
 from pgtutor.corpora.predictions import read_predictions
-from pgtutor.devices import choose_device, using_threads
+from pgtutor.corpora.splitting import HELD_OUT, SeededSplits, has_no_splits
+from pgtutor.devices import choose_device, naming_memory, using_threads
 from pgtutor.errors import UserError
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.metrics.switch import switch_measures
 from pgtutor.progress import log, progress
 from pgtutor.summarizer import Summarizer
+from pgtutor.text.doubts import OTHER_SCRIPT, is_other_script
 from pgtutor.training.loop import Watcher
 from pgtutor.training.run import Request, run
 from pgtutor.training.run_folder import RunFolder
+from pgtutor.training.team import joining
 
 if TYPE_CHECKING:
     from pgtutor.metrics.evaluation import Evaluation
@@ -42,6 +45,8 @@ def train(
     save_every: int = 200,
     log_every: int | None = None,
     watch: Watcher | None = None,
+    article_column: str | None = None,
+    summary_column: str | None = None,
     **settings: Any,
 ) -> Summarizer:
     """Run a preset's recipe in the folder `out`, or resume it there, and return its best model.
@@ -50,9 +55,17 @@ def train(
     `watch` is called with the lines of metrics.jsonl whenever there is a new one.
     """
     start = None if init is None else RunFolder(resources.model_folder(init))
-    request = Request(open_corpus(data), preset, settings, start, minutes)
-    with using_threads(threads):
-        run(request, Path(out), mechanisms, choose_device(device), save_every, log_every, watch)
+    corpus = open_corpus(data, article_column, summary_column)
+    if has_no_splits(corpus):
+        corpus = SeededSplits(corpus)
+        log.warning(
+            f"{corpus.name} has no splits: holding out a seeded {HELD_OUT:.0%} of its articles "
+            "for validation, and as many for test."
+        )
+    request = Request(corpus, preset, settings, start, minutes)
+    advice = "lower batch_size and late_batch_size with --set, in a new --out"
+    with using_threads(threads), naming_memory(advice), joining(choose_device(device)) as team:
+        run(request, Path(out), mechanisms, team, save_every, log_every, watch)
     return load(Path(out)).with_mechanisms(mechanisms)
 
 
@@ -61,14 +74,21 @@ def evaluate(
     model: str | Path | Summarizer | None = None,
     *,
     predictions: str | Path | None = None,
-    split: str = "test",
+    split: str | None = None,
     sample: int | None = None,
     out: str | Path | None = None,
     device: str | None = None,
     threads: int | None = None,
+    article_column: str | None = None,
+    summary_column: str | None = None,
+    seeded_splits: bool = False,
     **decoding: Any,
 ) -> "Evaluation":
-    """Score a model, "lead3" or a file of predictions on a split, with lead-3 beside it."""
+    """Score a model, "lead3" or a file of predictions on a split, with lead-3 beside it.
+
+    The split is "test", or the only one that there is. Data without splits is scored whole, unless
+    the model was trained on it or `seeded_splits` is set: then on the part that training holds out.
+    """
     # rouge-score takes a second to import, which `summarize` should not pay.
     from pgtutor.metrics.evaluation import Evaluation, mean_scores, score_story
 
@@ -83,7 +103,8 @@ def evaluate(
     if out is not None:
         Evaluation.claim(Path(out), predictions)
 
-    corpus = open_corpus(data)
+    corpus = _held_out(open_corpus(data, article_column, summary_column), summarizer, seeded_splits)
+    split = split or _default_split(corpus)
     stories, chosen = choose_stories(corpus, split, sample)
     about: dict[str, Any] = {"system": "lead3"}
     summaries: list[str] | list[None] = [None] * len(chosen)
@@ -93,7 +114,7 @@ def evaluate(
         summaries = read_predictions(Path(predictions), stories, chosen)
     elif summarizer:
         about = {"system": summarizer.name, "decoding": decoding}
-        with using_threads(threads):
+        with using_threads(threads), naming_memory("use a smaller --beam, or --device cpu"):
             drafts = summarizer.draft([stories[index].article for index in chosen], **decoding)
         summaries = [" ".join(draft.tokens).replace("<unk>", "UNK") for draft in drafts]
         extras = [switch_measures(d.tokens, d.p_gen, summarizer.vocabulary) for d in drafts]
@@ -101,6 +122,9 @@ def evaluate(
     work = progress(zip(chosen, summaries, extras, strict=True), total=len(chosen), desc="Scoring")
     rows = [score_story(stories[index], summary) | extra for index, summary, extra in work]
     about |= {"data": corpus.name, "split": split, "n": len(rows)}
+    if warnings := _doubts([stories[index] for index in chosen], summarizer):
+        about["warnings"] = warnings
+        log.warning(" ".join(warnings))
     evaluation = Evaluation(about | mean_scores(rows), rows)
     if out is not None:
         evaluation.save(Path(out))
@@ -133,3 +157,34 @@ def choose_stories(corpus: Corpus, split: str, sample: int | None) -> tuple[list
         log.warning(f"The split has only {len(usable):,} articles: scoring them all.")
     # Never a prefix: the test split starts with CNN's stories, which score 10 points lower.
     return stories, sorted(np.random.default_rng(0).permutation(usable)[:sample].tolist())
+
+
+def _held_out(corpus: Corpus, summarizer: Summarizer | None, asked: bool) -> Corpus:
+    if not has_no_splits(corpus):
+        if asked:
+            raise UserError(f"{corpus.name} has splits of its own: leave out --seeded-splits.")
+        return corpus
+    seeded = SeededSplits(corpus)
+    if summarizer and summarizer.description.data["fingerprint"] == seeded.fingerprint("train"):
+        log.warning(f"The model was trained on {corpus.name}: using that training's seeded splits.")
+        return seeded
+    return seeded if asked else corpus
+
+
+def _default_split(corpus: Corpus) -> str:
+    own = [split for split in SPLITS if corpus.has_own(split)]
+    if len(own) == 1 and own != ["test"]:
+        log.warning(f"{corpus.name} has only a {own[0]} split: scoring that.")
+        return own[0]
+    return "test"
+
+
+def _doubts(stories: list[Story], summarizer: Summarizer | None) -> list[str]:
+    """Reasons not to take the scores at face value."""
+    names, doubts = [story.id for story in stories], []
+    if foreign := [story.id for story in stories if is_other_script(story.summary)]:
+        doubts.append(
+            f"In {len(foreign):,} of {len(stories):,} cases, the first '{foreign[0]}', the "
+            f"reference {OTHER_SCRIPT}."
+        )
+    return doubts + (summarizer.doubts([s.article for s in stories], names) if summarizer else [])

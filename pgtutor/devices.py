@@ -18,7 +18,12 @@ def choose_device(name: str | None) -> torch.device:
     present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": torch.mps.device_count()}
     if kind not in present or not (number or "0").isdecimal():
         raise UserError(f"There is no device '{name}'. Choose cpu, cuda, cuda:N or mps.")
-    if int(number or 0) >= present[kind]:
+    if 0 < present[kind] <= int(number or 0):
+        raise UserError(
+            f"There is no {name} device: this machine has {present[kind]}, counted from 0. "
+            "Choose a lower number, or start fewer processes."
+        )
+    if not present[kind]:
         raise UserError(f"This torch finds no {name} device on this machine. Use --device cpu.")
     return torch.device(kind, int(number)) if number else torch.device(kind)
 
@@ -44,3 +49,17 @@ def using_threads(threads: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def naming_memory(advice: str) -> Iterator[None]:
+    """Turn each device's way of running out of memory into a message that says what to change."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        said = "out of memory" in str(error) or "can't allocate memory" in str(error)
+        if not (said or isinstance(error, torch.OutOfMemoryError | MemoryError)):
+            raise
+        raise UserError(
+            f"The device ran out of memory. Stop other jobs on it, or {advice}."
+        ) from error

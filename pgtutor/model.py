@@ -133,16 +133,13 @@ class PointerGenerator(nn.Module):
         coverage: Tensor,  # [batch, tgt, src]
     ) -> tuple[Tensor, Tensor, State, Tensor]:
         """One step of decoding: p(w) as [batch, tgt, ext], p_gen, the next state and coverage."""
-        use = self.mechanisms
         inputs = self.embedding(self._known(previous))
         hidden, cell = torch.lstm_cell(
             inputs.flatten(0, 1), [s[0] for s in state], *self.decoder.parameters()
         )
         states, state = hidden.view(*previous.shape, -1), (hidden[None], cell[None])
-        attention = self._attend(encoded, self.to_queries(states), coverage)
-        context, pointed = self._context(encoded, attention), use.pointer_head(attention)
-        p_word, p_gen = self._distribution(encoded, inputs, states, pointed, context)
-        return p_word, p_gen, state, use.next_coverage(coverage, pointed)
+        p_word, p_gen, coverage = self._next_word(encoded, inputs, states, coverage)
+        return p_word, p_gen, state, coverage
 
     @torch.no_grad()
     def predictions(self, batch: Batch) -> Tensor:  # [batch, tgt]
@@ -174,6 +171,14 @@ class PointerGenerator(nn.Module):
         attention, coverage = self._attend_in_turn(encoded, self.to_queries(states), real)
         return inputs, states, attention, coverage, self._context(encoded, attention)
 
+    def _next_word(
+        self, encoded: Encoded, inputs: Tensor, states: Tensor, coverage: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        use, attention = self.mechanisms, self._attend(encoded, self.to_queries(states), coverage)
+        context, pointed = self._context(encoded, attention), use.pointer_head(attention)
+        p_word, p_gen = self._distribution(encoded, inputs, states, pointed, context)
+        return p_word, p_gen, use.next_coverage(coverage, pointed)
+
     def _distribution(
         self, encoded: Encoded, inputs: Tensor, states: Tensor, pointed: Tensor, context: Tensor
     ) -> tuple[Tensor, Tensor]:
@@ -183,7 +188,7 @@ class PointerGenerator(nn.Module):
         p_gen, ext = torch.ones_like(pointed[..., 0]), self.vocab
         if self.switch is not None:
             p_gen = self._switch(self.switch, context, states, inputs).sigmoid()
-            ext = max(int(source.max()) + 1, self.vocab)
+            ext = self._extended_size(source)
         if self.tuned:
             source = source.clamp(max=ext - 1)  # Without a pointer, nothing lies past the end.
             return fast.final_distribution(*output, p_gen, pointed, source, ext), p_gen
@@ -264,6 +269,9 @@ class PointerGenerator(nn.Module):
             found = -F.cross_entropy(logits, targets[needed], reduction="none")
         return found.new_full(targets.shape, LOG_ZERO).masked_scatter(needed, found)
 
+    def _extended_size(self, source: Tensor) -> int:
+        return max(int(source.max()) + 1, self.vocab)
+
     def _known(self, ids: Tensor) -> Tensor:
         """Words outside the vocabulary have no embedding: they enter as UNK."""
         return ids.masked_fill(ids >= self.vocab, UNK)
@@ -297,7 +305,7 @@ class PointerGenerator(nn.Module):
 
 def _recur(lstm: nn.LSTM, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
     """An LSTM in full precision even under autocast: many CPUs have no other."""
-    with torch.autocast("cpu", enabled=False):
+    with torch.autocast("cuda" if inputs.is_cuda else "cpu", enabled=False):
         return lstm(inputs, state and tuple(vector.to(inputs.dtype) for vector in state))
 
 

@@ -6,6 +6,7 @@
 import logging
 import sys
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from tqdm import tqdm
@@ -21,6 +22,12 @@ log.addHandler(_AboveTheBar())
 log.propagate = False
 if log.level == logging.NOTSET:
     log.setLevel(logging.INFO)
+
+
+@cache
+def warn_once(message: str) -> None:
+    """For what is found while reading a file, which one command may read several times."""
+    log.warning(message)
 
 
 def progress(items: Iterable[Any] | None = None, delay: float = 1, **options: Any) -> tqdm:

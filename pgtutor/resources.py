@@ -5,10 +5,13 @@ from pathlib import Path
 
 from pgtutor.errors import UserError
 
-ROOT = Path(__file__).resolve().parent.parent
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries notebooks/ and data/ inside the package. In a checkout they lie beside it.
+ROOT = _PACKAGE / "course" if (_PACKAGE / "course").is_dir() else _PACKAGE.parent
 NOTEBOOKS = ROOT / "notebooks"
 ARTICLES = ROOT / "data" / "articles"
 MODELS = ROOT / "data" / "models"
+ASSIGNMENTS = ROOT / "data" / "assignments"
 RESULTS = ROOT / "data" / "results"
 DEFAULT_MODEL = "coverage"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora.batches import padded
 from pgtutor.decoding.beam import Hypothesis, beam_search
@@ -16,9 +17,9 @@ from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.files import MAX_ARTICLE_BYTES
 from pgtutor.mechanisms import Mechanisms
-from pgtutor.model import PointerGenerator
 from pgtutor.progress import log, progress
 from pgtutor.text import ExtendedVocabulary, article_tokens, detokenize
+from pgtutor.text.doubts import doubt_about
 from pgtutor.training.run_folder import RunFolder
 
 # Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
@@ -48,7 +49,7 @@ class Summarizer:
         self.description = self.folder.read_description()
         self.vocabulary = self.folder.read_vocabulary()
         with torch.random.fork_rng(devices=[]):
-            self.model = PointerGenerator(self.config.model, self.vocabulary)
+            self.model = model_for(device, self.config.model, self.vocabulary)
         self.folder.read_model(self.model)
         self.model.to(device).eval()
 
@@ -83,6 +84,8 @@ class Summarizer:
         tokens, limit = _checked_tokens(text), self.config.model.max_source
         if len(tokens) > limit:
             log.info(f"The model reads the first {limit} of this article's {len(tokens):,} tokens.")
+        if doubt := doubt_about(tokens[:limit], self.vocabulary):
+            log.warning(f"The article {doubt}. Do not trust its summary.")
         # For one article, loading the tuned kernels would take longer than they save.
         plain = self.with_mechanisms(replace(self.model.mechanisms, plain=True))
         ((_, extended, best),) = plain._search([tokens[:limit]], decoding)
@@ -106,6 +109,18 @@ class Summarizer:
         }
         return [drafts[index] for index in range(len(texts))]
 
+    def doubts(self, texts: Sequence[str], names: Sequence[str]) -> list[str]:
+        """A sentence for each way in which some of these articles do not suit the model."""
+        found: dict[str, list[str]] = {}
+        for text, name in zip(texts, names, strict=True):
+            tokens = article_tokens(text)[: self.config.model.max_source]
+            if doubt := doubt_about(tokens, self.vocabulary):
+                found.setdefault(doubt, []).append(name)
+        return [
+            f"In {len(odd):,} of {len(texts):,} cases, the first '{odd[0]}', the article {doubt}."
+            for doubt, odd in found.items()
+        ]
+
     def export(self, folder: str | Path) -> None:
         """Write a copy to hand on: half-precision weights, and no state for resuming."""
         target = RunFolder(Path(folder))
@@ -120,7 +135,8 @@ class Summarizer:
     ) -> Iterator[tuple[int, ExtendedVocabulary, Hypothesis]]:
         rules = self.config.decoding.updated(**decoding)
         order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
-        size = (TUNED_BATCH if self.model.tuned else PLAIN_BATCH) // max(rules.beam, 4)
+        roomy = self.model.tuned or self.model.v.is_cuda
+        size = (TUNED_BATCH if roomy else PLAIN_BATCH) // max(rules.beam, 4)
         for start in range(0, len(order), size):
             indices = order[start : start + size]
             extended = [ExtendedVocabulary(self.vocabulary, sources[index]) for index in indices]

@@ -1,5 +1,7 @@
+import json
 import shutil
 
+import build_site
 import pytest
 
 from pgtutor import resources
@@ -18,19 +20,76 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.mark.parametrize("scripts", [True, False])
-def test_the_viewer(browser, tmp_path, capsys, scripts):
-    path = tmp_path / "summary.html"
-    assert (
-        main(["summarize", str(resources.ARTICLES / "ferry-rescue.txt"), "--html", str(path)]) == 0
-    )
-    page, requests = browser.new_context(java_script_enabled=scripts).new_page(), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(path.as_uri())
-    assert requests == [path.as_uri()]
-    assert page.inner_text(".pgtutor-summary").split() == capsys.readouterr().out.split()
+@pytest.fixture
+def opened(browser, tmp_path, capsys):
+    """Summarises a text with four heads. Gives the page and the printed summary."""
 
-    resting = page.inner_html(".pgtutor-source")
-    page.hover("[data-attention] >> nth=2")
-    assert ("0, 158, 115" in page.inner_html(".pgtutor-source")) == scripts
-    assert "0, 158, 115" not in resting
+    def open_page(text, scripts=True):
+        (article := tmp_path / "article.txt").write_text(text, encoding="utf-8")
+        path = tmp_path / "summary.html"
+        assert main(["summarize", str(article), "--model", "four-heads", "--html", str(path)]) == 0
+        page, requests = browser.new_context(java_script_enabled=scripts).new_page(), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(path.as_uri())
+        assert requests == [path.as_uri()]
+        return page, capsys.readouterr().out
+
+    return open_page
+
+
+def source_styles(page, name):
+    words = page.locator(".pgtutor-source span")
+    return words.evaluate_all(f"words => words.map(word => word.style.{name})")
+
+
+def test_the_viewer_reads_without_scripts(opened):
+    page, printed = opened(resources.sample_article("ferry-rescue"), scripts=False)
+    assert page.inner_text(".pgtutor-summary").split() == printed.split()
+    word = page.locator("[data-attention]").first
+    assert "p_gen" in word.get_attribute("title") and word.get_attribute("title").count("|") == 3
+    assert "background-color" in word.get_attribute("style")
+    assert page.locator("button").count() == 0
+
+
+def test_pointing_shows_each_heads_attention_and_the_coverage(opened):
+    page, _ = opened(resources.sample_article("ferry-rescue"))
+    resting, words = source_styles(page, "backgroundColor"), page.locator("[data-attention]")
+    words.first.hover()
+    assert not any(source_styles(page, "boxShadow"))  # Nothing is covered before the first step.
+
+    words.nth(8).focus()
+    assert any(source_styles(page, "boxShadow"))
+    heads, seen = json.loads(words.nth(8).get_attribute("data-attention")), []
+    for button, head in zip(page.locator("button").all(), heads, strict=True):
+        button.press("Enter")
+        seen.append(source_styles(page, "backgroundColor"))
+        lit = [i for i, colour in enumerate(seen[-1]) if not colour.endswith(", 0)")]
+        assert lit == [place for place, _ in head]
+    assert len(set(map(tuple, seen))) == 4
+
+    page.mouse.move(1270, 5)
+    assert source_styles(page, "backgroundColor") == resting
+
+
+def test_an_articles_markup_stays_text(opened):
+    page, _ = opened('The <b>mayor</b> wrote <img src=x> & "more" on Monday. ' * 3)
+    assert "<b>mayor</b>" in page.inner_text(".pgtutor-source")
+    assert page.locator("b, img").count() == 0
+
+
+def test_the_site_draws_its_formulas_and_figures_with_no_outside_request(browser, tmp_path):
+    assert build_site.build(tmp_path) == 0
+    page, requests = browser.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "notebooks" / "05_coverage.html").as_uri())
+    formulas = page.locator('math[display="block"]').all()
+    assert len(formulas) >= 3 and all(f.bounding_box()["height"] > 12 for f in formulas)
+    assert "∑" in formulas[0].text_content() and "$" not in page.inner_text("article p >> nth=8")
+    figures = page.locator(".cell_output img").evaluate_all(
+        "all => all.map(i => [i.naturalWidth, i.alt])"
+    )
+    assert len(figures) >= 4 and all(width > 300 and " " in alt for width, alt in figures)
+
+    page.goto((tmp_path / "search.html").as_uri() + "?q=trigram")
+    page.wait_for_selector('#search-results a[href*="04_beam_search"]')
+    assert all(url.startswith(tmp_path.as_uri()) for url in requests)

@@ -98,7 +98,7 @@ def test_train_then_evaluate(cli, small_data, tmp_path):
     [
         (b"", "is empty"),
         (b" \n\t", "is empty"),
-        (b"%PDF\xff\xfe", "not UTF-8"),
+        (b"%PDF\xff\xfe", "not a text file"),
         (b"a " * 500_001, "1 MB"),
     ],
     ids=["empty", "blank", "binary", "huge"],

@@ -55,7 +55,7 @@ def test_a_single_file_serves_as_any_split(tmp_path, suffix, write):
     assert not corpus.has_own("validation")
 
 
-def test_blank_lines_in_a_csv_are_blank_rows(tmp_path):
+def test_blank_lines_in_a_csv_are_no_rows(tmp_path):
     (tmp_path / "a.csv").write_text("article,summary\na,b\n  \n\n,\nc,d\n")
     stories = open_corpus(tmp_path / "a.csv").stories("test")
     assert [story.article for story in stories if not story.blank] == ["a", "c"]
@@ -89,13 +89,13 @@ def test_the_hub_is_asked_for_the_full_name(tmp_path, monkeypatch):
     ("name", "content", "message"),
     [
         ("a.jsonl", b'{"article": "a", "summary": "b"}\n{"article": ', "line 2 is not valid JSON"),
-        ("a.jsonl", b'["a", "b"]', "line 1 must be a JSON object"),
+        ("a.jsonl", b'["a", "b"]', "record 1 must be a JSON object"),
         ("a.jsonl", b'{"body": "a", "summary": "b"}', r"no column named article.*\['body'"),
         ("a.jsonl", b'{"article": 7, "summary": "b"}', "'article' must be text"),
-        ("a.jsonl", b'{"summary": "b", "article": "' + b"x" * 1_000_001 + b'"}', "line 1.*1 MB"),
+        ("a.jsonl", b'{"summary": "b", "article": "' + b"x" * 1_000_001 + b'"}', "record 1.*1 MB"),
         ("a.csv", b"article,summary\na,b\nc,d,e\n", "row 3 has 3 cells"),
         ("a.csv", b'article,summary\na,b\n"c,d\n', "row 3 is not valid CSV"),
-        ("a.csv", b"article,summary\ncaf\xe9,b\n", "not UTF-8"),
+        ("a.csv", b"article,summary\ncaf\xc3\xa9,b\ncaf\xe9,b\n", "line 3 is not UTF-8"),
         ("a.parquet", b"not parquet", "not a readable parquet file"),
         ("a.docx", b"", "no data that can be read"),
         ("train.csv", b"article,summary\na,b\n", "has no test split"),

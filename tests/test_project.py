@@ -16,9 +16,9 @@ from pgtutor.training.objective import objective
 
 # A module may import from its own layer's package and from any layer below.
 LAYERS = [
-    {"__main__"}, {"cli"}, {"classroom"}, {"study"}, {"api"}, {"summarizer"}, {"show"}, {"training"},
-    {"decoding", "metrics"},
-    {"model"}, {"corpora"}, {"fast"}, {"mechanisms"}, {"text"},
+    {"__main__"}, {"cli"}, {"classroom"}, {"study"}, {"api"}, {"summarizer"}, {"show"},
+    {"training"}, {"decoding", "metrics"},
+    {"accelerated"}, {"model"}, {"corpora"}, {"fast"}, {"mechanisms"}, {"text"},
     {"config", "devices", "files", "progress", "resources"}, {"errors"},
 ]  # fmt: skip
 

@@ -1,8 +1,9 @@
-"""Write data/results/decoding.json for lesson 04: one model under several ways of searching.
+"""Write data/results/decoding/, for lessons 04 and 05: a model under several ways of searching.
 
-python tools/score_decoding.py
+python tools/score_decoding.py [MODEL ...]
 """
 
+import sys
 from typing import Any
 
 import pgtutor
@@ -12,18 +13,23 @@ from pgtutor.files import write_json
 
 SAMPLE = 500
 PAPERS: dict[str, Any] = {"beam": 4, "min_length": 35, "block_trigrams": False, "unk": True}
-SEARCHES: dict[str, dict[str, Any]] = {
-    "greedy": {"beam": 1},
-    "beam 4": {},
-    "beam 8": {"beam": 8},
-    "beam 4, no minimum length": {"min_length": 0},
-    "beam 4, trigrams blocked": {"block_trigrams": True},
+SEARCHES: dict[str, dict[str, dict[str, Any]]] = {
+    "pointer": {
+        "greedy": {"beam": 1},
+        "beam 4": {},
+        "beam 8": {"beam": 8},
+        "beam 4, no minimum length": {"min_length": 0},
+        "beam 4, trigrams blocked": {"block_trigrams": True},
+    },
+    "coverage": {"beam 4": {}, "beam 4, trigrams blocked": {"block_trigrams": True}},
 }
 
 if __name__ == "__main__":
     where: dict[str, Any] = {"split": "validation", "sample": SAMPLE}
-    reports = {
-        name: pgtutor.evaluate("cnn_dailymail", "pointer", **where | PAPERS | changes).report
-        for name, changes in SEARCHES.items()
-    }
-    write_json(resources.RESULTS / "decoding.json", {"machine": machine(), "searches": reports})
+    for model in sys.argv[1:] or SEARCHES:
+        reports = {
+            name: pgtutor.evaluate("cnn_dailymail", model, **where | PAPERS | changes).report
+            for name, changes in SEARCHES[model].items()
+        }
+        results = {"machine": machine(), "searches": reports}
+        write_json(resources.RESULTS / "decoding" / f"{model}.json", results)

@@ -7,7 +7,10 @@ from typing import Any
 from pgtutor import __version__
 from pgtutor.cli import commands
 
-_DATA = "newswire, cnn_dailymail, or a parquet, JSON Lines or CSV file or a folder of them"
+_DATA = "newswire, cnn_dailymail, a file, a folder, or a Hub data set as OWNER/NAME[:CONFIG]"
+_ASSIGNMENT = (
+    "attention, copying, coverage, heads, pointer-dropout, pointing-losses, or a source's path"
+)
 _MODEL = "a shipped model's name or a run folder"
 
 
@@ -31,12 +34,20 @@ def build_parser() -> ArgumentParser:
     _study(command(commands.study))
     _lab(command(commands.lab))
     _machine(command(commands.doctor))
+    _assign(command(commands.assign))
+    _grade(command(commands.grade))
     return parser
 
 
 def _summarize(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", nargs="?", default="-", metavar="FILE", help="a text file, or - for standard input")
+    add(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="text files, tables, folders, or - for standard input",
+    )
+    add("--article-column", metavar="NAME", help="in a table, if it has an unusual name")
     add("--model", metavar="M", help=f"{_MODEL} (default: the best shipped model)")
     add("--json", action="store_true", dest="as_json", help="print tokens and p_gen too, as JSON")
     add("--html", metavar="OUT", help="also write a page that shows what was copied from where")
@@ -47,7 +58,8 @@ def _train(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="the run folder; the same command resumes it")
     add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
-    add("--preset", help="toy, laptop or paper (default: toy on newswire, else laptop)")
+    _columns(parser)
+    add("--preset", help="toy, laptop, paper or gpu (default: toy on newswire, else laptop)")
     add("--steps", type=int, metavar="N", help="steps of both phases together")
     add("--minutes", type=float, metavar="M", help="as many steps as fit this time")
     add("--late-steps", type=int, metavar="N", help="steps with coverage and any pointing loss")
@@ -68,12 +80,14 @@ def _train(parser: ArgumentParser) -> None:
 def _evaluate(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", required=True, metavar="SOURCE", help=_DATA)
-    add("--split", help="train, validation or test (default: test)")
+    _columns(parser)
+    add("--seeded-splits", action="store_true", help="split data without splits as training does")
+    add("--split", help="train, validation or test (default: test, or the only one)")
     add("--model", metavar="M", help=f"{_MODEL}, or lead3 (default: the best shipped model)")
     add(
         "--predictions",
         metavar="FILE",
-        help='JSON Lines of {"summary": ...}, in order or with "id"',
+        help='JSON Lines of {"summary": ...}, in order or with "id"; or a summary a line',
     )
     add("--sample", type=int, metavar="N", help="a seeded random sample of the split")
     add("--out", metavar="DIR", help="keep the means and every article's summary and scores")
@@ -97,7 +111,8 @@ def _study(parser: ArgumentParser) -> None:
         help="the study's folder; the same command resumes it",
     )
     add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
-    add("--preset", help="toy, laptop or paper (default: toy on newswire, else laptop)")
+    _columns(parser)
+    add("--preset", help="toy, laptop, paper or gpu (default: toy on newswire, else laptop)")
     add(
         "--only",
         nargs="+",
@@ -119,6 +134,33 @@ def _lab(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", nargs="?", metavar="DIR", help="where to work (default: pgtutor-lessons)")
     add("--no-open", action="store_false", dest="browser", help="do not start JupyterLab")
+
+
+def _assign(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="NAME|PATH", help=f"{_ASSIGNMENT}; or the documents project or template")
+    add("--out", required=True, metavar="DIR")
+    add("--seed", type=int, metavar="N", help="the class seed: it varies bugs and experiments")
+    add("--solutions", action="store_true", help="also write the worked notebook")
+    add("--gradescope", action="store_true", help="also write an autograder zip")
+
+
+def _grade(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="NAME|PATH", help=_ASSIGNMENT)
+    add("submissions", metavar="FOLDER|ZIP", help="their code is run with your rights")
+    add("--out", required=True, metavar="DIR", help="the same command carries on there")
+    add("--seed", type=int, metavar="N", help="the class seed that the handout was made with")
+    add("--student", metavar="NAME", help="grade this one anew, and nobody else")
+    add("--jobs", type=int, metavar="N", help="submissions at a time (default: the cores, up to 4)")
+    add("--seconds", type=float, metavar="S", help="the limit for one question (default: 20)")
+    add("--megabytes", type=int, metavar="N", help="the limit for one kernel (default: 2000)")
+
+
+def _columns(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--article-column", metavar="NAME", help="if it is not article, text or document")
+    add("--summary-column", metavar="NAME", help="if it is not highlights, summary or abstract")
 
 
 def _assignments(parser: ArgumentParser, meaning: str) -> None:

@@ -1,7 +1,9 @@
 """One function a command. Results go to standard output, and all else to standard error."""
 
 import json
+import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,33 +12,20 @@ from typing import Any
 import pgtutor
 from pgtutor.config import parse_setting
 from pgtutor.errors import UserError
-from pgtutor.files import MAX_ARTICLE_BYTES, reading, write_text
 
 
 def summarize(
-    file: str,
+    files: Sequence[str] = ("-",),
     model: str | None = None,
     as_json: bool = False,
     html: str | None = None,
+    article_column: str | None = None,
     **decoding: Any,
 ) -> None:
-    """Summarise one article."""
-    if html and Path(html).resolve() == Path(file).resolve():
-        raise UserError(f"--html {html} would overwrite the article. Choose another name.")
-    article = _read_article(file)
-    summary = pgtutor.load(model).summarize(article, **decoding)
-    if html:
-        from pgtutor.show.viewer import summary_page
+    """Summarise text files, or the articles of a table."""
+    from pgtutor.cli import summarizing
 
-        write_text(Path(html), summary_page(summary))
-    per_token = {
-        name: getattr(summary, name) for name in ("tokens", "p_gen", "copied", "log_probs")
-    }
-    print(
-        json.dumps({"summary": summary.text, **per_token}, ensure_ascii=False)
-        if as_json
-        else summary
-    )
+    summarizing.summarize(files, model, as_json, html, article_column, decoding)
 
 
 def train(out: str, assignments: Sequence[str] = (), **options: Any) -> None:
@@ -46,7 +35,8 @@ def train(out: str, assignments: Sequence[str] = (), **options: Any) -> None:
             raise UserError(f"{key} is given twice, as {options[key]} and as {value}.")
         options[key] = value
     pgtutor.train(out, **options)
-    print(out)
+    if os.environ.get("RANK", "0") == "0":  # Under torchrun, once is enough.
+        print(out)
 
 
 def evaluate(as_json: bool = False, **options: Any) -> None:
@@ -69,6 +59,7 @@ def study(
     **options: Any,
 ) -> None:
     """Train and score the models of the Point-less study, and write its report."""
+    from pgtutor.corpora import open_corpus
     from pgtutor.study import jobs_left, run_study, write_report
 
     if list_jobs:
@@ -76,7 +67,9 @@ def study(
     elif report:
         print(write_report(out))
     else:
-        print(run_study(out, settings=dict(map(parse_setting, assignments)), **options))
+        columns = options.pop("article_column", None), options.pop("summary_column", None)
+        corpus = open_corpus(options.pop("data", "newswire"), *columns)
+        print(run_study(out, corpus, settings=dict(map(parse_setting, assignments)), **options))
 
 
 def lab(folder: str = "pgtutor-lessons", browser: bool = True) -> None:
@@ -103,23 +96,17 @@ def doctor(device: str | None = None, threads: int | None = None) -> None:
         raise UserError(f"{problems} of the checks above found a problem.")
 
 
-def _read_article(file: str) -> str:
-    name = "Standard input" if file == "-" else file
-    with reading(name):
-        if file != "-":
-            with Path(file).open("rb") as stream:
-                content = stream.read(MAX_ARTICLE_BYTES + 1)
-        else:
-            if sys.stdin.isatty():
-                print(
-                    "Paste an article, then press Ctrl-D (Windows: Ctrl-Z, Enter).", file=sys.stderr
-                )
-            content = sys.stdin.buffer.read(MAX_ARTICLE_BYTES + 1)
-        if len(content) > MAX_ARTICLE_BYTES:
-            raise UserError(f"{name} is over the limit of 1 MB for one article.")
-        text = content.decode("utf-8-sig")
-    if "\0" in text:
-        raise UserError(f"{name} is not UTF-8 text: it holds NUL bytes.")
-    if not text.strip():
-        raise UserError(f"{name} is empty: there is no article to summarise.")
-    return text
+def assign(source: str, out: str, **options: Any) -> None:
+    """Write an assignment's handout, and on request its solutions and autograder."""
+    from pgtutor.classroom.assignments import handout
+
+    print(*handout.assign(source, Path(out), **options), sep="\n")
+
+
+def grade(source: str, submissions: str, out: str, **options: Any) -> None:
+    """Grade a folder or a zip of submissions. Run it again to add the marks for written answers."""
+    from pgtutor.classroom.grading import run
+
+    statuses = Counter(each.status for each in run.grade(source, submissions, out, **options))
+    print(", ".join(f"{status}: {count}" for status, count in statuses.items()), file=sys.stderr)
+    print(Path(out) / "grades.csv")

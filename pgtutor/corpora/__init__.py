@@ -1,26 +1,43 @@
 """Where articles come from, and how they become batches."""
 
+import re
 from pathlib import Path
 
+from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.corpus import SPLITS, Corpus, Story
-from pgtutor.corpora.hub import cnn_dailymail
-from pgtutor.corpora.local import LocalCorpus
+from pgtutor.corpora.encodings import suffix_of
+from pgtutor.corpora.hub import HubCorpus, cnn_dailymail
+from pgtutor.corpora.local import READERS, LocalCorpus
 from pgtutor.corpora.newswire import Newswire
 from pgtutor.errors import UserError
 
 __all__ = ["SPLITS", "Corpus", "LocalCorpus", "Newswire", "Story", "open_corpus"]
 
 
-def open_corpus(source: str | Path | Corpus) -> Corpus:
-    """`newswire`, `cnn_dailymail`, or the path of a file or folder."""
-    if isinstance(source, Corpus):
-        return source
-    if source == "newswire":
-        return Newswire()
+def open_corpus(
+    source: str | Path | Corpus,
+    article_column: str | None = None,
+    summary_column: str | None = None,
+) -> Corpus:
+    """`newswire`, `cnn_dailymail`, the path of a file or folder, or a Hub's OWNER/NAME[:CONFIG]."""
+    columns = Columns(article_column, summary_column)
+    if isinstance(source, Corpus) or source == "newswire":
+        if columns != Columns():
+            raise UserError("Columns can be named only for a file, a folder or a Hub data set.")
+        return source if isinstance(source, Corpus) else Newswire()
     if source == "cnn_dailymail":
-        return cnn_dailymail()
-    if not Path(source).exists():
-        raise UserError(
-            f"There is no data at '{source}'. Give a file, a folder, 'newswire' or 'cnn_dailymail'."
-        )
-    return LocalCorpus(Path(source))
+        return cnn_dailymail(columns)
+    if Path(source).exists():
+        return LocalCorpus(Path(source), columns=columns)
+    if isinstance(source, str) and _could_be_on_the_hub(source):
+        return HubCorpus(source, columns=columns)
+    raise UserError(
+        f"There is no data at '{source}'. Give a file, a folder, 'newswire', 'cnn_dailymail', or "
+        "a Hub data set as OWNER/NAME."
+    )
+
+
+def _could_be_on_the_hub(source: str) -> bool:
+    """A mistyped path should be reported as one, and not be sent to a server."""
+    named = re.fullmatch(r"(\w[\w.-]*)/[\w.-]+(:[\w.-]+)?", source)
+    return bool(named and not Path(named[1]).exists() and suffix_of(Path(source)) not in READERS)

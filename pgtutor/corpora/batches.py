@@ -54,7 +54,10 @@ class Batch:
         return cls(padded([example.source for example in examples]), inputs, targets)
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(*(getattr(self, field.name).to(device) for field in fields(self)))
+        tensors = (getattr(self, field.name) for field in fields(self))
+        if device.type == "cuda":  # From pinned memory, the copy does not hold the host up.
+            return Batch(*(x.pin_memory().to(device, non_blocking=True) for x in tensors))
+        return Batch(*(tensor.to(device) for tensor in tensors))
 
 
 def padded(rows: Sequence[Ids]) -> Tensor:

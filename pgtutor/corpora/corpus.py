@@ -1,5 +1,6 @@
 """What every source of articles offers."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,13 @@ from itertools import islice
 from pgtutor.text.tokenizer import has_tokens
 
 SPLITS = ("train", "validation", "test")
+_SPLIT_WORDS = {"train": "train", "training": "train", "test": "test"}
+_SPLIT_WORDS |= dict.fromkeys(["validation", "valid", "val", "dev"], "validation")
+
+
+def split_named(name: str) -> str | None:
+    """The split that is a word of a file's or a folder's name."""
+    return next(filter(None, map(_SPLIT_WORDS.get, re.split(r"[^a-z]+", name.lower()))), None)
 
 
 @dataclass(frozen=True)

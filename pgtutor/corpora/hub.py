@@ -1,4 +1,4 @@
-"""CNN/DailyMail from the Hugging Face Hub, or from a local copy of its files."""
+"""Data sets of the Hugging Face Hub, and CNN/DailyMail from there or from a local copy."""
 
 import os
 from collections.abc import Iterator
@@ -6,41 +6,60 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pgtutor.corpora.corpus import Corpus, Story
+from pgtutor.corpora.columns import Columns
+from pgtutor.corpora.corpus import Corpus, Story, split_named
 from pgtutor.corpora.local import LocalCorpus
 from pgtutor.errors import UserError
 
 REPOSITORY, VERSION = "abisee/cnn_dailymail", "3.0.0"
 
 
-def cnn_dailymail() -> Corpus:
+def cnn_dailymail(columns: Columns | None = None) -> Corpus:
     folder = os.environ.get("PGTUTOR_CNNDM")
     if not folder:
-        return HubCorpus()
+        return HubCorpus(f"{REPOSITORY}:{VERSION}", "cnn_dailymail", columns)
     if not Path(folder).is_dir():
         raise UserError(f"PGTUTOR_CNNDM is set to '{folder}', which is not a folder.")
-    return LocalCorpus(Path(folder), name="cnn_dailymail")
+    return LocalCorpus(Path(folder), "cnn_dailymail", columns)
 
 
 class HubCorpus(Corpus):
-    name = "cnn_dailymail"
+    """`address` is OWNER/NAME or OWNER/NAME:CONFIG."""
+
+    def __init__(
+        self, address: str, name: str | None = None, columns: Columns | None = None
+    ) -> None:
+        self.address, self.name, self.columns = address, name or address, columns or Columns()
 
     @cached_property
-    def _splits(self) -> Any:
+    def _splits(self) -> dict[str, Any]:
         import datasets
 
         try:
-            return datasets.load_dataset(REPOSITORY, VERSION)
+            loaded = datasets.load_dataset(*self.address.split(":", 1))
         except Exception as error:  # Each layer under `datasets` has exceptions of its own.
+            local = " or in the environment variable PGTUTOR_CNNDM" * (REPOSITORY in self.address)
             raise UserError(
-                f"Cannot download {REPOSITORY} from the Hugging Face Hub ({error}). To work "
-                f"offline, put the parquet files of its version {VERSION} in a folder, and give "
-                "that folder as --data or in the environment variable PGTUTOR_CNNDM."
+                f"Cannot download {self.address} from the Hugging Face Hub ({error}), and there is "
+                "no file of that name. To work offline, put its parquet files in a folder, and "
+                f"give that folder as --data{local}."
             ) from error
+        # Shortest last, so that "test" wins over "challenge_test".
+        names = sorted(map(str, loaded), key=len, reverse=True)
+        return {split_named(name) or name: loaded[name] for name in names}
+
+    def has_own(self, split: str) -> bool:
+        return split in self._splits
 
     def stories(self, split: str) -> Iterator[Story]:
-        for row in self._splits[split]:
-            yield Story(row["id"], row["article"], row["highlights"])
+        rows = enumerate(self._split(split), 1)
+        return self.columns.stories((f"{self.address}, {split} row {n}", row) for n, row in rows)
 
     def fingerprint(self, split: str) -> str:
-        return f"{REPOSITORY}/{VERSION}/{split}/{len(self._splits[split])}"
+        named = "" if self.columns == Columns() else f"/{self.columns}"
+        return f"{self.address}/{split}/{self._split(split)._fingerprint}{named}"
+
+    def _split(self, split: str) -> Any:
+        if not self.has_own(split):
+            raise UserError(f"{self.address} has no {split} split, only {', '.join(self._splits)}.")
+        return self._splits[split]

@@ -1,79 +1,117 @@
-"""A corpus in a file, or in a folder of files named after their splits."""
+"""A corpus in a file or a folder. A file belongs to the split that its name or its folder's has."""
 
 import hashlib
-import re
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-from pgtutor.corpora.corpus import Corpus, Story
-from pgtutor.corpora.tables import READERS
+from pgtutor.corpora.arrow_files import read_arrow
+from pgtutor.corpora.bin_files import read_bin
+from pgtutor.corpora.columns import Columns, Rows, Wanted
+from pgtutor.corpora.corpus import Corpus, Story, split_named
+from pgtutor.corpora.encodings import suffix_of
+from pgtutor.corpora.json_files import read_json
+from pgtutor.corpora.parallel_files import partner_of, read_parallel
+from pgtutor.corpora.story_files import read_archive, read_story
+from pgtutor.corpora.tables import read_csv, read_workbook
 from pgtutor.errors import UserError
-from pgtutor.files import MAX_ARTICLE_BYTES, reading
+from pgtutor.files import reading
+from pgtutor.progress import warn_once
 
-ARTICLE_COLUMNS = ("article", "text", "document")
-SUMMARY_COLUMNS = ("highlights", "summary", "abstract")
-_SPLIT_WORDS = {"train": "train", "test": "test"} | dict.fromkeys(
-    ["validation", "valid", "val", "dev"], "validation"
-)
+READERS: dict[str, Callable[[Path, Wanted], Rows]] = {
+    **dict.fromkeys([".parquet", ".arrow"], read_arrow),
+    **dict.fromkeys([".jsonl", ".json", ".ndjson"], read_json),
+    **dict.fromkeys([".csv", ".tsv"], read_csv),
+    ".xlsx": read_workbook,
+    ".story": read_story,
+    **dict.fromkeys([".tgz", ".tar", ".zip"], read_archive),
+    ".bin": read_bin,
+    **dict.fromkeys([".source", ".src"], read_parallel),
+}
+_NOT_DATA = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json")
 
 
 class LocalCorpus(Corpus):
-    def __init__(self, path: Path, name: str | None = None) -> None:
-        self.path = path
+    def __init__(self, path: Path, name: str | None = None, columns: Columns | None = None) -> None:
+        self.path, self.columns = path, columns or Columns()
         self.name = name or path.resolve().name
         with reading(path):
-            found = sorted(path.iterdir()) if path.is_dir() else [path]
-        self.files = [file for file in found if file.suffix.lower() in READERS]
-        if path.is_dir():
-            self.files = [file for file in self.files if not file.name.startswith(".")]
-        if not self.files:
+            self.files = list(_data_files(path)) if path.is_dir() else [_single_file(path)]
+        if not self.files or suffix_of(self.files[0]) not in (*READERS, ".txt"):
             raise UserError(f"{path} holds no data that can be read: {', '.join(READERS)} files.")
+        self._by_split: dict[str | None, list[Path]] = {}
+        for file in self.files:
+            self._by_split.setdefault(self._split_of(file), []).append(file)
+        if (unnamed := self._by_split.get(None)) and len(self._by_split) > 1:
+            warn_once(
+                f"Ignoring {len(unnamed)} files that belong to no split, such as {unnamed[0]}."
+            )
 
     def has_own(self, split: str) -> bool:
-        return any(_split_of(file) == split for file in self.files)
+        return split in self._by_split
 
     def stories(self, split: str) -> Iterator[Story]:
-        rows = (row for file in self._files_of(split) for row in READERS[file.suffix.lower()](file))
-        for number, (place, row) in enumerate(rows, 1):
-            row = {name.strip().lower(): value for name, value in row.items()}
-            article = _text(row, ARTICLE_COLUMNS, place)
-            if len(article.encode(errors="replace")) > MAX_ARTICLE_BYTES:
-                raise UserError(f"{place}: the article is over the limit of 1 MB.")
-            given_id = row.get("id")
-            story_id = str(number if given_id in (None, "") else given_id)
-            yield Story(story_id, article, _text(row, SUMMARY_COLUMNS, place))
+        return self._stories_in(self._files_of(split))
+
+    def all_stories(self) -> Iterator[Story]:
+        return self._stories_in(self.files)
 
     def fingerprint(self, split: str) -> str:
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(b"" if self.columns == Columns() else repr(self.columns).encode())
         for file in self._files_of(split):
-            with reading(file), file.open("rb") as content:
-                digest.update(hashlib.file_digest(content, "sha256").digest())
+            for part in filter(None, (file, partner_of(file))):
+                with reading(part), part.open("rb") as content:
+                    digest.update(hashlib.file_digest(content, "sha256").digest())
         return digest.hexdigest()[:32]
 
+    def _stories_in(self, files: list[Path]) -> Iterator[Story]:
+        wanted = self.columns.wanted
+        # A spreadsheet's "Unicode text" is a TSV called .txt.
+        rows = (row for f in files for row in READERS.get(suffix_of(f), read_csv)(f, wanted))
+        return self.columns.stories(rows)
+
     def _files_of(self, split: str) -> list[Path]:
-        if len(self.files) == 1 and _split_of(self.files[0]) is None:
-            return self.files
-        if not self.has_own(split):
+        if list(self._by_split) == [None]:
+            split_files = self.files
+        elif not (split_files := self._by_split.get(split, [])):
             names = ", ".join(file.name for file in self.files[:6])
             raise UserError(
                 f"{self.path} has no {split} split: no '{split}' in the name of {names}."
             )
-        return [file for file in self.files if _split_of(file) == split]
+        seen: dict[str, Path] = {}
+        for file in split_files:  # as in a download with one folder for each version
+            if seen.setdefault(file.name, file) != file:
+                raise UserError(
+                    f"{seen[file.name]} and {file} may be the same data. Give one folder."
+                )
+        return split_files
+
+    def _split_of(self, file: Path) -> str | None:
+        *folders, name = file.relative_to(self.path).parts if self.path.is_dir() else [file.name]
+        names = folders if suffix_of(file) == ".story" else [*folders, name]  # train-crash.story
+        return next(filter(None, map(split_named, reversed(names))), None)
 
 
-def _split_of(file: Path) -> str | None:
-    words = re.split(r"[^a-z]+", file.stem.lower())
-    return next((_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS), None)
+def _single_file(path: Path) -> Path:
+    """Either half of a parallel pair stands for both."""
+    return path if suffix_of(path) in READERS else partner_of(path) or path
 
 
-def _text(row: dict[str, Any], columns: tuple[str, ...], place: str) -> str:
-    column = next((name for name in columns if name in row), None)
-    if column is None:
-        raise UserError(f"{place} has no column named {' or '.join(columns)}. It has {list(row)}.")
-    value = row[column]
-    if isinstance(value, list) and all(isinstance(line, str) for line in value):
-        return "\n".join(value)
-    if not isinstance(value, str | None):
-        raise UserError(f"{place}: '{column}' must be text, not {type(value).__name__}.")
-    return value or ""
+def _data_files(folder: Path) -> Iterator[Path]:
+    """Its own files and those of folders named after splits. With none, those of all folders."""
+    if (state := folder / "state.json").is_file():  # from `save_to_disk`; caches may lie beside it
+        try:
+            yield from [
+                folder / f["filename"] for f in json.loads(state.read_bytes())["_data_files"]
+            ]
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{state} is not what `save_to_disk` writes ({error}).") from error
+        return
+    found = [p for p in sorted(folder.iterdir()) if not p.name.startswith((".", "~$", "__MACOSX"))]
+    own = [p for p in found if suffix_of(p) in READERS and p.name not in _NOT_DATA and p.is_file()]
+    yield from own
+    for inner in filter(Path.is_dir, found):
+        if not own or split_named(inner.name):
+            yield from _data_files(inner)
+        elif next(_data_files(inner), None):
+            warn_once(f"Reading the files in {folder}, and not those in {inner}.")

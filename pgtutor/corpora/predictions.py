@@ -1,15 +1,18 @@
 """Summaries that some other system wrote, matched to the articles of a split."""
 
 from pathlib import Path
+from typing import Any
 
+from pgtutor.corpora.columns import untagged
 from pgtutor.corpora.corpus import Story
-from pgtutor.corpora.tables import read_json_lines
+from pgtutor.corpora.encodings import open_text, suffix_of
+from pgtutor.corpora.json_files import read_json
 from pgtutor.errors import UserError
 
 
 def read_predictions(path: Path, split: list[Story], chosen: list[int]) -> list[str]:
     """The summary of each chosen row: by `id` where every line has one, else by position."""
-    rows = list(read_json_lines(path))
+    rows = _rows(path, len(split))
     for place, row in rows:
         if not isinstance(row.get("summary"), str):
             raise UserError(f'{place} needs a "summary" that is text.')
@@ -40,3 +43,16 @@ def read_predictions(path: Path, split: list[Story], chosen: list[int]) -> list[
             f"'{missing[0]}' among them."
         )
     return [summaries[split[index].id] for index in chosen]
+
+
+def _rows(path: Path, expected: int) -> list[tuple[str, dict[str, Any]]]:
+    """JSON, or text with a summary a line. There an empty line is an empty summary."""
+    if suffix_of(path) in (".csv", ".tsv", ".xlsx", ".parquet"):
+        raise UserError(f"{path} is a table. Predictions are JSON Lines, or a summary a line.")
+    with open_text(path) as text:
+        lines = list(text)
+    if suffix_of(path) in (".json", ".jsonl") or "".join(lines[:1]).startswith('{"'):
+        return list(read_json(path, [["summary"]]))
+    while len(lines) > expected and not lines[-1].strip():
+        lines.pop()
+    return [(f"{path}, line {n}", {"summary": untagged(line)}) for n, line in enumerate(lines, 1)]

@@ -11,7 +11,7 @@ def switch_logits(
     context: Tensor,  # [batch, tgt, hidden]  h*_t
     states: Tensor,  # [batch, tgt, hidden]  s_t
     inputs: Tensor,  # [batch, tgt, hidden]  x_t
-    weights: Tensor,  # [hidden]  w_h, w_s and w_x end to end
+    weights: Tensor,  # [hidden]  w_h, w_s and w_x end to end: as wide as all three
     bias: Tensor,  # []
 ) -> Tensor:  # [batch, tgt]
     """p_gen = sigmoid(w_h . h*_t + w_s . s_t + w_x . x_t + b_ptr), before the sigmoid."""

@@ -1,6 +1,5 @@
 """Scores for a set of summaries: one row an article, their means, and a folder for both."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,9 +8,9 @@ from statistics import fmean
 from typing import Any
 
 from pgtutor.corpora import Story
-from pgtutor.corpora.tables import read_json_lines
+from pgtutor.corpora.json_files import read_json_lines
 from pgtutor.errors import UserError
-from pgtutor.files import reading, write_json, write_json_lines
+from pgtutor.files import make_folder, read_stored, write_json, write_json_lines
 from pgtutor.metrics.overlap import SIZES, duplication, novelty
 from pgtutor.metrics.rouge import ROUGES, lead3, rouge
 from pgtutor.text import article_tokens, sentences_of
@@ -78,6 +77,7 @@ class Evaluation:
                 line("novel %", report["novel_ngrams"].values()),
                 line("duplicate %", report["duplicate_ngrams"].values()) + "\n",
                 facts,
+                *(f"Warning: {warning}" for warning in report.get("warnings", [])),
             ]
         )
 
@@ -86,10 +86,7 @@ class Evaluation:
         """Find out before the work, not after it, whether the results can go to `folder`."""
         if predictions and Path(predictions).resolve() == (folder / ARTICLES_FILE).resolve():
             raise UserError(f"--out {folder} would overwrite the predictions. Choose another.")
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+        make_folder(folder)
 
     def save(self, folder: Path) -> None:
         write_json_lines(folder / ARTICLES_FILE, self.articles)
@@ -98,13 +95,5 @@ class Evaluation:
     @classmethod
     def read(cls, folder: str | Path) -> "Evaluation":
         path = Path(folder) / MEANS_FILE
-        with reading(path):
-            text = path.read_text(encoding="utf-8")
-        try:
-            report = dict(json.loads(text))
-            newer = report.pop("format_version") > FORMAT_VERSION
-        except (ValueError, TypeError, KeyError) as error:
-            raise UserError(f"{path} is damaged ({error}). Evaluate again.") from error
-        if newer:
-            raise UserError(f"{folder} was written by a newer pgtutor. Update pgtutor.")
+        report = read_stored(path, FORMAT_VERSION, "Evaluate again.")
         return cls(report, [row for _, row in read_json_lines(path.with_name(ARTICLES_FILE))])

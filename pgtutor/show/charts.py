@@ -168,7 +168,10 @@ def _array(values: Any) -> np.ndarray:
 def _mark(axes: Axes, marks: Mapping[str, float] | None) -> None:
     for label, x in (marks or {}).items():
         axes.axvline(x, color=GREY, linewidth=0.8)
-        place = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
+        place: dict[str, Any] = {
+            "xycoords": ("data", "axes fraction"),
+            "textcoords": "offset points",
+        }
         axes.annotate(label, (x, 1), (3, -2), va="top", size=8.5, **place)
 
 

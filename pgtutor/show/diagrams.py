@@ -57,8 +57,7 @@ def encoder_decoder(
     figure, axes = flow(boxes, " ".join(arrows), below=0.3)
     for i, weight in enumerate(attention):
         start, end = 1.15 * i, middle + 0.25 * (1.15 * i - middle)
-        look = {"color": GREEN, "linewidth": 0.4 + 9 * weight, "solid_capstyle": "butt"}
-        axes.plot([start, end], [0.3, 1.68], **look)
+        axes.plot([start, end], [0.3, 1.68], GREEN, lw=0.4 + 9 * weight, solid_capstyle="butt")
         note(axes, 0.8 * start + 0.2 * end - 0.28, 0.55, f"{weight:.1f}")
     note(axes, middle, -1.4, "the encoder reads the article in both directions")
     note(axes, x - 0.65, -1.4, "the decoder reads the summary so far")
@@ -189,7 +188,7 @@ def stopped_gradient() -> tuple[Figure, str]:
     figure, axes = flow(boxes, "attention>price price>loss switch>loss loss!switch")
     axes.plot([5.5, 5.62], [0.95, 1.4], color=RED, linewidth=4)
     note(axes, 6.3, 1.65, "no gradient goes back here", RED)
-    note(axes, 6.2, 0.1, "the gradient goes back here", RED)
+    note(axes, 7.3, -0.15, "the gradient goes back here", RED)
     return figure, "The loss is a price times the pointer's share. Only the switch gets a gradient."
 
 

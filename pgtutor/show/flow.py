@@ -39,7 +39,7 @@ def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figur
         start, end = arrow.split(sign)
         look: dict[str, Any] = {"arrowstyle": "<|-|>" if sign == "<>" else "-|>", "color": INK}
         if sign == "!":
-            look |= {"color": RED, "linestyle": "--", "connectionstyle": "arc3,rad=0.3"}
+            look |= {"color": RED, "linestyle": "--", "connectionstyle": "arc3,rad=-0.3"}
         look |= {"patchA": patches[start], "patchB": patches[end]}
         axes.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=look)
     return figure, axes

@@ -87,7 +87,9 @@ def beam_tree(beams: Sequence[Sequence[tuple[Sequence[str], float]]]) -> tuple[F
             leads = list(words) == leader[: len(words)]
             if parents:
                 heights = [parents.index(list(words[:-1])) + 1, place]
-                line = {"color": BLUE, "lw": 2.5} if leads else {"color": GREY, "lw": 1}
+                line: dict[str, Any] = (
+                    {"color": BLUE, "lw": 2.5} if leads else {"color": GREY, "lw": 1}
+                )
                 axes.plot([step - 0.75, step - 0.25], heights, **line)
             box = {
                 "boxstyle": "round",

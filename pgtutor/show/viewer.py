@@ -5,7 +5,9 @@ tooltips. The script only adds the link from a summary's word to the words it at
 """
 
 import json
+from collections.abc import Sequence
 from html import escape
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +45,11 @@ def summary_html(trace: Trace) -> str:
     )
 
 
-def summary_page(trace: Trace) -> str:
+def summary_page(*traces: Trace, titles: Sequence[str] = ()) -> str:
     """A page that stands alone and makes no requests."""
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    body = summary_html(trace)
+    headings = [f"<h2>{escape(title)}</h2>" for title in titles] if len(traces) > 1 else []
+    body = "".join(chain(*zip_longest(headings, map(summary_html, traces), fillvalue="")))
     return f'<!doctype html>\n<html lang="en">{head}<title>Summary</title>{body}</html>\n'
 
 

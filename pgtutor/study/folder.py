@@ -1,6 +1,5 @@
 """A study's folder. All but runs/ is small and holds no article's text, so it can be published."""
 
-import json
 import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgtutor.errors import UserError
-from pgtutor.files import reading, replacing, write_json
+from pgtutor.files import read_stored, replacing, write_json
 
 FORMAT_VERSION = 1
 Arrays = dict[str, NDArray[Any]]
@@ -45,9 +44,7 @@ class StudyFolder:
     def design(self) -> Design:
         if not self.design_file.exists():
             raise UserError(f"{self.path} holds no study: it has no study.json.")
-        stored = self._json(self.design_file)
-        if stored.pop("format_version", 0) > FORMAT_VERSION:
-            raise UserError(f"{self.path} was written by a newer pgtutor. Update pgtutor.")
+        stored = read_stored(self.design_file, FORMAT_VERSION)
         try:
             return Design(**stored)
         except TypeError as error:
@@ -63,7 +60,7 @@ class StudyFolder:
         write_json(self._scores_file(job, "json"), scores)  # Last, since it marks the job as done.
 
     def scores(self, job: str) -> dict[str, Any]:
-        return self._json(self._scores_file(job, "json"))
+        return read_stored(self._scores_file(job, "json"))
 
     def per_article(self, job: str, measure: str) -> NDArray[np.float64]:
         path = self._scores_file(job, "npz")
@@ -75,12 +72,3 @@ class StudyFolder:
 
     def _scores_file(self, job: str, suffix: str) -> Path:
         return self.path / "scores" / f"{job}.{suffix}"
-
-    @staticmethod
-    def _json(path: Path) -> dict[str, Any]:
-        with reading(path):
-            text = path.read_text(encoding="utf-8")
-        try:
-            return dict(json.loads(text))
-        except (ValueError, TypeError) as error:
-            raise UserError(f"{path} is damaged ({error}).") from error

@@ -18,6 +18,7 @@ from pgtutor.config import LATE_PHASE_OFF
 from pgtutor.corpora import SPLITS, Corpus, open_corpus
 from pgtutor.devices import choose_device
 from pgtutor.errors import UserError
+from pgtutor.files import make_folder
 from pgtutor.metrics import vert as vert_measure
 from pgtutor.progress import log
 from pgtutor.study.folder import Design, StudyFolder
@@ -93,10 +94,8 @@ def _check_settings(design: Design) -> None:
 
 
 def _claim(folder: StudyFolder, design: Design) -> None:
-    try:
-        folder.run("").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot write to {folder.path}: {error.strerror}.") from error
+    make_folder(folder.path)
+    make_folder(folder.run(""))
     with FileLock(folder.run(".design.lock")):
         if not folder.design_file.exists():
             folder.write_design(design)

@@ -9,12 +9,16 @@ from pgtutor.corpora.cache import encode_split
 from pgtutor.errors import UserError
 from pgtutor.progress import log
 from pgtutor.text import Vocabulary
+from pgtutor.text.doubts import MOST_UNKNOWN
 from pgtutor.training.phases import Phase
+from pgtutor.training.team import Solo
 
 VALIDATION_BATCH = 16
 
 
 class TrainingData:
+    team = Solo()  # among whom each batch is divided
+
     def __init__(
         self, corpus: Corpus, vocabulary: Vocabulary, config: Config, earlier_steps: int = 0
     ) -> None:
@@ -39,11 +43,18 @@ class TrainingData:
         examples = sorted(split.take(chosen), key=lambda example: len(example.source))
         starts = range(0, len(examples), VALIDATION_BATCH)
         self.validation = [Batch.of(examples[i : i + VALIDATION_BATCH]) for i in starts]
+        unknown = np.concatenate([example.source for example in examples]) >= self.vocab
+        if earlier_steps and unknown.mean() > MOST_UNKNOWN:
+            log.warning(
+                f"The starting model does not know {unknown.mean():.0%} of this data's tokens, and "
+                "keeps its vocabulary. Training without --init may do better."
+            )
 
     def batch(self, phase: Phase, step: int) -> Batch:
         if phase not in self._orders:
             seed = phase.training.seed, self.earlier_steps + phase.steps.start
             lengths = self.train.source_lengths[self.rows]
             self._orders[phase] = BatchOrder(lengths, phase.training.batch_size, seed)
-        examples = self.train.take(self.rows[self._orders[phase][step - phase.steps.start]])
+        rows = self.rows[self._orders[phase][step - phase.steps.start]]
+        examples = self.train.take(self.team.share(rows))
         return Batch.of([example.cut(phase.max_source(step), self.vocab) for example in examples])

@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from pgtutor.corpora.batches import Batch
 from pgtutor.errors import UserError
@@ -30,7 +31,7 @@ def train_step(
     data: TrainingData,
     phase: Phase,
     step: int,
-) -> dict[str, float]:
+) -> dict[str, Tensor]:
     # Dropout depends on the step alone, so resuming needs no stored random state.
     torch.manual_seed(phase.training.seed * 2_654_435_761 + data.earlier_steps + step + 1)
     model.config, model.temperature = phase.model, phase.temperature(step)
@@ -39,18 +40,12 @@ def train_step(
         mixed = model.mechanisms.sampled_inputs(batch.inputs, model.eval().predictions(batch), rate)
         batch = replace(batch, inputs=mixed.where(batch.inputs != PAD, PAD))
     optimizer.zero_grad()
-    measures = objective(model.train(), batch, phase.training)
-    measures["loss"].backward()
+    measures = data.team.backward(model.train(), batch, phase.training)
     norm = torch.nn.utils.clip_grad_norm_(model.parameters(), phase.training.clip_norm)
-    if not math.isfinite(norm + measures["loss"].detach()):
-        raise UserError(
-            f"The loss or its gradient is not finite at step {step + 1}; the last checkpoint is "
-            "whole. Start a run with a lower learning_rate, or check any mechanism you replaced."
-        )
     for group in optimizer.param_groups:
         group["lr"] = phase.learning_rate(step)
     optimizer.step()
-    return {name: value.item() for name, value in measures.items()}
+    return measures | {"norm": norm}
 
 
 @torch.no_grad()
@@ -82,31 +77,39 @@ def run_phases(
     else:
         folder.write_resume(model, optimizer, state)
     folder.write_metrics(state.history)
+    data.team.start(model)
+    unread: list[dict[str, Tensor]] = []
 
     bar = progress(total=phases[-1].steps.stop, initial=state.step, unit=" steps", delay=0)
     with bar, _stop_requests() as stop:
         for phase in phases:
             if 0 < state.step == phase.steps.start and state.best_loss is not None:
                 # A new phase starts from the best of the last one, with a fresh optimizer.
+                data.team.wait()
                 folder.read_model(model)
                 folder.keep_base(model)
                 optimizer, state.best_loss = phase.new_optimizer(model), None
                 folder.write_resume(model, optimizer, state)
             while state.step in phase.steps:
-                state.unlogged.append(train_step(model, optimizer, data, phase, state.step))
+                unread.append(train_step(model, optimizer, data, phase, state.step))
                 state.step += 1
-                bar.set_description(f"{phase.name}, loss {state.unlogged[-1]['loss']:.2f}", False)
                 bar.update()
 
                 taken, last = state.step - phase.steps.start, state.step == phase.steps.stop
                 validating = last or taken % phase.training.validate_every == 0
-                if logging := validating or state.step % log_every == 0:
+                logging, stopping = validating or state.step % log_every == 0, stop.is_set()
+                saving = validating or stopping or state.step % save_every == 0
+                if logging or saving:
+                    _read_measures(unread, state)
+                    bar.set_description(
+                        f"{phase.name}, loss {state.unlogged[-1]['loss']:.2f}", False
+                    )
+                if logging:
                     _log_line(state, phase)
                     if validating:
                         _keep_if_best(model, data, phase, state, folder)
                     folder.write_metrics(state.history)
-                stopping = stop.is_set()
-                if validating or stopping or state.step % save_every == 0:
+                if saving:
                     if len(phases[0].steps) > state.step and state.best_loss is None:
                         folder.write_model(model)  # Until one is validated, the latest is the best.
                     folder.write_resume(model, optimizer, state)
@@ -115,6 +118,19 @@ def run_phases(
                 if stopping:
                     log.warning(f"Saved at step {state.step}. The same command resumes from there.")
                     raise KeyboardInterrupt
+
+
+def _read_measures(unread: list[dict[str, Tensor]], state: Progress) -> None:
+    """Reading a number makes a GPU's host wait, so it is put off until something is written."""
+    for step, measures in enumerate(unread, state.step - len(unread) + 1):
+        numbers = {name: value.item() for name, value in measures.items()}
+        if not math.isfinite(numbers.pop("norm") + numbers["loss"]):
+            raise UserError(
+                f"The loss or its gradient is not finite at step {step}; the last checkpoint is "
+                "whole. Start anew with a lower learning_rate, or check any mechanism you replaced."
+            )
+        state.unlogged.append(numbers)
+    unread.clear()
 
 
 def _log_line(state: Progress, phase: Phase) -> None:

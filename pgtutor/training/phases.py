@@ -23,7 +23,7 @@ class Phase:
         weights, fused = model.parameters(), model.v.is_cpu
         if self.training.optimizer == "adagrad":
             return torch.optim.Adagrad(weights, initial_accumulator_value=0.1, fused=fused or None)
-        return torch.optim.AdamW(weights, fused=fused or None)
+        return torch.optim.AdamW(weights, fused=fused or model.v.is_cuda or None)
 
     def learning_rate(self, step: int) -> float:
         """Constant, or a short rise and then a straight fall towards zero."""

@@ -54,6 +54,19 @@ PRESETS = {
         unk=True,
     ),
 }
+# The paper's model and number of examples, in batches large enough to keep a card busy.
+PRESETS["gpu"] = PRESETS["paper"].updated(
+    initialisation="scaled",
+    steps=29_500,
+    late_steps=1_000,
+    batch_size=128,
+    late_batch_size=128,
+    optimizer="adamw",
+    learning_rate=2e-3,
+    late_learning_rate=5e-4,
+    schedule="linear",
+    validate_every=1_000,
+)
 
 # Per token. The paper's 0.05 and 0.2 multiply sums over the batch, and over batch and time.
 POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}

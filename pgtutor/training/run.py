@@ -2,21 +2,21 @@
 
 import copy
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
+from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora import Corpus
 from pgtutor.corpora.cache import build_vocabulary
 from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
+from pgtutor.files import sole_use_of
 from pgtutor.mechanisms import Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.progress import log
@@ -29,7 +29,8 @@ from pgtutor.training.presets import (
     new_run_config,
     preset_named,
 )
-from pgtutor.training.run_folder import Description, RunFolder
+from pgtutor.training.run_folder import Description, ReadOnlyRunFolder, RunFolder
+from pgtutor.training.team import Solo
 
 TIMED_STEPS = 10
 
@@ -72,7 +73,7 @@ def run(
     request: Request,
     out: Path,
     mechanisms: Mechanisms,
-    device: torch.device,
+    team: Solo,
     save_every: int,
     log_every: int | None,
     watch: Watcher | None = None,
@@ -80,8 +81,20 @@ def run(
     for flag, value in (("--save-every", save_every), ("--log-every", log_every)):
         if value is not None and value < 1:
             raise UserError(f"{flag} must be at least 1, not {value}.")
-    folder, description = RunFolder(out), request.describe()
-    with _sole_use_of(folder), torch.random.fork_rng(devices=[]):
+    if request.minutes and team.size > 1:
+        raise UserError("--minutes times a single process. With several, give --steps.")
+    writes, description = team.rank == 0, request.describe()
+    folder = RunFolder(out) if writes else ReadOnlyRunFolder(out)
+    if writes:
+        _refuse_others_files(folder)
+    else:
+        team.wait()  # until the first process has set the folder up
+        if not folder.config_file.exists():
+            raise UserError(f"This machine cannot see {out}. Put --out on a shared file system.")
+    with (
+        sole_use_of(out, "training") if writes else nullcontext(),
+        torch.random.fork_rng(devices=[]),
+    ):
         resuming = folder.config_file.exists()
         if resuming:
             description = _same_run(request, folder)
@@ -92,24 +105,29 @@ def run(
         data = TrainingData(request.corpus, vocabulary, config, description.earlier_steps)
 
         torch.manual_seed(config.training.seed)
-        model = PointerGenerator(config.model, vocabulary, mechanisms)
+        model = model_for(team.device, config.model, vocabulary, mechanisms)
         if request.init:
             request.init.read_model(model)
-        model.to(device)
+        model.to(team.device)
         reuse_freed_memory()
         if not resuming:
             if request.minutes:
                 description = request.describe(_steps_in(request, model, data, config))
             folder.write_description(description, vocabulary)
+        if writes:
+            team.wait()
+        data.team = team
 
         training = description.config.training
         weights = sum(weight.numel() for weight in model.parameters())
         log.info(
             f"Preset {description.preset}: {weights:,} parameters, {len(data.rows):,} articles, "
-            f"{training.steps:,} steps ({training.late_steps:,} of them late), on {device}."
+            f"{training.steps:,} steps ({training.late_steps:,} of them late), on {team.device}"
+            + (f" and {team.size - 1} more processes." if team.size > 1 else ".")
         )
         log_every = log_every or min(max(training.steps // 50, 1), 50)
         run_phases(model, data, phases_of(description.config), folder, save_every, log_every, watch)
+        team.wait()
 
 
 def _same_run(request: Request, folder: RunFolder) -> Description:
@@ -136,8 +154,7 @@ def _same_run(request: Request, folder: RunFolder) -> Description:
     return stored
 
 
-@contextmanager
-def _sole_use_of(folder: RunFolder) -> Iterator[None]:
+def _refuse_others_files(folder: RunFolder) -> None:
     if folder.model_file.exists() and not folder.resume_file.exists():
         raise UserError(
             f"{folder.path} holds a model that cannot be resumed: it has no "
@@ -148,18 +165,6 @@ def _sole_use_of(folder: RunFolder) -> Iterator[None]:
         raise UserError(
             f"{folder.path} holds a run's files but no config.json. Choose a new --out."
         )
-    lock = FileLock(folder.path / ".lock", blocking=False)
-    try:
-        folder.path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout as error:
-        raise UserError(f"Another process is training in {folder.path}.") from error
-    except OSError as error:
-        raise UserError(f"Cannot write to {folder.path}: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _steps_in(request: Request, model: PointerGenerator, data: TrainingData, config: Config) -> int:
@@ -167,11 +172,12 @@ def _steps_in(request: Request, model: PointerGenerator, data: TrainingData, con
     model, phases = copy.deepcopy(model), phases_of(config)
     optimizer = phases[0].new_optimizer(model)
     for phase in phases:  # The first steps load the kernels and find their memory.
-        train_step(model, optimizer, data, phase, phase.steps[-1])
+        train_step(model, optimizer, data, phase, phase.steps[-1])["loss"].item()
     started = perf_counter()
     for sample in range(TIMED_STEPS):
         step = int((sample + 0.5) / TIMED_STEPS * config.training.steps)
         train_step(model, optimizer, data, next(p for p in phases if step in p.steps), step)
+    model.v.sum().item()  # A GPU may still be at work.
     seconds_a_step = (perf_counter() - started) / TIMED_STEPS
     steps = int(60 * (request.minutes or 0) / seconds_a_step)
     return max(steps, request.settings.get("late_steps", 0), 1)

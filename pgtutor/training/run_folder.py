@@ -13,11 +13,12 @@ from torch import Tensor
 
 from pgtutor.config import Config
 from pgtutor.errors import UserError
-from pgtutor.files import replacing, write_json, write_json_lines
+from pgtutor.files import read_stored, replacing, write_json, write_json_lines
 from pgtutor.model import PointerGenerator
 from pgtutor.text import Vocabulary
 
 FORMAT_VERSION = 1
+_REMEDY = "Restore it from a copy, or train again."
 _GROUPS = ("model", "training", "decoding")
 
 
@@ -76,12 +77,6 @@ class RunFolder:
 
     def read_description(self) -> Description:
         stored = _read_json(self.config_file)
-        version = stored.pop("format_version", None)
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise UserError(
-                f"{self.path} has format {version}, and this pgtutor reads up to {FORMAT_VERSION}. "
-                "Update pgtutor."
-            )
         try:
             settings = {key: value for group in _GROUPS for key, value in stored.pop(group).items()}
             return Description(Config().updated(**settings), **stored)
@@ -137,17 +132,25 @@ class RunFolder:
             raise _damaged(self.metrics_file, error) from error
 
 
+class ReadOnlyRunFolder(RunFolder):
+    """The folder as every process of a team but the first sees it."""
+
+    def _skip(self, *arguments: Any, **options: Any) -> None:
+        pass
+
+    keep_base = write_description = write_model = write_resume = write_metrics = _skip
+
+
 def _damaged(path: Path, cause: object) -> UserError:
     if not path.exists():
         return UserError(f"{path.parent} is not a whole model: it has no {path.name}.")
-    return UserError(f"{path} is damaged ({cause}). Restore it from a copy, or train again.")
+    return UserError(f"{path} is damaged ({cause}). {_REMEDY}")
 
 
 def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise _damaged(path, error) from error
+    if not path.exists():
+        raise _damaged(path, "it is missing")
+    return read_stored(path, FORMAT_VERSION, _REMEDY)
 
 
 def _checksum(tensors: dict[str, Tensor]) -> int:

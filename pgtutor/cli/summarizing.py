@@ -1,0 +1,90 @@
+"""The `summarize` command, for one article or many."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pgtutor
+from pgtutor.corpora import Story
+from pgtutor.corpora.articles import holds_many, read_article, read_articles
+from pgtutor.errors import UserError
+from pgtutor.files import write_text
+from pgtutor.mechanisms import PLAIN
+from pgtutor.progress import log
+from pgtutor.show.viewer import summary_page
+from pgtutor.summarizer import Summarizer
+from pgtutor.text import detokenize
+from pgtutor.text.tokenizer import has_tokens
+
+MOST_IN_A_PAGE = 200
+WORTH_TUNING = 50  # articles. For fewer, loading the tuned kernels takes longer than they save.
+
+
+def summarize(
+    files: Sequence[str],
+    model: str | None,
+    as_json: bool,
+    html: str | None,
+    column: str | None,
+    decoding: dict[str, Any],
+) -> None:
+    stories = [story for file in files for story in _read(file, column, len(files) > 1)]
+    if html and Path(html).resolve() in {
+        Path(n).resolve() for n in (*files, *(s.id for s in stories))
+    }:
+        raise UserError(f"--html {html} would overwrite the article. Choose another name.")
+    usable = [story for story in stories if has_tokens(story.article)]
+    if not usable:
+        raise UserError(f"{', '.join(files)} has no article to summarise.")
+    if html and len(usable) > MOST_IN_A_PAGE:
+        raise UserError(f"--html takes at most {MOST_IN_A_PAGE} articles, not {len(usable):,}.")
+    if len(usable) < len(stories):
+        log.warning(f"{len(stories) - len(usable)} rows have no article, and get an empty summary.")
+
+    summarizer, many = pgtutor.load(model), len(files) > 1 or holds_many(Path(files[0]))
+    found = _traced(summarizer, usable, html, decoding) if html or not many else None
+    results = dict(zip(usable, found or _drafted(summarizer, usable, decoding), strict=True))
+    for story in stories:
+        result = results.get(story, {"summary": "", "tokens": [], "p_gen": []})
+        if as_json:
+            print(json.dumps({"id": story.id} | result if many else result, ensure_ascii=False))
+        else:
+            print(f"== {story.id}\n{result['summary']}\n" if many else result["summary"])
+
+
+def _read(file: str, column: str | None, among_others: bool) -> list[Story]:
+    if file == "-":
+        if sys.stdin.isatty():
+            print("Paste an article, then press Ctrl-D (Windows: Ctrl-Z, Enter).", file=sys.stderr)
+        return [read_article(sys.stdin.buffer, "Standard input")]
+    stories = read_articles(Path(file), column)
+    if among_others and holds_many(Path(file)):  # Two tables may both have a row 1.
+        return [replace(story, id=f"{file}:{story.id}") for story in stories]
+    return stories
+
+
+def _traced(
+    summarizer: Summarizer, stories: list[Story], html: str | None, decoding: dict[str, Any]
+) -> list[dict[str, Any]]:
+    summaries = [summarizer.summarize(story.article, **decoding) for story in stories]
+    if html:
+        write_text(Path(html), summary_page(*summaries, titles=[story.id for story in stories]))
+    fields = "tokens", "p_gen", "copied", "log_probs"
+    return [{"summary": s.text} | {name: getattr(s, name) for name in fields} for s in summaries]
+
+
+def _drafted(
+    summarizer: Summarizer, stories: list[Story], decoding: dict[str, Any]
+) -> list[dict[str, Any]]:
+    articles = [story.article for story in stories]
+    for doubt in summarizer.doubts(articles, [story.id for story in stories]):
+        log.warning(doubt)
+    if len(stories) < WORTH_TUNING:
+        summarizer = summarizer.with_mechanisms(PLAIN)
+    return [
+        {"summary": detokenize(draft.tokens, article), **vars(draft)}
+        for draft, article in zip(summarizer.draft(articles, **decoding), articles, strict=True)
+    ]

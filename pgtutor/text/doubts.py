@@ -1,0 +1,27 @@
+"""Signs that a text is not what the model or ROUGE was made for."""
+
+import unicodedata
+
+from pgtutor.text.vocabulary import Vocabulary
+
+FEWEST_WORDS = 15
+MOST_UNKNOWN = 0.4  # English news has about a tenth of its words outside a 10,000-word vocabulary.
+OTHER_SCRIPT = "is mostly not in the Latin alphabet, the only one that ROUGE and our models read"
+
+
+def is_other_script(text: str) -> bool:
+    if text.isascii():
+        return False
+    latin = [unicodedata.name(c, "").startswith("LATIN") for c in text[:2000] if c.isalpha()]
+    return 2 * sum(latin) < len(latin)
+
+
+def doubt_about(tokens: list[str], vocabulary: Vocabulary) -> str | None:
+    """What is odd about an article, in words that follow "The article"."""
+    words = [token for token in tokens if any(map(str.isalpha, token))]
+    unknown = sum(word not in vocabulary for word in words) > MOST_UNKNOWN * len(words)
+    if unknown and is_other_script(" ".join(words)):
+        return OTHER_SCRIPT
+    if len(words) < FEWEST_WORDS:
+        return f"has fewer than {FEWEST_WORDS} words"
+    return "has many words that the model does not know" if unknown else None

@@ -1,0 +1,178 @@
+"""The GPU's model. All that does not need a card is tested on the CPU, or on the meta device."""
+
+import pytest
+import torch
+from helpers import VOCABULARY, gradients, ragged_batch, small_model
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import pgtutor
+from pgtutor import UserError
+from pgtutor.accelerated import AcceleratedModel
+from pgtutor.config import Config, DecodingConfig, TrainingConfig
+from pgtutor.corpora.batches import Batch
+from pgtutor.decoding.beam import beam_search
+from pgtutor.fast import cuda
+from pgtutor.mechanisms import PLAIN, TUNED
+from pgtutor.training import loop
+from pgtutor.training.data import TrainingData
+from pgtutor.training.objective import objective
+from pgtutor.training.phases import phases_of
+from pgtutor.training.presets import PRESETS
+
+LOSSES = TrainingConfig(pointing_loss="word-prior", pointing_weight=3.0)
+RULES = DecodingConfig(min_length=3, max_length=8)
+LONG = ((13, 19), (1, 8), (35, 2), (9, 27))
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a cuda device")
+devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+
+
+def twins(device="cpu", **settings):
+    plain = small_model(PLAIN, max_source=40, **settings)
+    fast = AcceleratedModel(plain.config, VOCABULARY).eval()
+    fast.load_state_dict(plain.state_dict())
+    return plain, fast.to(device)
+
+
+def agree(plain, fast, seed=0, tolerance=2e-3):
+    batch = ragged_batch(lengths=LONG, seed=seed)
+    losses = [objective(m, batch.to(m.v.device), LOSSES)["loss"] for m in (plain, fast)]
+    found = [[loss, gradients(m, loss)] for m, loss in zip((plain, fast), losses, strict=True)]
+    torch.testing.assert_close(*found, rtol=tolerance, atol=tolerance / 10, check_device=False)
+
+
+@devices
+@pytest.mark.parametrize("heads", [1, 2])
+@pytest.mark.parametrize("coverage", [False, True])
+@pytest.mark.parametrize("pointer", [False, True])
+def test_losses_gradients_and_summaries_are_the_plain_paths(device, heads, coverage, pointer):
+    plain, fast = twins(device, heads=heads, coverage=coverage, pointer=pointer)
+    with torch.backends.cudnn.flags(
+        enabled=False
+    ):  # Its LSTM rounds more, and trains only in train().
+        for seed in range(2):  # A graph is recorded by the first, and replayed by the second.
+            agree(plain, fast, seed)
+        source = ragged_batch().source
+        found = [beam_search(model, source.to(model.v.device), RULES) for model in (plain, fast)]
+    assert [h.ids for h in found[0]] == [h.ids for h in found[1]]
+
+
+@devices
+def test_bfloat16_is_near_float32(device):
+    plain, fast = twins(device, heads=2, spread=0.3)
+    fast.bfloat16_training = True
+    batch = ragged_batch(lengths=LONG)
+    half = objective(fast.train(), batch.to(fast.v.device), LOSSES)["loss"]
+    full = objective(plain, batch, LOSSES)["loss"].item()
+    assert half.item() == pytest.approx(full, rel=0.02) and half.item() != full
+    assert all(gradient.isfinite().all() for gradient in gradients(fast, half).values())
+
+
+@pytest.mark.parametrize("coverage", [False, True])
+def test_no_tensor_with_every_pair_is_made_or_kept(coverage):
+    class Largest(TorchDispatchMode):
+        size = 0
+
+        def __torch_dispatch__(self, function, types, arguments=(), options=None):
+            result = function(*arguments, **options or {})
+            self.size = max(self.size, result.numel() if torch.is_tensor(result) else 0)
+            return result
+
+    def sizes(model):
+        kept = {}
+
+        def keep(tensor):
+            kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes() // 4
+            return tensor
+
+        with Largest() as largest, torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x):
+            objective(model, ragged_batch(lengths=[(40, 49)] * 2), LOSSES)["loss"].backward()
+        return max(largest.size, sum(kept.values()))
+
+    plain, fast = twins(coverage=coverage, attention_size=256)
+    assert sizes(fast) < 2 * 50 * 40 * 256 / 2 < sizes(plain)
+
+
+class OneBatch(TrainingData):
+    def __init__(self):
+        self.earlier_steps = 0
+
+    def batch(self, phase, step) -> Batch:
+        return ragged_batch(lengths=((5, 3), (3, 2)))
+
+
+def everything_on():
+    sizes = {"embedding_size": 6, "hidden_size": 10, "attention_size": 12, "max_source": 8}
+    late = {"pointing_loss": "word-prior", "pointing_weight": 3.0, "scheduled_sampling": 0.5}
+    config = Config().updated(**sizes, **late, heads=2, pointer_dropout=0.2, hard_switch=True)
+    return config, phases_of(config)
+
+
+def test_a_step_never_reads_a_value():
+    """The meta device has none, so anything that would make a GPU's host wait raises there."""
+    config, phases = everything_on()
+    model = AcceleratedModel(config.model, VOCABULARY).to("meta")
+    for phase in phases:
+        measures = loop.train_step(
+            model, phase.new_optimizer(model), OneBatch(), phase, phase.steps[-1]
+        )
+        assert measures["loss"].is_meta
+    with pytest.raises((RuntimeError, NotImplementedError)):
+        objective(small_model(PLAIN).to("meta"), ragged_batch().to(model.v.device), LOSSES)
+
+
+@needs_cuda
+def test_a_step_never_waits_for_the_card():
+    config, (_, phase) = everything_on()
+    model = AcceleratedModel(config.model, VOCABULARY).cuda()
+    given = model, phase.new_optimizer(model), OneBatch(), phase, phase.steps[-1]
+    loop.train_step(*given)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        measures = loop.train_step(*given)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert measures["loss"].isfinite()
+
+
+@pytest.mark.slow
+def test_what_is_compiled_has_no_break_in_its_graph(monkeypatch):
+    functions = {}
+
+    def compiled(function):
+        options = {"dynamic": True, "fullgraph": True, "backend": "aot_eager"}
+        return functions.setdefault(function, torch.compile(function, **options))
+
+    monkeypatch.setattr(cuda, "compiled", compiled)
+    monkeypatch.setattr(cuda, "may_compile", lambda tensor: True)
+    monkeypatch.setattr(cuda, "_replayed", lambda given: cuda._with_coverage)
+    plain, fast = twins(heads=2)
+    agree(plain, fast)
+    source = ragged_batch(lengths=((13, 1), (9, 1))).source
+    assert [h.ids for h in beam_search(fast, source, RULES)] == [
+        h.ids for h in beam_search(plain, source, RULES)
+    ]
+    assert len(functions) == 8
+
+
+def test_a_learners_function_runs_here_too():
+    _, fast = twins()
+    ours = objective(fast, ragged_batch(), LOSSES)["loss"]
+    fast.mechanisms = TUNED.replace(next_coverage=lambda coverage, attention: coverage)
+    assert objective(fast, ragged_batch(), LOSSES)["loss"] != ours
+
+
+def test_the_gpu_preset_is_the_papers_model_and_examples():
+    gpu, paper = (PRESETS[name].updated(initialisation="paper") for name in ("gpu", "paper"))
+    assert gpu.model == paper.model
+    assert len({c.training.steps * c.training.batch_size for c in (gpu, paper)}) == 1
+
+
+def test_running_out_of_memory_says_what_to_change(tmp_path, small_data, finished_run):
+    def too_large(*arguments):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
+
+    mechanisms = TUNED.replace(context_vectors=too_large)
+    with pytest.raises(UserError, match="ran out of memory.*batch_size"):
+        pgtutor.train(tmp_path, small_data, preset="toy", mechanisms=mechanisms)
+    with pytest.raises(UserError, match="ran out of memory.*--beam"):
+        pgtutor.evaluate(small_data, pgtutor.load(finished_run).with_mechanisms(mechanisms))
