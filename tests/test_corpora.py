@@ -92,7 +92,7 @@ def test_the_hub_is_asked_for_the_full_name(tmp_path, monkeypatch):
         ("a.jsonl", b'["a", "b"]', "record 1 must be a JSON object"),
         ("a.jsonl", b'{"body": "a", "summary": "b"}', r"no column named article.*\['body'"),
         ("a.jsonl", b'{"article": 7, "summary": "b"}', "'article' must be text"),
-        ("a.jsonl", b'{"summary": "b", "article": "' + b"x" * 1_000_001 + b'"}', "record 1.*1 MB"),
+        ("a.jsonl", b'{"summary": "b", "article": "' + b"x" * 1_000_001 + b'"}', "line 1.*1 MB"),
         ("a.csv", b"article,summary\na,b\nc,d,e\n", "row 3 has 3 cells"),
         ("a.csv", b'article,summary\na,b\n"c,d\n', "row 3 is not valid CSV"),
         ("a.csv", b"article,summary\ncaf\xc3\xa9,b\ncaf\xe9,b\n", "line 3 is not UTF-8"),

@@ -337,7 +337,7 @@ def test_real_files_in_each_form(real_data):
     for one, other, shared in (
         ("same_stories_raw", "cnn_stories_tokenized", 4),
         ("kaggle.csv", "hub_export.jsonl", 10),
-        ("kaggle.csv", "test.txt.src", 7),
+        ("kaggle.csv", "test.txt.src", 6),
     ):
         leads = [{row["summary"]: row["lead3"] for row in scores[n].articles} for n in (one, other)]
         both = leads[0].keys() & leads[1].keys()

@@ -173,7 +173,7 @@ print(Table(rows))
 # %% [markdown]
 # **Answer: experiment**
 #
-# $p_\text{gen}$ rises with the shift. Leaning to the pointer changes ROUGE little. Leaning far to
+# $p_\text{gen}$ rises with the shift. Leaning to the pointer costs a few points. Leaning far to
 # the generator brings UNKs and stock phrases, and ROUGE falls sharply. The generator was only ever
 # asked for what the pointer could not do, so it cannot supply content words, and it has no way at
 # all to write names. Six articles show the large fall, but differences of a few points between the

@@ -160,7 +160,7 @@ print(Table(rows))
 # %% [markdown]
 # **Answer: experiment**
 #
-# Repetition stays low while the decay is very near 1, and is back in full by 0.9. A loop returns to
+# Repetition stays low while the decay is very near 1, and is mostly back by 0.9. A loop returns to
 # a sentence after about 20 steps, when $\text{decay}^{20}$ of its coverage is left: two thirds at
 # 0.98, and an eighth at 0.9. It does not show that the idea is bad, because this model was trained
 # without fading. One trained with it could learn a larger $w_c$. That needs its own late phase, and

@@ -148,7 +148,7 @@ print(Table(rows))
 # **Answer: experiment**
 #
 # The generator alone scores far better after dropout, so a short phase already teaches it. The
-# complete model changes much less, and still copies most of the time. With the generator alone no
+# complete model loses some ROUGE, and copies as much as before. With the generator alone no
 # name can be written, since none is in the vocabulary. The control has had the same 100 extra steps
 # and the same fresh optimizer, so that what differs is the dropout and not the length of training.
 
@@ -248,7 +248,7 @@ QUESTIONS = [
     Written(
         "experiment",
         6,
-        "2: the four rows. 2: the generator gains, and the whole model hardly changes. 1: the "
+        "2: the four rows. 2: the generator gains, and p_gen hardly changes. 1: the "
         "names. 1: equal steps.",
     ),
 ]

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from pgtutor.corpora.columns import Rows, Wanted, plain_name
-from pgtutor.corpora.encodings import open_text
+from pgtutor.corpora.encodings import open_text, suffix_of
 from pgtutor.errors import UserError
 
 
 def read_json(path: Path, wanted: Wanted) -> Rows:
     with open_text(path) as text:
         top = list(islice(filter(str.strip, text), 2))
-    if len(top) != 1 and all(line.lstrip("\ufeff \t").startswith("{") for line in top):
+    may_be_whole = len(top) == 1 and suffix_of(path) == ".json"
+    if not may_be_whole and all(line.lstrip("\ufeff \t").startswith("{") for line in top):
         yield from read_json_lines(path)
         return
     with open_text(path) as text:
