@@ -9,14 +9,14 @@ import numpy as np
 from pgtutor import resources
 from pgtutor.corpora import SPLITS, Corpus, Story, open_corpus
 from pgtutor.corpora.predictions import read_predictions
-from pgtutor.corpora.splitting import HELD_OUT, SeededSplits, has_no_splits
+from pgtutor.corpora.splitting import default_split, splits_to_score, splits_to_train
 from pgtutor.devices import choose_device, naming_memory, using_threads
 from pgtutor.errors import UserError
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.metrics.switch import switch_measures
 from pgtutor.progress import log, progress
-from pgtutor.summarizer import Summarizer
-from pgtutor.text.doubts import OTHER_SCRIPT, is_other_script
+from pgtutor.summarizer import Draft, Summarizer
+from pgtutor.text.doubts import OTHER_SCRIPT, is_other_script, tally
 from pgtutor.training.loop import Watcher
 from pgtutor.training.run import Request, run
 from pgtutor.training.run_folder import RunFolder
@@ -55,13 +55,7 @@ def train(
     `watch` is called with the lines of metrics.jsonl whenever there is a new one.
     """
     start = None if init is None else RunFolder(resources.model_folder(init))
-    corpus = open_corpus(data, article_column, summary_column)
-    if has_no_splits(corpus):
-        corpus = SeededSplits(corpus)
-        log.warning(
-            f"{corpus.name} has no splits: holding out a seeded {HELD_OUT:.0%} of its articles "
-            "for validation, and as many for test."
-        )
+    corpus = splits_to_train(open_corpus(data, article_column, summary_column))
     request = Request(corpus, preset, settings, start, minutes)
     advice = "lower batch_size and late_batch_size with --set, in a new --out"
     with using_threads(threads), naming_memory(advice), joining(choose_device(device)) as team:
@@ -103,12 +97,15 @@ def evaluate(
     if out is not None:
         Evaluation.claim(Path(out), predictions)
 
-    corpus = _held_out(open_corpus(data, article_column, summary_column), summarizer, seeded_splits)
-    split = split or _default_split(corpus)
+    corpus = open_corpus(data, article_column, summary_column)
+    trained_on = summarizer.description.data["fingerprint"] if summarizer else None
+    corpus = splits_to_score(corpus, trained_on, seeded_splits)
+    split = split or default_split(corpus)
     stories, chosen = choose_stories(corpus, split, sample)
     about: dict[str, Any] = {"system": "lead3"}
     summaries: list[str] | list[None] = [None] * len(chosen)
     extras: list[dict[str, Any]] = [{}] * len(chosen)
+    drafts: list[Draft] = []
     if predictions is not None:
         about = {"system": Path(predictions).name}
         summaries = read_predictions(Path(predictions), stories, chosen)
@@ -122,7 +119,7 @@ def evaluate(
     work = progress(zip(chosen, summaries, extras, strict=True), total=len(chosen), desc="Scoring")
     rows = [score_story(stories[index], summary) | extra for index, summary, extra in work]
     about |= {"data": corpus.name, "split": split, "n": len(rows)}
-    if warnings := _doubts([stories[index] for index in chosen], summarizer):
+    if warnings := _doubts([stories[index] for index in chosen], drafts):
         about["warnings"] = warnings
         log.warning(" ".join(warnings))
     evaluation = Evaluation(about | mean_scores(rows), rows)
@@ -159,32 +156,9 @@ def choose_stories(corpus: Corpus, split: str, sample: int | None) -> tuple[list
     return stories, sorted(np.random.default_rng(0).permutation(usable)[:sample].tolist())
 
 
-def _held_out(corpus: Corpus, summarizer: Summarizer | None, asked: bool) -> Corpus:
-    if not has_no_splits(corpus):
-        if asked:
-            raise UserError(f"{corpus.name} has splits of its own: leave out --seeded-splits.")
-        return corpus
-    seeded = SeededSplits(corpus)
-    if summarizer and summarizer.description.data["fingerprint"] == seeded.fingerprint("train"):
-        log.warning(f"The model was trained on {corpus.name}: using that training's seeded splits.")
-        return seeded
-    return seeded if asked else corpus
-
-
-def _default_split(corpus: Corpus) -> str:
-    own = [split for split in SPLITS if corpus.has_own(split)]
-    if len(own) == 1 and own != ["test"]:
-        log.warning(f"{corpus.name} has only a {own[0]} split: scoring that.")
-        return own[0]
-    return "test"
-
-
-def _doubts(stories: list[Story], summarizer: Summarizer | None) -> list[str]:
+def _doubts(stories: list[Story], drafts: list[Draft]) -> list[str]:
     """Reasons not to take the scores at face value."""
-    names, doubts = [story.id for story in stories], []
-    if foreign := [story.id for story in stories if is_other_script(story.summary)]:
-        doubts.append(
-            f"In {len(foreign):,} of {len(stories):,} cases, the first '{foreign[0]}', the "
-            f"reference {OTHER_SCRIPT}."
-        )
-    return doubts + (summarizer.doubts([s.article for s in stories], names) if summarizer else [])
+    names = [story.id for story in stories]
+    foreign = [OTHER_SCRIPT if is_other_script(story.summary) else None for story in stories]
+    unsuited = tally("article", [draft.doubt for draft in drafts], names) if drafts else []
+    return tally("reference", foreign, names) + unsuited

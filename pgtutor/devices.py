@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from time import perf_counter
 
 import torch
 
@@ -37,6 +38,13 @@ def machine(device: torch.device | None = None) -> str:
         cpu = text.split("model name")[1].splitlines()[0].strip("\t: ")
     features, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
     return f"{cpu} ({features}), {threads} thread{'s' * (threads > 1)}, torch {torch.__version__}"
+
+
+def clock(device: torch.device) -> float:
+    """Seconds, read once the device has done all that it was given."""
+    if device.type != "cpu":
+        torch.accelerator.synchronize(device)
+    return perf_counter()
 
 
 @contextmanager

@@ -41,6 +41,7 @@ class Draft:
 
     tokens: list[str]
     p_gen: list[float]
+    doubt: str | None = None  # how its article does not suit the model
 
 
 class Summarizer:
@@ -104,22 +105,14 @@ class Summarizer:
         sources = [_checked_tokens(text)[: self.config.model.max_source] for text in texts]
         found = self._search(sources, decoding)
         drafts = {
-            index: Draft(extended.decode(best.words), best.p_gen[: len(best.words)])
+            index: Draft(
+                extended.decode(best.words),
+                best.p_gen[: len(best.words)],
+                doubt_about(sources[index], self.vocabulary),
+            )
             for index, extended, best in progress(found, total=len(texts), desc="Summarising")
         }
         return [drafts[index] for index in range(len(texts))]
-
-    def doubts(self, texts: Sequence[str], names: Sequence[str]) -> list[str]:
-        """A sentence for each way in which some of these articles do not suit the model."""
-        found: dict[str, list[str]] = {}
-        for text, name in zip(texts, names, strict=True):
-            tokens = article_tokens(text)[: self.config.model.max_source]
-            if doubt := doubt_about(tokens, self.vocabulary):
-                found.setdefault(doubt, []).append(name)
-        return [
-            f"In {len(odd):,} of {len(texts):,} cases, the first '{odd[0]}', the article {doubt}."
-            for doubt, odd in found.items()
-        ]
 
     def export(self, folder: str | Path) -> None:
         """Write a copy to hand on: half-precision weights, and no state for resuming."""

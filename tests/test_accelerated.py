@@ -96,7 +96,7 @@ class OneBatch(TrainingData):
     def __init__(self):
         self.earlier_steps = 0
 
-    def batch(self, phase, step) -> Batch:
+    def batch(self, phase, step, team) -> Batch:
         return ragged_batch(lengths=((5, 3), (3, 2)))
 
 

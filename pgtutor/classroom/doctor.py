@@ -7,7 +7,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from importlib.metadata import PackageNotFoundError, version
-from time import perf_counter
 
 import numpy as np
 import torch
@@ -17,7 +16,7 @@ from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora import open_corpus
 from pgtutor.corpora.batches import Batch, Example
-from pgtutor.devices import machine
+from pgtutor.devices import clock, machine
 from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.text import Vocabulary
@@ -25,6 +24,7 @@ from pgtutor.training.data import TrainingData
 from pgtutor.training.loop import train_step
 from pgtutor.training.phases import Phase, phases_of
 from pgtutor.training.presets import PRESETS
+from pgtutor.training.team import ALONE, Solo
 
 SUMMARY_TOKENS, NEWSWIRE_TOKENS = 55, 85  # typical of a summary, and of a whole newswire report
 
@@ -107,10 +107,10 @@ def training_seconds(config: Config, longest: int, device: torch.device) -> floa
         for phase in phases_of(config):
             optimizer, step = phase.new_optimizer(model), phase.steps.start
             for count in Counter(map(phase.max_source, phase.steps)).values():
-                train_step(model, optimizer, data, phase, step)["loss"].item()  # to warm up
-                started = perf_counter()
-                train_step(model, optimizer, data, phase, step)["loss"].item()
-                total, step = total + count * (perf_counter() - started), step + count
+                train_step(model, optimizer, data, phase, step)  # to warm up
+                started = clock(device)
+                train_step(model, optimizer, data, phase, step)
+                total, step = total + count * (clock(device) - started), step + count
     return total
 
 
@@ -118,7 +118,7 @@ class _RandomWords(TrainingData):
     def __init__(self, vocabulary: Vocabulary, longest: int) -> None:
         self.priors, self.longest, self.earlier_steps = vocabulary.priors(), longest, 0
 
-    def batch(self, phase: Phase, step: int) -> Batch:
+    def batch(self, phase: Phase, step: int, team: Solo = ALONE) -> Batch:
         src = min(phase.max_source(step), self.longest)
         shape = phase.training.batch_size, src + SUMMARY_TOKENS
         rows = np.random.default_rng(step).choice(len(self.priors), shape, p=self.priors)

@@ -17,6 +17,7 @@ from pgtutor.progress import log
 from pgtutor.show.viewer import summary_page
 from pgtutor.summarizer import Summarizer
 from pgtutor.text import detokenize
+from pgtutor.text.doubts import tally
 from pgtutor.text.tokenizer import has_tokens
 
 MOST_IN_A_PAGE = 200
@@ -80,11 +81,12 @@ def _drafted(
     summarizer: Summarizer, stories: list[Story], decoding: dict[str, Any]
 ) -> list[dict[str, Any]]:
     articles = [story.article for story in stories]
-    for doubt in summarizer.doubts(articles, [story.id for story in stories]):
-        log.warning(doubt)
     if len(stories) < WORTH_TUNING:
         summarizer = summarizer.with_mechanisms(PLAIN)
+    drafts = summarizer.draft(articles, **decoding)
+    for doubt in tally("article", [d.doubt for d in drafts], [story.id for story in stories]):
+        log.warning(doubt)
     return [
-        {"summary": detokenize(draft.tokens, article), **vars(draft)}
-        for draft, article in zip(summarizer.draft(articles, **decoding), articles, strict=True)
+        {"summary": detokenize(draft.tokens, article), "tokens": draft.tokens, "p_gen": draft.p_gen}
+        for draft, article in zip(drafts, articles, strict=True)
     ]

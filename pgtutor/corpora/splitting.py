@@ -1,4 +1,4 @@
-"""Splits for a corpus that comes without any."""
+"""Which splits to train and score on, and seeded ones for a corpus that comes without any."""
 
 import hashlib
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import numpy as np
 
 from pgtutor.corpora.corpus import SPLITS, Corpus, Story
 from pgtutor.errors import UserError
+from pgtutor.progress import log
 
 HELD_OUT = 0.05  # for validation, and as much again for test
 MOST_HELD_OUT = 10_000
@@ -45,6 +46,37 @@ class SeededSplits(Corpus):
 
 def has_no_splits(corpus: Corpus) -> bool:
     return not any(map(corpus.has_own, SPLITS))
+
+
+def splits_to_train(corpus: Corpus) -> Corpus:
+    if not has_no_splits(corpus):
+        return corpus
+    log.warning(
+        f"{corpus.name} has no splits: holding out a seeded {HELD_OUT:.0%} of its articles "
+        "for validation, and as many for test."
+    )
+    return SeededSplits(corpus)
+
+
+def splits_to_score(corpus: Corpus, trained_on: str | None, seeded_asked: bool) -> Corpus:
+    """`trained_on` is the fingerprint of the model's training data, if a model is being scored."""
+    if not has_no_splits(corpus):
+        if seeded_asked:
+            raise UserError(f"{corpus.name} has splits of its own: leave out --seeded-splits.")
+        return corpus
+    seeded = SeededSplits(corpus)
+    if trained_on and trained_on == seeded.fingerprint("train"):
+        log.warning(f"The model was trained on {corpus.name}: using that training's seeded splits.")
+        return seeded
+    return seeded if seeded_asked else corpus
+
+
+def default_split(corpus: Corpus) -> str:
+    own = [split for split in SPLITS if corpus.has_own(split)]
+    if len(own) == 1 and own != ["test"]:
+        log.warning(f"{corpus.name} has only a {own[0]} split: scoring that.")
+        return own[0]
+    return "test"
 
 
 def _lot(story: Story) -> int:

@@ -1,6 +1,7 @@
 """Signs that a text is not what the model or ROUGE was made for."""
 
 import unicodedata
+from collections.abc import Sequence
 
 from pgtutor.text.vocabulary import Vocabulary
 
@@ -25,3 +26,15 @@ def doubt_about(tokens: list[str], vocabulary: Vocabulary) -> str | None:
     if len(words) < FEWEST_WORDS:
         return f"has fewer than {FEWEST_WORDS} words"
     return "has many words that the model does not know" if unknown else None
+
+
+def tally(subject: str, doubts: Sequence[str | None], names: Sequence[str]) -> list[str]:
+    """A sentence for each kind of doubt, given one doubt or None for each name."""
+    found: dict[str, list[str]] = {}
+    for doubt, name in zip(doubts, names, strict=True):
+        if doubt:
+            found.setdefault(doubt, []).append(name)
+    return [
+        f"In {len(odd):,} of {len(names):,} cases, the first '{odd[0]}', the {subject} {doubt}."
+        for doubt, odd in found.items()
+    ]

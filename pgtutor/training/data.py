@@ -11,14 +11,12 @@ from pgtutor.progress import log
 from pgtutor.text import Vocabulary
 from pgtutor.text.doubts import MOST_UNKNOWN
 from pgtutor.training.phases import Phase
-from pgtutor.training.team import Solo
+from pgtutor.training.team import ALONE, Solo
 
 VALIDATION_BATCH = 16
 
 
 class TrainingData:
-    team = Solo()  # among whom each batch is divided
-
     def __init__(
         self, corpus: Corpus, vocabulary: Vocabulary, config: Config, earlier_steps: int = 0
     ) -> None:
@@ -50,11 +48,12 @@ class TrainingData:
                 "keeps its vocabulary. Training without --init may do better."
             )
 
-    def batch(self, phase: Phase, step: int) -> Batch:
+    def batch(self, phase: Phase, step: int, team: Solo = ALONE) -> Batch:
+        """This process's share of the step's batch."""
         if phase not in self._orders:
             seed = phase.training.seed, self.earlier_steps + phase.steps.start
             lengths = self.train.source_lengths[self.rows]
             self._orders[phase] = BatchOrder(lengths, phase.training.batch_size, seed)
         rows = self.rows[self._orders[phase][step - phase.steps.start]]
-        examples = self.train.take(self.team.share(rows))
+        examples = self.train.take(team.share(rows))
         return Batch.of([example.cut(phase.max_source(step), self.vocab) for example in examples])

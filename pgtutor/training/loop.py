@@ -21,6 +21,7 @@ from pgtutor.training.data import TrainingData
 from pgtutor.training.objective import objective
 from pgtutor.training.phases import Phase
 from pgtutor.training.run_folder import Progress, RunFolder
+from pgtutor.training.team import ALONE, Solo
 
 Watcher = Callable[[list[dict[str, Any]]], None]
 
@@ -31,16 +32,17 @@ def train_step(
     data: TrainingData,
     phase: Phase,
     step: int,
+    team: Solo = ALONE,
 ) -> dict[str, Tensor]:
     # Dropout depends on the step alone, so resuming needs no stored random state.
     torch.manual_seed(phase.training.seed * 2_654_435_761 + data.earlier_steps + step + 1)
     model.config, model.temperature = phase.model, phase.temperature(step)
-    batch = data.batch(phase, step).to(model.v.device)
+    batch = data.batch(phase, step, team).to(model.v.device)
     if rate := phase.training.scheduled_sampling * phase.share_done(step):
         mixed = model.mechanisms.sampled_inputs(batch.inputs, model.eval().predictions(batch), rate)
         batch = replace(batch, inputs=mixed.where(batch.inputs != PAD, PAD))
     optimizer.zero_grad()
-    measures = data.team.backward(model.train(), batch, phase.training)
+    measures = team.backward(model.train(), batch, phase.training)
     norm = torch.nn.utils.clip_grad_norm_(model.parameters(), phase.training.clip_norm)
     for group in optimizer.param_groups:
         group["lr"] = phase.learning_rate(step)
@@ -62,6 +64,7 @@ def run_phases(
     data: TrainingData,
     phases: list[Phase],
     folder: RunFolder,
+    team: Solo,
     save_every: int,
     log_every: int,
     watch: Watcher | None = None,
@@ -77,7 +80,7 @@ def run_phases(
     else:
         folder.write_resume(model, optimizer, state)
     folder.write_metrics(state.history)
-    data.team.start(model)
+    team.start(model)
     unread: list[dict[str, Tensor]] = []
 
     bar = progress(total=phases[-1].steps.stop, initial=state.step, unit=" steps", delay=0)
@@ -85,13 +88,13 @@ def run_phases(
         for phase in phases:
             if 0 < state.step == phase.steps.start and state.best_loss is not None:
                 # A new phase starts from the best of the last one, with a fresh optimizer.
-                data.team.wait()
+                team.wait()
                 folder.read_model(model)
                 folder.keep_base(model)
                 optimizer, state.best_loss = phase.new_optimizer(model), None
                 folder.write_resume(model, optimizer, state)
             while state.step in phase.steps:
-                unread.append(train_step(model, optimizer, data, phase, state.step))
+                unread.append(train_step(model, optimizer, data, phase, state.step, team))
                 state.step += 1
                 bar.update()
 

@@ -5,7 +5,6 @@ import math
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import torch
@@ -14,6 +13,7 @@ from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora import Corpus
 from pgtutor.corpora.cache import build_vocabulary
+from pgtutor.devices import clock
 from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.files import sole_use_of
@@ -116,7 +116,6 @@ def run(
             folder.write_description(description, vocabulary)
         if writes:
             team.wait()
-        data.team = team
 
         training = description.config.training
         weights = sum(weight.numel() for weight in model.parameters())
@@ -126,7 +125,8 @@ def run(
             + (f" and {team.size - 1} more processes." if team.size > 1 else ".")
         )
         log_every = log_every or min(max(training.steps // 50, 1), 50)
-        run_phases(model, data, phases_of(description.config), folder, save_every, log_every, watch)
+        phases = phases_of(description.config)
+        run_phases(model, data, phases, folder, team, save_every, log_every, watch)
         team.wait()
 
 
@@ -172,12 +172,11 @@ def _steps_in(request: Request, model: PointerGenerator, data: TrainingData, con
     model, phases = copy.deepcopy(model), phases_of(config)
     optimizer = phases[0].new_optimizer(model)
     for phase in phases:  # The first steps load the kernels and find their memory.
-        train_step(model, optimizer, data, phase, phase.steps[-1])["loss"].item()
-    started = perf_counter()
+        train_step(model, optimizer, data, phase, phase.steps[-1])
+    started = clock(model.v.device)
     for sample in range(TIMED_STEPS):
         step = int((sample + 0.5) / TIMED_STEPS * config.training.steps)
         train_step(model, optimizer, data, next(p for p in phases if step in p.steps), step)
-    model.v.sum().item()  # A GPU may still be at work.
-    seconds_a_step = (perf_counter() - started) / TIMED_STEPS
+    seconds_a_step = (clock(model.v.device) - started) / TIMED_STEPS
     steps = int(60 * (request.minutes or 0) / seconds_a_step)
     return max(steps, request.settings.get("late_steps", 0), 1)

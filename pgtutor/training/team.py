@@ -49,6 +49,9 @@ class Solo:
         """Until every process has come this far."""
 
 
+ALONE = Solo()
+
+
 class Team(Solo):
     """Only the first process writes. All read the run folder, so machines must share it."""
 
