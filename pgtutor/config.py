@@ -58,6 +58,7 @@ class ModelConfig(_Checked):
     coverage: bool = True
     coverage_in_score: bool = True  # False leaves w_c at zero: coverage as a loss only
     hard_switch: bool = False  # in the late phase and in decoding: copy or generate, never a mix
+    selector: bool = False  # a head on the encoder that guesses which words a summary takes
     pointer_dropout: float = _setting(0.0, high=1)
     dropout: float = _setting(0.1, high=0.99)
     initialisation: str = _setting("scaled", choices=("scaled", "paper"))
@@ -108,6 +109,9 @@ class TrainingConfig(_Checked):
     pointing_weight: float = _setting(0.0)
     stop_gradient: bool = True  # of the word-prior loss
     scheduled_sampling: float = _setting(0.0, high=1)  # the rate that the late phase rises to
+    selection_weight: float = _setting(10.0)  # of the selector's loss, if there is a selector
+    favour: str = ""  # COLUMN=VALUE: such rows of the training data come more often
+    favour_times: int = _setting(4, low=1, high=100)  # in each epoch
     validate_every: int = _setting(400, low=1)
     validation_size: int = _setting(400, low=1)
     seed: int = _setting(0, high=2**32 - 1)
@@ -126,6 +130,10 @@ class TrainingConfig(_Checked):
             self.stop_gradient or self.pointing_loss == "word-prior",
             "stop_gradient=false needs --pointing-loss word-prior.",
         )
+        _require(
+            not self.favour or all(part.strip() for part in self.favour.partition("=")),
+            f"favour takes COLUMN=VALUE, such as outlet=dailymail, not '{self.favour}'.",
+        )
 
 
 @dataclass(frozen=True)
@@ -135,6 +143,8 @@ class DecodingConfig(_Checked):
     max_length: int = _setting(120, low=1, high=MAX_SUMMARY_TOKENS)
     block_trigrams: bool = True
     unk: bool = False  # whether a summary may hold UNK
+    select: int = _setting(0)  # show the decoder only the best sentences, this many tokens of them
+    splice_penalty: float = _setting(0.0, high=20)  # nats, for leaving the article in mid-sentence
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -177,6 +187,10 @@ class Config:
         _require(
             self.model.coverage or not self.training.coverage_from_start,
             "coverage_from_start contradicts --no-coverage.",
+        )
+        _require(
+            self.model.selector or not self.decoding.select,
+            "--select needs a model that has a selector: one trained with --set selector=true.",
         )
         settings = self.settings()
         for key, off in LATE_PHASE_OFF.items():

@@ -12,7 +12,8 @@ from pgtutor.config import ModelConfig
 from pgtutor.corpora.batches import Batch
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.mechanisms.copying import LOG_ZERO
-from pgtutor.text import END, PAD, UNK, Vocabulary
+from pgtutor.selector import Selector
+from pgtutor.text import END, PAD, START, UNK, Vocabulary
 
 State = tuple[Tensor, Tensor]  # an LSTM's hidden and cell vectors, each [1, batch, hidden]
 
@@ -46,6 +47,7 @@ class Reading:
     coverage: Tensor | None  # [batch, tgt, src]  None in a model without coverage
     p_gen: Tensor  # [batch, tgt]  as the switch set it
     p_gen_used: Tensor  # [batch, tgt]  after pointer dropout
+    selection: Tensor | None = None  # [batch, src]  the selector's logits, if there is one
 
 
 class PointerGenerator(nn.Module):
@@ -58,6 +60,7 @@ class PointerGenerator(nn.Module):
         self.config, self.mechanisms, self.vocab = config, mechanisms, len(vocabulary)
         embedding, hidden, width = config.embedding_size, config.hidden_size, config.attention_size
         self.register_buffer("priors", torch.tensor(vocabulary.priors()), persistent=False)
+        self.full_stop = vocabulary.ids.get(".", START)
 
         self.embedding = nn.Embedding(self.vocab, embedding)
         self.left_to_right = nn.LSTM(embedding, hidden, batch_first=True)
@@ -80,6 +83,7 @@ class PointerGenerator(nn.Module):
         self.untied_output = untied  # V'
         self.output_bias = nn.Parameter(torch.zeros(self.vocab))  # b'
         self.switch = nn.Linear(3 * hidden + embedding, 1) if config.pointer else None
+        self.selector = Selector(2 * hidden) if config.selector else None
         self.temperature = 0.0  # of a hard switch; only training raises it
         self._initialise()
 
@@ -109,10 +113,11 @@ class PointerGenerator(nn.Module):
         use, config = self.mechanisms, self.config
         encoded, start = self.encode(batch.source, decoding=False)
         inputs, states, attention, coverage, context = self._follow(encoded, start, batch)
+        selection = None if self.selector is None else self.selector(encoded.values, batch.source)
         if self.switch is None:
             log_p_vocab = self._log_p_vocab(states, context, self._known(batch.targets))
             p_gen = torch.ones_like(log_p_vocab)
-            return Reading(log_p_vocab, attention, coverage, p_gen, p_gen)
+            return Reading(log_p_vocab, attention, coverage, p_gen, p_gen, selection)
 
         targets = batch.targets
         switch = used = self._switch(self.switch, context, states, inputs)
@@ -123,7 +128,8 @@ class PointerGenerator(nn.Module):
         p_copy = use.target_copy_probability(use.pointer_head(attention), batch.source, targets)
         log_p_vocab = self._log_p_vocab(states, context, targets)
         log_likelihood = use.target_log_likelihood(log_p_vocab, p_copy, used)
-        return Reading(log_likelihood, attention, coverage, switch.sigmoid(), used.sigmoid())
+        p_gen, p_gen_used = switch.sigmoid(), used.sigmoid()
+        return Reading(log_likelihood, attention, coverage, p_gen, p_gen_used, selection)
 
     def step(
         self,

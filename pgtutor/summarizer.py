@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora.batches import padded
 from pgtutor.decoding.beam import Hypothesis, beam_search
+from pgtutor.decoding.selection import best_sentences, word_chances
 from pgtutor.decoding.trace import Trace, trace_fields
 from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
@@ -81,7 +83,7 @@ class Summarizer:
         return twin
 
     def summarize(self, text: str, **decoding: Any) -> Summary:
-        """`decoding` takes beam, min_length, max_length, block_trigrams and unk."""
+        """`decoding` takes the fields of `DecodingConfig`, such as beam or max_length."""
         tokens, limit = _checked_tokens(text), self.config.model.max_source
         if len(tokens) > limit:
             log.info(f"The model reads the first {limit} of this article's {len(tokens):,} tokens.")
@@ -89,8 +91,8 @@ class Summarizer:
             log.warning(f"The article {doubt}. Do not trust its summary.")
         # For one article, loading the tuned kernels would take longer than they save.
         plain = self.with_mechanisms(replace(self.model.mechanisms, plain=True))
-        ((_, extended, best),) = plain._search([tokens[:limit]], decoding)
-        return Summary(text, **trace_fields(plain.model, extended, tokens[:limit], best))
+        ((_, extended, shown, best),) = plain._search([tokens[:limit]], decoding)
+        return Summary(text, **trace_fields(plain.model, extended, tokens[:limit], shown, best))
 
     def summarize_many(self, texts: Sequence[str], **decoding: Any) -> list[str]:
         """The text of each article's summary, decoded in batches."""
@@ -110,7 +112,7 @@ class Summarizer:
                 best.p_gen[: len(best.words)],
                 doubt_about(sources[index], self.vocabulary),
             )
-            for index, extended, best in progress(found, total=len(texts), desc="Summarising")
+            for index, extended, _, best in progress(found, total=len(texts), desc="Summarising")
         }
         return [drafts[index] for index in range(len(texts))]
 
@@ -125,17 +127,32 @@ class Summarizer:
 
     def _search(
         self, sources: list[list[str]], decoding: dict[str, Any]
-    ) -> Iterator[tuple[int, ExtendedVocabulary, Hypothesis]]:
-        rules = self.config.decoding.updated(**decoding)
+    ) -> Iterator[tuple[int, ExtendedVocabulary, list[int], Hypothesis]]:
+        """For each article its index, its words, the positions shown, and the best summary."""
+        rules = replace(self.config, decoding=self.config.decoding.updated(**decoding)).decoding
         order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
         roomy = self.model.tuned or self.model.v.is_cuda
         size = (TUNED_BATCH if roomy else PLAIN_BATCH) // max(rules.beam, 4)
         for start in range(0, len(order), size):
             indices = order[start : start + size]
-            extended = [ExtendedVocabulary(self.vocabulary, sources[index]) for index in indices]
-            ids = [own.encode(sources[index]) for index, own in zip(indices, extended, strict=True)]
-            best = beam_search(self.model, padded(ids).to(self.model.v.device), rules)
-            yield from zip(indices, extended, best, strict=True)
+            articles = [sources[index] for index in indices]
+            shown = self._shown(articles, rules.select)
+            extended, source = self._encoded(
+                [[tokens[i] for i in own] for tokens, own in zip(articles, shown, strict=True)]
+            )
+            best = beam_search(self.model, source, rules)
+            yield from zip(indices, extended, shown, best, strict=True)
+
+    def _shown(self, articles: list[list[str]], wanted: int) -> list[list[int]]:
+        if not wanted:
+            return [list(range(len(tokens))) for tokens in articles]
+        chances = word_chances(self.model, self._encoded(articles)[1]).tolist()
+        return [best_sentences(*pair, wanted) for pair in zip(articles, chances, strict=True)]
+
+    def _encoded(self, articles: list[list[str]]) -> tuple[list[ExtendedVocabulary], Tensor]:
+        extended = [ExtendedVocabulary(self.vocabulary, tokens) for tokens in articles]
+        ids = [own.encode(tokens) for own, tokens in zip(extended, articles, strict=True)]
+        return extended, padded(ids).to(self.model.v.device)
 
 
 def _checked_tokens(text: str) -> list[str]:

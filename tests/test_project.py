@@ -18,7 +18,8 @@ from pgtutor.training.objective import objective
 LAYERS = [
     {"__main__"}, {"cli"}, {"classroom"}, {"study"}, {"api"}, {"summarizer"}, {"show"},
     {"training"}, {"decoding", "metrics"},
-    {"accelerated"}, {"model"}, {"corpora"}, {"fast"}, {"mechanisms"}, {"text"},
+    {"accelerated"}, {"model"}, {"selector"}, {"corpora"}, {"fast"},
+    {"mechanisms"}, {"text"},
     {"config", "devices", "files", "progress", "resources"}, {"errors"},
 ]  # fmt: skip
 

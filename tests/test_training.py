@@ -79,15 +79,22 @@ CHANGES = {
     "curriculum": True, "max_target": 5, "coverage_weight": 0.0, "pointing_loss": "naive",
     "pointing_weight": 3.0, "validate_every": 3, "validation_size": 3, "seed": 7,
     "hard_switch": True, "scheduled_sampling": 1.0, "coverage_from_start": True,
-    "stop_gradient": False,
+    "stop_gradient": False, "selector": True, "selection_weight": 1.0, "favour": "id=train-3",
+    "favour_times": 100,
 }  # fmt: skip
+NEEDS = {
+    "pointing_weight": {"pointing_loss": "word-prior"},
+    "stop_gradient": {"pointing_loss": "word-prior"},
+    "selection_weight": {"selector": True},
+    "favour_times": {"favour": CHANGES["favour"]},
+}
 
 
 @pytest.mark.parametrize(
     "key", [key for key in Config().settings() if not hasattr(Config().decoding, key)]
 )
 def test_every_setting_changes_the_run(train, finished_run, key):
-    beside = {"pointing_loss": "word-prior"} if key in ("pointing_weight", "stop_gradient") else {}
+    beside = NEEDS.get(key, {})
     before = train("before", **beside) if beside else pgtutor.load(finished_run)
     assert train(**beside, **{key: CHANGES[key]}).history != before.history
 

@@ -180,3 +180,10 @@ def _decoding(parser: ArgumentParser) -> None:
     add("--max-length", type=int, metavar="N", help="most tokens")
     add("--block-trigrams", action=BooleanOptionalAction, help="never repeat three tokens in a row")
     add("--unk", action=BooleanOptionalAction, help="allow UNK in a summary")
+    add("--select", type=int, metavar="N", help="use only the best N tokens of sentences; 0: all")
+    add(
+        "--splice-penalty",
+        type=float,
+        metavar="X",
+        help="the cost of leaving the article's wording",
+    )

@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from numpy.typing import NDArray
 
 from pgtutor import resources
 from pgtutor.corpora.batches import Example
+from pgtutor.corpora.columns import plain_name
 from pgtutor.corpora.corpus import Corpus
 from pgtutor.errors import UserError
 from pgtutor.progress import log, progress
@@ -84,6 +86,19 @@ def encode_split(
     if not len(encoded):
         raise UserError(f"The {split} split of {corpus.name} has no row with article and summary.")
     return encoded
+
+
+def rows_with(corpus: Corpus, split: str, column: str, value: str) -> NDArray[np.bool_]:
+    """For each encoded row, whether it has this value. Capitals and outer spaces do not count."""
+    column, value = plain_name(column), plain_name(value)
+
+    def build(folder: Path) -> None:
+        usable = (story for story in corpus.stories(split) if not story.blank)
+        found = (plain_name(story.labels.get(column, "")) == value for story in usable)
+        np.fromiter(found, dtype=bool).tofile(folder / "rows.bin")
+
+    folder = _cached(["rows", corpus.fingerprint(split), column, value], build)
+    return np.fromfile(folder / "rows.bin", dtype=bool)
 
 
 def _tokenized(corpus: Corpus, split: str, task: str) -> Iterator[tuple[list[str], list[str]]]:

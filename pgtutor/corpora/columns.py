@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from pgtutor.corpora.corpus import Story
@@ -34,14 +34,15 @@ class Columns:
         return [article, summary][: 1 + self.summaries]
 
     def stories(self, rows: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[Story]:
-        wanted = self.wanted
+        wanted, texts = self.wanted, set(chain(*self.wanted))
         for number, (place, row) in enumerate(rows, 1):
             article, *summary = (_text(row, names, place) for names in wanted)
             if len(article.encode()) > MAX_ARTICLE_BYTES:
                 raise UserError(f"{place}: the article is over the limit of 1 MB.")
-            given = next((row[name] for name in row if plain_name(name) == "id"), None)
+            labels = {key: row[name] for name in row if (key := plain_name(name)) not in texts}
+            given = labels.get("id")
             story_id = "" if given is None else str(given).strip()
-            yield Story(story_id or str(number), article, _unwrapped("".join(summary)))
+            yield Story(story_id or str(number), article, _unwrapped("".join(summary)), labels)
 
 
 def plain_name(name: object) -> str:

@@ -2,8 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 
 from pgtutor.text.tokenizer import has_tokens
@@ -23,6 +23,9 @@ class Story:
     id: str
     article: str
     summary: str  # a sentence a line, where the source marks them
+    labels: Mapping[str, object] = field(
+        default_factory=dict, compare=False, repr=False
+    )  # the other columns
 
     @property
     def blank(self) -> bool:

@@ -6,17 +6,17 @@ import torch
 from torch import Tensor
 
 from pgtutor.config import DecodingConfig
+from pgtutor.decoding.rules import BANNED, ban_words, charge_splices
 from pgtutor.model import PointerGenerator
-from pgtutor.text import END, PAD, START, UNK
+from pgtutor.text import END, START
 
-BANNED = -1.0  # in place of a probability, so that it loses even to one that underflowed to 0
 _BLOCK = 64
 
 
 @dataclass(frozen=True)
 class Hypothesis:
     ids: list[int]  # extended ids, then END unless it ran into max_length
-    log_probs: list[float]
+    log_probs: list[float]  # less any splice penalty
     p_gen: list[float]
 
     @property
@@ -95,7 +95,9 @@ def beam_search(
 
     for length in range(1, rules.max_length + 1):
         p_word, p_gen, state, coverage = model.step(encoded, beams.ids[..., -1], state, coverage)
-        _apply_rules(p_word, beams.ids, encoded.source, model.vocab, rules)
+        if rules.splice_penalty:
+            charge_splices(p_word, beams.ids, encoded.source, model.full_stop, rules.splice_penalty)
+        ban_words(p_word, beams.ids, encoded.source, model.vocab, rules)
         candidates = beams.extended(p_word, p_gen, rules.beam)
         for row, place in _endings(candidates, rules.beam, length == rules.max_length):
             finished[row].append(candidates.hypothesis(row, place))
@@ -141,24 +143,6 @@ def _filling_gaps(rows: list[int]) -> list[int]:
     """The same rows, in the order that leaves most of them where they are."""
     staying, last = set(rows), iter(reversed(rows))
     return [place if place in staying else next(last) for place in range(len(rows))]
-
-
-def _apply_rules(
-    p_word: Tensor,  # [batch, beam, ext]
-    ids: Tensor,  # [batch, beam, tgt]  START, then the words so far
-    source: Tensor,  # [batch, src]
-    vocab: int,
-    rules: DecodingConfig,
-) -> None:
-    """Ban, in place, every word that may not come next."""
-    too_short = ids.size(2) - 1 < max(rules.min_length, 1)
-    p_word[..., [PAD, START, *[END] * too_short, *[UNK] * (not rules.unk)]] = BANNED
-    extension = torch.arange(vocab, p_word.size(-1), device=ids.device)
-    others_words = extension > source.amax(dim=1)[:, None, None]
-    p_word[..., vocab:].masked_fill_(others_words, BANNED)
-    if rules.block_trigrams and ids.size(2) > 3:
-        same_pair = (ids[..., :-2] == ids[..., -2:-1]) & (ids[..., 1:-1] == ids[..., -1:])
-        p_word.scatter_(2, ids[..., 2:].where(same_pair, PAD), BANNED)
 
 
 def _top(p_word: Tensor, k: int) -> tuple[Tensor, Tensor]:

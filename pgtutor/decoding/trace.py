@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from pgtutor.corpora.batches import Batch, Example
 from pgtutor.decoding.beam import Hypothesis
@@ -23,6 +24,7 @@ class Trace:
     copied: list[float]  # the share of the chosen word's probability that came from the pointer
     attention: NDArray[np.float32]  # [heads, tgt, src]  the first head is the pointer's
     coverage: NDArray[np.float32]  # [tgt, src]  the pointer head's attention before each step
+    shown: list[int]  # the positions that the decoder saw: all, unless sentences were selected
 
     @property
     def text(self) -> str:
@@ -38,22 +40,33 @@ class Trace:
 
 @torch.no_grad()
 def trace_fields(
-    model: PointerGenerator, extended: ExtendedVocabulary, source: list[str], best: Hypothesis
+    model: PointerGenerator,
+    extended: ExtendedVocabulary,
+    source: list[str],
+    shown: list[int],
+    best: Hypothesis,
 ) -> dict:
     """Feed the summary back in to see its attention: cheaper than keeping every hypothesis's."""
     words, device = best.words, model.v.device
-    batch = Batch.of([Example(extended.encode(source), words)]).to(device)
+    batch = Batch.of([Example(extended.encode(source[i] for i in shown), words)]).to(device)
     reading = model(batch)
     pointed = reading.attention[:, 0]
     by_pointer = (1 - reading.p_gen) * target_copy_probability(pointed, batch.source, batch.targets)
     copied = (by_pointer / reading.log_likelihood.exp().clamp(min=1e-37)).clamp(max=1)
     summed = torch.nn.functional.pad(pointed.cumsum(dim=1), (0, 0, 1, -1))
+
+    def over_the_article(weights: Tensor) -> NDArray[np.float32]:
+        whole = np.zeros((*weights.shape[1:-1], len(source)), dtype=np.float32)
+        whole[..., shown] = weights[0].cpu().numpy()
+        return whole
+
     return {
         "source": source,
         "tokens": extended.decode(words),
         "log_probs": best.log_probs[: len(words)],
         "p_gen": best.p_gen[: len(words)],
         "copied": copied[0].tolist(),
-        "attention": reading.attention[0].cpu().numpy(),
-        "coverage": (summed if reading.coverage is None else reading.coverage)[0].cpu().numpy(),
+        "attention": over_the_article(reading.attention),
+        "coverage": over_the_article(summed if reading.coverage is None else reading.coverage),
+        "shown": shown,
     }

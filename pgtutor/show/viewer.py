@@ -22,6 +22,7 @@ _FRAME = (
     "padding:12px 16px;max-width:50em;font-family:sans-serif;line-height:1.8"
 )
 _NOVEL = f"font-weight:bold;border:2px solid {INK}"
+_LEFT_OUT = "#767676"  # the palest grey that is still easy to read on white
 _FAINTEST = 0.005  # Less attention than this is left out of the page.
 
 
@@ -31,6 +32,7 @@ def summary_html(trace: Trace) -> str:
         f'<span style="{_word_style(1)}">generating</span>; paler is a mix. '
         f'A <span style="{_NOVEL}">novel</span> word is not in the article.'
     )
+    left_out = ". Its selector left out the grey ones" * (len(trace.shown) < len(trace.source))
     script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
     # The two "ignore" classes keep MathJax from reading an article's dollar signs as formulas.
     return (
@@ -39,7 +41,7 @@ def summary_html(trace: Trace) -> str:
         f'<div class="pgtutor-summary" style="font-size:110%;margin:8px 0">{_summary(trace)}</div>'
         '<div class="pgtutor-controls" style="font-size:85%"></div>'
         f"<details open><summary>The {len(trace.source)} tokens that the model read, "
-        "shaded by the attention they received</summary>"
+        f"shaded by the attention they received{left_out}</summary>"
         f'<div class="pgtutor-source" style="font-size:90%">{_source(trace)}</div></details>'
         f"</div><script>{script}</script>"
     )
@@ -74,10 +76,12 @@ def _summary(trace: Trace) -> str:
 
 def _source(trace: Trace) -> str:
     received = trace.attention[0].sum(axis=0).clip(max=1)
-    return "".join(
-        _span(piece, f'style="background-color:{_tint(COPIED, 0.6 * a)}"' if a > 0.05 else "", " ")
-        for piece, a in zip(spell(trace.source, trace.article), received, strict=True)
-    )
+    styles = [f'style="color:{_LEFT_OUT}"'] * len(received)
+    for i in trace.shown:
+        shade = _tint(COPIED, 0.6 * received[i])
+        styles[i] = f'style="background-color:{shade}"' if received[i] > 0.05 else ""
+    pieces = spell(trace.source, trace.article)
+    return "".join(_span(piece, style, " ") for piece, style in zip(pieces, styles, strict=True))
 
 
 def _span(piece: str, attributes: str, line_break: str) -> str:

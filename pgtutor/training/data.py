@@ -5,7 +5,7 @@ import numpy as np
 from pgtutor.config import Config
 from pgtutor.corpora import Corpus
 from pgtutor.corpora.batches import Batch, BatchOrder
-from pgtutor.corpora.cache import encode_split
+from pgtutor.corpora.cache import encode_split, rows_with
 from pgtutor.errors import UserError
 from pgtutor.progress import log
 from pgtutor.text import Vocabulary
@@ -38,6 +38,12 @@ class TrainingData:
             chosen = random.permutation(len(split))[: min(size, max(len(split) // 20, 1))]
             self.rows = np.delete(self.rows, chosen)
             log.warning(f"{corpus.name} has no validation split: holding out {len(chosen)} rows.")
+        self.articles, self.favoured = len(self.rows), 0
+        if config.training.favour:
+            wanted = rows_with(corpus, "train", *config.training.favour.split("=", 1))
+            again = self.rows[wanted[self.rows]]
+            self.favoured = len(again)
+            self.rows = np.concatenate([self.rows, *[again] * (config.training.favour_times - 1)])
         examples = sorted(split.take(chosen), key=lambda example: len(example.source))
         starts = range(0, len(examples), VALIDATION_BATCH)
         self.validation = [Batch.of(examples[i : i + VALIDATION_BATCH]) for i in starts]

@@ -72,6 +72,7 @@ PRESETS["gpu"] = PRESETS["paper"].updated(
 POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
 # In newswire's few hundred words every prior is large, and the pointer is nearly always right.
 TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 15.0}
+SELECTED_TOKENS = 70
 
 
 def default_preset(corpus: Corpus) -> str:
@@ -86,7 +87,7 @@ def preset_named(name: str) -> Config:
 
 def new_run_config(name: str, settings: dict[str, Any]) -> Config:
     """`steps` alone is split between the phases in the preset's ratio."""
-    preset, settings = preset_named(name), _with_pointing_weight(name, settings)
+    preset, settings = preset_named(name), _with_implied(name, settings)
     if isinstance(steps := settings.get("steps"), int) and steps > 0:
         late_share = preset.training.late_steps / preset.training.steps
         settings.setdefault("late_steps", max(round(steps * late_share), 1))
@@ -110,17 +111,21 @@ def added_phase_config(
     own = {"steps": steps, "late_steps": steps, "coverage": preset.model.coverage}
     own |= LATE_PHASE_OFF | {"coverage_from_start": False}
     has = start.settings()
-    kept = {"pointer": has["pointer"], "heads": has["heads"]}
+    kept = {key: has[key] for key in ("pointer", "heads", "selector", "select")}
     wanted = inherited.settings() | kept | settings
-    for key in SHAPE:
+    for key in (*SHAPE, *["selector"] * has["selector"]):  # A selector can be added, not removed.
         if wanted[key] != has[key]:
             raise UserError(
                 f"--init cannot change a model's shape: it has {key}={has[key]}, not {wanted[key]}."
             )
-    return inherited.updated(**(kept | own | _with_pointing_weight(name, settings)))
+    return inherited.updated(**(kept | own | _with_implied(name, settings)))
 
 
-def _with_pointing_weight(name: str, settings: dict[str, Any]) -> dict[str, Any]:
+def _with_implied(name: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """A pointing loss brings its weight, and a selector is used in decoding."""
     weights = TOY_POINTING_WEIGHTS if name == "toy" else POINTING_WEIGHTS
     weight = weights.get(settings.get("pointing_loss", "none"))
-    return ({"pointing_weight": weight} if weight else {}) | settings
+    implied: dict[str, Any] = {"pointing_weight": weight} if weight else {}
+    if "selector" in settings:
+        implied["select"] = SELECTED_TOKENS if settings["selector"] else 0
+    return implied | settings

@@ -103,11 +103,16 @@ def run(
         size = config.model.vocab_size, config.model.min_count
         vocabulary = kept.read_vocabulary() if kept else build_vocabulary(request.corpus, *size)
         data = TrainingData(request.corpus, vocabulary, config, description.earlier_steps)
+        if config.training.favour and not data.favoured:
+            none = f"No training row of {request.corpus.name} has {config.training.favour}"
+            if "favour" in request.settings:
+                raise UserError(f"{none}. Check the column's name and the value.")
+            log.warning(f"{none}, so all rows come equally often.")
 
         torch.manual_seed(config.training.seed)
         model = model_for(team.device, config.model, vocabulary, mechanisms)
         if request.init:
-            request.init.read_model(model)
+            request.init.start_model(model)
         model.to(team.device)
         reuse_freed_memory()
         if not resuming:
@@ -120,7 +125,7 @@ def run(
         training = description.config.training
         weights = sum(weight.numel() for weight in model.parameters())
         log.info(
-            f"Preset {description.preset}: {weights:,} parameters, {len(data.rows):,} articles, "
+            f"Preset {description.preset}: {weights:,} parameters, {data.articles:,} articles, "
             f"{training.steps:,} steps ({training.late_steps:,} of them late), on {team.device}"
             + (f" and {team.size - 1} more processes." if team.size > 1 else ".")
         )

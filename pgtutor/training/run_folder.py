@@ -98,6 +98,11 @@ class RunFolder:
     def read_model(self, model: PointerGenerator) -> None:
         _load_weights(model, _read_tensors(self.model_file)[0], self.model_file)
 
+    def start_model(self, model: PointerGenerator) -> None:
+        """As `read_model`, but a selector that the stored model lacks keeps its fresh weights."""
+        fresh = {k: w for k, w in model.state_dict().items() if k.startswith("selector.")}
+        _load_weights(model, fresh | _read_tensors(self.model_file)[0], self.model_file)
+
     def model_checksum(self) -> int:
         return _checksum(_read_tensors(self.model_file)[0])
 

@@ -1,0 +1,67 @@
+"""Content selection: a head on the encoder that guesses which words a summary will take.
+
+The idea is from Bottom-Up summarisation (Gehrmann et al. 2018).
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pgtutor.text import PAD
+
+LONGEST_PHRASE = 3
+FEATURES = 2 * LONGEST_PHRASE + 2
+WIDTH = 64
+_BASE = 2**20  # A phrase's ids are the digits of one number, so phrases compare as numbers do.
+
+
+class Selector(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.from_states, self.from_features = nn.Linear(hidden, WIDTH), nn.Linear(FEATURES, WIDTH)
+        self.to_logits = nn.Linear(WIDTH, 1)
+
+    def forward(
+        self,
+        states: Tensor,  # [batch, src, hidden]
+        source: Tensor,  # [batch, src]  extended ids
+    ) -> Tensor:  # [batch, src]  logits
+        features = word_features(source).to(states.dtype)
+        return self.to_logits((self.from_states(states) + self.from_features(features)).relu())[
+            ..., 0
+        ]
+
+
+def word_features(source: Tensor) -> Tensor:  # [batch, src, hidden]
+    """What an LSTM is poor at: counting. To the encoder, all unknown names even look alike.
+
+    For the word, pair and triple that start at a position: how often the article has it, and
+    whether this is the first time. Then the position itself.
+    """
+    position = torch.arange(source.size(1), device=source.device).expand_as(source)
+    features = [position / 200 - 1, position.log1p() - 4.5]  # each about 0 in mid-article
+    for length in range(1, LONGEST_PHRASE + 1):
+        own = phrases(source, length)
+        ranked, places = own.sort(dim=1, stable=True)
+        first, past = (torch.searchsorted(ranked, own, right=right) for right in (False, True))
+        features += [(past - first).log(), (places.gather(1, first) == position).float()]
+    return torch.stack(features, dim=-1)
+
+
+def taken_words(
+    source: Tensor,  # [batch, src]
+    targets: Tensor,  # [batch, tgt]
+) -> Tensor:  # [batch, src]
+    """The selector's labels: True on both words of each pair that the reference has too.
+
+    Single words would not do, since any "the" would count.
+    """
+    shared = (phrases(source, 2)[:, :, None] == phrases(targets, 2)[:, None]).any(dim=-1)
+    starts_pair = shared[:, :-1] & (source[:, 1:] != PAD)
+    return F.pad(starts_pair, (0, 1)) | F.pad(starts_pair, (1, 0))
+
+
+def phrases(ids: Tensor, length: int) -> Tensor:  # [batch, src]  or tgt in place of src
+    """One number for the `length` words that start at each position."""
+    windows = F.pad(ids, (0, length - 1), value=PAD).unfold(1, length, 1)
+    return (windows * _BASE ** torch.arange(length, device=ids.device)).sum(dim=-1)
