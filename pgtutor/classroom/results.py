@@ -85,8 +85,9 @@ def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = 
             for label, job in jobs.items()
         }
     about = recorded(next(iter(jobs.values())))
+    machines = "; ".join(sorted({recorded(job)["machine"] for job in jobs.values()}))
     return Table(
         rows,
         f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by `pgtutor study`. "
-        f"Trained on 103k of the 287k training articles ({about['machine']}).",
+        f"Trained on 103k of the 287k training articles ({machines}).",
     )

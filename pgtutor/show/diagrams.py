@@ -52,7 +52,7 @@ def encoder_decoder(
     middle = 1.15 * (len(article) - 1) / 2
     boxes["context"] = Box(middle, 2.1, f"Context $h^*_{t}$\nthe states, weighted", GREEN)
     boxes["generator"] = Box(x, 2.1, "Generator\n$p_{vocab}$ of the next word", GENERATED)
-    boxes["query"] = Box(x - 2.7, 1.15, "Attention\nsets the weights", GREEN, 1.5)
+    boxes["query"] = Box(x - 2.7, 1.15, f"Attention\n$s_{t}$ against each $h_i$", GREEN, 1.7)
     arrows += ["context>generator", f"s{t}>generator", f"s{t}>query", "query>context"]
     figure, axes = flow(boxes, " ".join(arrows), below=0.3)
     for i, weight in enumerate(attention):
