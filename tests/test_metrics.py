@@ -65,6 +65,12 @@ def test_lead3_is_the_first_three_sentences():
     assert row["lead3"] == {name: row[name] for name in ROUGES}
 
 
+def test_the_share_taken_from_the_lead():
+    story = Story("1", "Mr. Oak left. He ran! Why? Nobody knows who paid.", "He ran.")
+    summaries = None, "nobody knows who paid", "oak left . nobody", "why ?"
+    assert [score_story(story, text)["from_lead3"] for text in summaries] == [100, 0, 50, None]
+
+
 @pytest.mark.parametrize("with_ids", [False, True])
 @pytest.mark.parametrize("sample", [None, 7])
 def test_predictions_meet_their_articles(small_data, tmp_path, with_ids, sample):

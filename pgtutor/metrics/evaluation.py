@@ -11,7 +11,7 @@ from pgtutor.corpora import Story
 from pgtutor.corpora.json_files import read_json_lines
 from pgtutor.errors import UserError
 from pgtutor.files import make_folder, read_stored, write_json, write_json_lines
-from pgtutor.metrics.overlap import SIZES, duplication, novelty
+from pgtutor.metrics.overlap import SIZES, duplication, novelty, taken_from
 from pgtutor.metrics.rouge import ROUGES, lead3, rouge
 from pgtutor.text import article_tokens, sentences_of
 
@@ -31,6 +31,7 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
         "lead3": rouge(lead, reference),
         "novel_ngrams": novelty(sentences, article),
         "duplicate_ngrams": duplication(sentences),
+        "from_lead3": taken_from(sentences, lead),
         "novel_words": sorted(set(chain(*sentences)) - set(article)),
         "length": sum(map(len, sentences)),
     }
@@ -65,6 +66,8 @@ class Evaluation:
 
         report, width = self.report, max(len(self["system"]), 16)
         facts = f"Length {report['length']:.1f} tokens"
+        if report.get("from_lead3") is not None:
+            facts += f", {report['from_lead3']:.0f}% of 3-grams from lead-3"
         if "p_gen" in report:
             facts += f", p_gen {report['p_gen']:.2f}, UNK {report['unk']:.2f}% of tokens"
         return "\n".join(

@@ -1,4 +1,4 @@
-"""How much of a summary is new, and how much repeats itself. Both are in percent."""
+"""How much of a summary is new, repeats itself, or is the article's lead. All are in percent."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -27,6 +27,12 @@ def duplication(summary: Sentences) -> dict[str, float | None]:
     tokens = list(chain.from_iterable(summary))
     units = {str(n): _ngrams(tokens, n) for n in SIZES} | {"sentences": _bare(summary)}
     return {name: _percent(len(u) - len(set(u)), len(u)) for name, u in units.items()}
+
+
+def taken_from(summary: Sentences, passage: Sentences) -> float | None:
+    """Distinct 3-grams that the passage has too. Shorter runs are shared by chance."""
+    own, there = (set(_ngrams(list(chain(*text)), 3)) for text in (summary, passage))
+    return _percent(len(own & there), len(own))
 
 
 def _ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
