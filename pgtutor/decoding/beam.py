@@ -80,13 +80,23 @@ class _Beams:
         return Hypothesis(*(history[row, place, 1:].tolist() for history in histories))
 
 
-@torch.no_grad()
 def beam_search(
     model: PointerGenerator,
     source: Tensor,  # [batch, src]  extended ids
     rules: DecodingConfig,
 ) -> list[Hypothesis]:
     """The best summary of each article."""
+    found = finished_hypotheses(model, source, rules)
+    return [max(hypotheses, key=lambda hypothesis: hypothesis.score) for hypotheses in found]
+
+
+@torch.no_grad()
+def finished_hypotheses(
+    model: PointerGenerator,
+    source: Tensor,  # [batch, src]  extended ids
+    rules: DecodingConfig,
+) -> list[list[Hypothesis]]:
+    """For each article, every summary that the search brought to an end."""
     encoded, state = model.encode(source)
     coverage = torch.zeros_like(encoded.mask[:, None], dtype=encoded.keys.dtype)
     beams = _Beams.start(source)
@@ -121,7 +131,7 @@ def beam_search(
         state = state[0][:, parents], state[1][:, parents]
         coverage = coverage[rows[:, None], beams.parents]
 
-    return [max(hypotheses, key=lambda hypothesis: hypothesis.score) for hypotheses in results]
+    return results
 
 
 def _endings(candidates: _Beams, beam: int, out_of_room: bool) -> list[list[int]]:

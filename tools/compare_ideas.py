@@ -1,0 +1,161 @@
+"""Write data/results/ideas/: ideas for a better summariser, each tried on validation articles.
+
+    python tools/compare_ideas.py train [NAME ...]
+    python tools/compare_ideas.py decode [NAME ...] --model MODEL
+
+Each takes one thread, so two can run side by side. A name that has a result is passed over.
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from time import process_time
+from typing import Any
+from unittest.mock import patch
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+import pgtutor
+from pgtutor import resources
+from pgtutor.config import DecodingConfig
+from pgtutor.corpora.batches import Batch, Example
+from pgtutor.decoding.beam import Hypothesis, finished_hypotheses
+from pgtutor.devices import machine
+from pgtutor.files import write_json
+from pgtutor.model import PointerGenerator
+from pgtutor.summarizer import Summarizer
+from pgtutor.text import PAD
+from pgtutor.training.run_folder import RunFolder
+
+DATA, SAMPLE, FOLDER = "cnn_dailymail", 2000, resources.RESULTS / "ideas"
+RULES: dict[str, Any] = {"min_length": 55, "select": 70, "splice_penalty": 2.5}
+CONTROL: dict[str, Any] = {"preset": "laptop", "selector": True, "steps": 600}
+CONTROL |= {"favour": "outlet=dailymail", "favour_times": 3}
+# Changes to the control. Where a step costs more or less, the steps make up for it.
+TRAINING: dict[str, dict[str, Any]] = {
+    "control": {},
+    "second-seed": {"seed": 1},
+    "no-selector": {"selector": False, "steps": 630},
+    "no-favour": {"favour": ""},
+    "no-curriculum": {"curriculum": False, "steps": 470},
+    "longer-coverage": {"steps": 660, "late_steps": 330},
+    "wider": {"hidden_size": 256, "steps": 330},
+    "vocabulary-5000": {"vocab_size": 5000, "steps": 760},
+    "vocabulary-20000": {"vocab_size": 20_000, "steps": 420},
+    "heavier-selector": {"selection_weight": 30.0},
+}
+
+Judge = Callable[[PointerGenerator, Tensor, list[Hypothesis]], list[float]]
+
+
+def with_length_penalty(
+    model: PointerGenerator, source: Tensor, endings: list[Hypothesis], alpha: float
+) -> list[float]:
+    """Wu et al. (2016). A higher `alpha` favours longer summaries."""
+    return [sum(one.log_probs) / ((5 + len(one.ids)) / 6) ** alpha for one in endings]
+
+
+def with_coverage_penalty(
+    model: PointerGenerator, source: Tensor, endings: list[Hypothesis], beta: float
+) -> list[float]:
+    """Gehrmann et al. (2018) charge for the attention that a position gets beyond 1."""
+    batch = Batch.of([Example(source[source != PAD].tolist(), one.ids) for one in endings])
+    pointed = model(batch).attention[:, 0] * (batch.targets != PAD)[..., None]
+    excess = (pointed.sum(dim=1) - 1).clamp(min=0).sum(dim=1).tolist()
+    return [
+        one.score - beta * over / len(one.ids) for one, over in zip(endings, excess, strict=True)
+    ]
+
+
+PAPERS: dict[str, Any] = {"min_length": 35, "block_trigrams": False, "unk": True}
+# Changes to RULES. The first five add one idea at a time, and the rest vary the last of those.
+DECODING: dict[str, dict[str, Any]] = {
+    "as-in-papers": PAPERS | {"select": 0, "splice_penalty": 0.0},
+    "longer": {"block_trigrams": False, "select": 0, "splice_penalty": 0.0},
+    "blocked": {"select": 0, "splice_penalty": 0.0},
+    "selected": {"splice_penalty": 0.0},
+    "all-rules": {},
+    "select-60": {"select": 60},
+    "select-80": {"select": 80},
+    "min-length-50": {"min_length": 50},
+    "min-length-60": {"min_length": 60},
+    "splice-1.5": {"splice_penalty": 1.5},
+    "length-penalty": {"judge": partial(with_length_penalty, alpha=2.0)},
+    "coverage-penalty": {"judge": partial(with_coverage_penalty, beta=5.0)},
+}
+
+
+@torch.no_grad()
+def search_and_judge(
+    model: PointerGenerator, source: Tensor, rules: DecodingConfig, judge: Judge
+) -> list[Hypothesis]:
+    """Beam search, with another judge of its finished summaries."""
+    found = zip(source, finished_hypotheses(model, source, rules), strict=True)
+    return [own[torch.tensor(judge(model, row, own)).argmax()] for row, own in found]
+
+
+def score(model: Summarizer, judge: Judge | None = None, **changes: Any) -> dict[str, Any]:
+    rules: dict[str, Any] = RULES | ({} if model.config.model.selector else {"select": 0}) | changes
+    evaluate = partial(pgtutor.evaluate, DATA, model, split="validation", sample=SAMPLE, **rules)
+    if judge is None:
+        return evaluate().report | {"machine": machine()}
+    with patch("pgtutor.summarizer.beam_search", partial(search_and_judge, judge=judge)):
+        return evaluate().report | {"machine": machine()}
+
+
+def try_training(name: str) -> None:
+    """The control is also scored with the mean of its weights over the late phase."""
+    folder, snapshots, clock = RunFolder(FOLDER / "runs" / name), [], []
+
+    def watch(history: list[dict[str, Any]]) -> None:
+        clock.append(process_time())  # From the first line on, which leaves out the encoding.
+        if name == "control" and history[-1]["phase"] == "late":
+            snapshots.append(safetensors.torch.load(folder.resume_file.read_bytes()))
+
+    model = pgtutor.train(
+        folder.path,
+        DATA,
+        watch=watch,
+        save_every=20,
+        log_every=20,
+        **CONTROL | TRAINING[name],
+    )
+    about = {"minutes": (clock[-1] - clock[0]) / 60, "settings": model.config.settings()}
+    last = {"validation": model.history[-1]["validation"]}
+    write_json(result_file("train", name), score(model) | about | last)
+    if snapshots:
+        for key, weight in model.model.state_dict().items():
+            weight.copy_(torch.stack([each[f"model/{key}"] for each in snapshots]).mean(dim=0))
+        write_json(result_file("train", "averaged-weights"), score(model) | about)
+
+
+def result_file(kind: str, name: str) -> Path:
+    return FOLDER / kind / f"{name}.json"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=("train", "decode"))
+    parser.add_argument("names", nargs="*", metavar="NAME")
+    parser.add_argument("--model", help="one with a selector, to decode with")
+    options = parser.parse_args()
+    ideas = TRAINING if options.kind == "train" else DECODING
+    if unknown := set(options.names) - set(ideas):
+        parser.error(f"There is no idea {', '.join(unknown)}. Choose from: {', '.join(ideas)}.")
+    torch.set_num_threads(1)
+    for name in options.names or ideas:
+        if result_file(options.kind, name).exists():
+            continue
+        if options.kind == "train":
+            try_training(name)
+        else:
+            write_json(
+                result_file("decode", name), score(pgtutor.load(options.model), **ideas[name])
+            )
+
+
+if __name__ == "__main__":
+    main()
