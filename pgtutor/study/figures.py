@@ -37,14 +37,15 @@ def trade_off(baseline: Scores, sweeps: dict[str, list[Scores]]) -> tuple[Figure
     figure = Figure(figsize=(7, 4.2))
     axes = figure.add_subplot(xlabel="novel 2-grams, %", ylabel="ROUGE-L")
     axes.plot(*place(baseline), "D", color=GREY, label="no pointing loss", zorder=3)
-    for (loss, runs), colour, marker, lift in zip(
-        sweeps.items(), (BLUE, RED), "os", (6, -13), strict=False
-    ):
+    looks = (BLUE, "o", (3, 6), "left"), (RED, "s", (-2, -14), "right")
+    for (loss, runs), (colour, marker, shift, side) in zip(sweeps.items(), looks, strict=False):
         line = zip(*map(place, [baseline, *runs]), strict=True)
         axes.plot(*line, marker=marker, color=colour, label=f"{loss} loss")
         for run in runs:
             weight = f"{run['settings']['pointing_weight']:g}"
-            axes.annotate(weight, place(run), (3, lift), textcoords="offset points", color=colour)
+            axes.annotate(
+                weight, place(run), shift, textcoords="offset points", color=colour, ha=side
+            )
     axes.set_title("What novelty costs, with each point's weight")
     axes.margins(0.08)
     axes.legend()
