@@ -5,6 +5,8 @@
 # them, find a bug from its symptoms, and test whether the kind of score matters.
 
 # %%
+from time import perf_counter
+
 import torch
 
 from pgtutor.classroom import score_live, set_up, train_live
@@ -91,9 +93,7 @@ def attend(keys, queries, v, states, lengths):
     real = torch.arange(keys.size(1)) < lengths[:, None]
     pairs = torch.tanh(keys.unsqueeze(1) + queries.unsqueeze(2))
     scores = (pairs * v).sum(dim=3)
-    exponentials = (scores - scores.amax(dim=2, keepdim=True)).exp()
-    kept = exponentials * real.unsqueeze(1)
-    weights = kept / kept.sum(dim=2, keepdim=True)
+    weights = torch.where(real.unsqueeze(1), scores, -torch.inf).softmax(dim=2)
     return torch.bmm(weights, states)
 
 
@@ -116,7 +116,7 @@ print("Another query gives another context:", not torch.allclose(together, other
 # **Answer: bug**
 #
 # It depends on the class's bug. A mask that is one too long lets one padded position in, so the
-# context changes with padding. Dividing by the unmasked sum gives weights that sum to less than 1
+# context changes with padding. Masking after the softmax gives weights that sum to less than 1
 # in padded rows, so both of the first symptoms fail. A tanh around each of key and query makes the
 # query add a constant, so every step gets the same context. The first two would still train, and
 # give slightly different summaries alone and in a batch. The third would learn no alignment.
@@ -125,9 +125,11 @@ print("Another query gives another context:", not torch.allclose(together, other
 # ## 5. Experiment: does the score matter?
 #
 # Train two models without a pointer for `STEPS` steps with the seed `SEED`, one with the course's
-# additive score and one with `dot_attention_scores`. Call
-# `train_live(..., steps=STEPS, seed=SEED, pointer=False)`. For each, find the last validation loss,
-# `run.history[-1]["validation"]["nll"]`, and `score_live(run)`.
+# additive score and one with `dot_attention_scores`. `train_live` is lesson 02's training loop,
+# packaged. `run = train_live(steps=STEPS, seed=SEED, pointer=False)` uses the additive score. For
+# the other, pass `dot_attention_scores` as the first argument. For each run, find its time with
+# `perf_counter()`, its last validation loss, `run.history[-1]["validation"]["nll"]`, and the
+# scores of its summaries, `score_live(run)`.
 
 # %%
 STEPS = 120
@@ -142,8 +144,10 @@ def dot_attention_scores(keys, queries, v):
 # BEGIN SOLUTION
 rows = {}
 for name, own in {"additive": [], "dot product": [dot_attention_scores]}.items():
+    start = perf_counter()
     run = train_live(*own, steps=STEPS, seed=SEED, pointer=False)
-    rows[name] = {"validation loss": run.history[-1]["validation"]["nll"]} | score_live(run)
+    rows[name] = {"seconds": perf_counter() - start}
+    rows[name] |= {"validation loss": run.history[-1]["validation"]["nll"]} | score_live(run)
 print(Table(rows))
 # END SOLUTION
 
@@ -232,7 +236,10 @@ QUESTIONS = [
         hidden=5,
         bugs={
             "the mask is one position too long.": ("< lengths[:, None]", "<= lengths[:, None]"),
-            "padding is in the sum that it divides by.": ("/ kept.sum", "/ exponentials.sum"),
+            "it masks after the softmax.": (
+                "scores, -torch.inf).softmax(dim=2)",
+                "scores.softmax(dim=2), 0.0)",
+            ),
             "key and query each have their own tanh.": (
                 "torch.tanh(keys.unsqueeze(1) + queries.unsqueeze(2))",
                 "torch.tanh(keys.unsqueeze(1)) + torch.tanh(queries.unsqueeze(2))",

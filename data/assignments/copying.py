@@ -132,7 +132,8 @@ print("A name in the part that was read can be copied:", targets[0] == source[4]
 #
 # `leaning(shift)` is the shipped `coverage` model, with `shift` added to the logit of its switch.
 # For each of `SHIFTS`, summarise the six articles in `NAMES` with `unk=True`. Find the mean
-# `p_gen`, the number of `"<unk>"` tokens, and the mean of `rouge1(summary, name)`. Read some too.
+# of `summary.p_gen` over all tokens, the total of `"<unk>"` in `summary.tokens`, and the mean of
+# `rouge1(summary, name)`. Read some too.
 
 # %%
 SHIFTS = [-3, 0, 2, 4]

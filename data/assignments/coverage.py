@@ -107,13 +107,13 @@ def covered_losses(scores, weight):
 # %%
 looks = 30 * torch.eye(3)[[0, 1, 0]][None]  # at position 0, then 1, then 0 again
 print("Losses of those three steps:", covered_losses(looks, 0.0))
-scores = torch.randn(1, 3, 4, requires_grad=True)
+scores = torch.tensor([[[2.0, 0, 0], [0, 2, 0], [0, 0, 3]]], requires_grad=True)
 covered_losses(scores, 1.0)[0, -1].backward()
 print("How much the last loss depends on each step's scores:", scores.grad.abs().sum(dim=-1))
 
 # %% [markdown]
-# What should the two lines have shown, and why did they not? What would the logged coverage loss
-# have looked like in training?
+# What should the two lines have shown? Which is wrong, and why? What would the logged
+# coverage loss have looked like in training?
 
 # %% [markdown]
 # **Answer: bug**

@@ -34,9 +34,9 @@ def headwise_scores(keys, queries, v, heads):
 
 
 # %% [markdown]
-# Add your result up over the heads, and compare it with one head's scores. Then show that one
-# head's *weights* are the product of the several heads' weights, scaled to sum to 1. What can
-# several heads express that one cannot?
+# Add your result up over the heads, and compare it with lesson 02's unsplit scores. Then show that
+# the unsplit attention's *weights* are the product of the heads' weights, scaled to sum to 1. What
+# can several heads express that one cannot?
 
 # %% [markdown]
 # **Answer: product**
@@ -122,8 +122,9 @@ print(values[0], joined_contexts(torch.eye(4)[places], values)[0], sep="\n")
 # ## 5. Experiment: which heads does it need?
 #
 # `loss_without(heads)` is the shipped four-head model's loss on the reference summaries of eight
-# samples, with the *contexts* of those heads set to zero. The pointer still uses the first head's
-# weights. Find the loss with none removed, with each single head removed, and with all four.
+# samples, with the *contexts* of those heads set to zero. `heads` is a list, such as `[]` or `[2]`.
+# Head 0 is the pointer's, and the pointer still uses its weights. Find the loss with none removed,
+# with each single head removed, and with all four.
 
 # %%
 FIRST = 0

@@ -122,9 +122,10 @@ print("attention has a gradient:", attention.grad is not None)
 # %% [markdown]
 # ## 5. Experiment: test the prediction
 #
-# For a name, $a = 0$. Use `best_p_gen` to predict `p_gen` on names at each of `WEIGHTS`. Then train
-# a late phase for each, with `train_live(init="newswire-base", steps=80, coverage=False, seed=SEED,
-# pointing_loss="naive", pointing_weight=...)`, and look at `score_live`.
+# For a name, $a = 0$, and any $c$ above 0 will do. Use `best_p_gen` to predict `p_gen` on names at
+# each of `WEIGHTS`. Then train a late phase for each, with `train_live(init="newswire-base",
+# steps=80, coverage=False, seed=SEED, pointing_loss="naive", pointing_weight=...)`, and look at
+# `score_live`. Its `p_gen` is the mean over all tokens, so judge by the share of names kept.
 
 # %%
 WEIGHTS = [0.5, 4.0]
