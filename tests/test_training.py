@@ -224,7 +224,7 @@ def test_minutes_become_steps_once(small_data, tmp_path, monkeypatch):
 
     settings = {key: value for key, value in TINY.items() if "steps" not in key}
     clock = iter([0.0, run.TIMED_STEPS * 0.5])
-    monkeypatch.setattr(run, "perf_counter", lambda: next(clock))
+    monkeypatch.setattr(run, "clock", lambda device: next(clock))
     for _ in range(2):  # A second timing would run the clock out.
         model = pgtutor.train(tmp_path / "a", small_data, preset="toy", minutes=0.125, **settings)
         assert model.config.training.steps == model.history[-1]["step"] == 15
