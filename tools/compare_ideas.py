@@ -42,6 +42,7 @@ TRAINING: dict[str, dict[str, Any]] = {
     "no-favour": {"favour": ""},
     "no-curriculum": {"curriculum": False, "steps": 470},
     "longer-coverage": {"steps": 660, "late_steps": 330},
+    "coverage-from-start": {"coverage_from_start": True, "steps": 550},
     "wider": {"hidden_size": 256, "steps": 330},
     "vocabulary-5000": {"vocab_size": 5000, "steps": 760},
     "vocabulary-20000": {"vocab_size": 20_000, "steps": 420},
