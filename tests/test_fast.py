@@ -1,7 +1,9 @@
 """The tuned path against the plain one, in value and gradient."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -134,3 +136,20 @@ def test_kernels_are_compiled_once(monkeypatch):
     monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
     log = python(code)
     assert "data loaded" in log and "data saved" not in log
+
+
+@pytest.mark.slow
+def test_freshly_compiled_kernels_round_as_cached_ones_do(monkeypatch, tmp_path):
+    """Otherwise the first run on a machine could not be repeated, or resumed to the same end."""
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+    code = """
+import torch
+from test_fast import SHAPES, outcomes, ragged_batch, small_model
+torch.set_num_threads(1)
+batch = ragged_batch(lengths=SHAPES["long"])
+for coverage in (False, True):
+    print([value.tolist() for value in outcomes(small_model(coverage=coverage), batch).values()])
+"""
+    same = python(code) == python(code)
+    assert same and list(tmp_path.rglob("*.nbc"))

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import signal
@@ -33,7 +34,9 @@ def train(small_data, tmp_path):
 
 
 def stored(folder):
-    return {name: (folder / name).read_bytes() for name in ("model.safetensors", "metrics.jsonl")}
+    """Digests, because pytest takes minutes to show how two long byte strings differ."""
+    names = "model.safetensors", "metrics.jsonl"
+    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
 
 
 def same_weights(one, other):

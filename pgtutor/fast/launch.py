@@ -3,8 +3,8 @@
 import sys
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import numba
@@ -32,26 +32,37 @@ def kernel(function: Callable[[int, Any, Any], None]) -> Callable[[int, tuple, t
     `given` and `wanted` are tuples of tensors, which the function sees as arrays: it reads the
     first and writes into the second. No two tasks may write to the same place.
     """
-    # Numba's disk cache cannot recognise a closure, and does not notice edits to helpers in other
-    # files. So each kernel gets a copy of `_all_tasks`, named after itself and this package's code.
-    scope = {"__name__": __name__, "numba": numba, "one_task": numba.njit(function, **_OPTIONS)}
-    all_tasks = FunctionType(_all_tasks.__code__, scope)
-    all_tasks.__qualname__ = f"{function.__module__}.{function.__name__}_{_SOURCE_DIGEST}"
-    compiled = numba.njit(all_tasks, parallel=True, cache=True)
+    # Numba's disk cache does not notice edits to helpers in other files, but does notice a name.
+    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    one_task = numba.njit(function, cache=True, **_OPTIONS)
 
     def launch(tasks: int, given: tuple, wanted: tuple) -> None:
         threads = torch.get_num_threads()
         numba.set_num_threads(min(threads, _numba_config.NUMBA_NUM_THREADS))
         if torch.get_num_threads() != threads:  # Starting Numba resets OpenMP's count.
             torch.set_num_threads(threads)
-        compiled(tasks, _arrays(given), _arrays(wanted))
+        arrays = _arrays(given), _arrays(wanted)
+        _loop_for(*map(numba.typeof, arrays))(one_task, tasks, *arrays)
 
     return launch
 
 
-def _all_tasks(tasks: int, given: Any, wanted: Any) -> None:
+@cache
+def _loop_for(given_type: Any, wanted_type: Any) -> Any:
+    """`_all_tasks`, compiled to call its kernel through a pointer.
+
+    A kernel compiled into the loop is optimised again on its way to the disk cache, and the first
+    run on a machine would round differently from all later ones.
+    """
+    arguments = numba.int64, given_type, wanted_type
+    pointer = numba.types.FunctionType(numba.void(*arguments))
+    return _all_tasks.compile(numba.void(pointer, *arguments))
+
+
+@numba.njit(parallel=True, cache=True)
+def _all_tasks(one_task: Any, tasks: int, given: Any, wanted: Any) -> None:
     for task in numba.prange(tasks):
-        one_task(numba.int64(task), given, wanted)  # type: ignore[name-defined]  # noqa: F821
+        one_task(numba.int64(task), given, wanted)
 
 
 def _arrays(values: tuple) -> tuple:
