@@ -40,6 +40,7 @@ from pgtutor.training.phases import Phase
 from pgtutor.training.presets import PRESETS
 
 logging.getLogger("pgtutor").setLevel(logging.ERROR)
+DECODER = "coverage"  # It decodes whole articles, as the papers' models do.
 STEPS = {"paper": 4, "laptop": 12}  # after one that warms up; the same batches in every variant
 ROUNDS = 2
 ONE_AT_A_TIME, SCORED = 40, 2000
@@ -62,7 +63,7 @@ def prepare(source: str) -> None:
     for preset in STEPS:
         model, data, phase, _ = set_up(source, preset)
         train_step(model, phase.new_optimizer(model), data, phase, 0)
-    pgtutor.load().summarize_many(["A ferry sank."])
+    pgtutor.load(DECODER).summarize_many(["A ferry sank."])
 
 
 def model_flops(config: ModelConfig, vocab: int, batch: Batch) -> int:
@@ -154,7 +155,9 @@ def opennmt_steps(source: str, python: str) -> dict[str, float]:
 
 def decoding_and_scoring(source: str, sample: int | None) -> dict[str, Any]:
     """`pgtutor evaluate` from start to end, without the trigram blocking that the study omits."""
-    seconds, scores = timed(lambda: pgtutor.evaluate(source, sample=sample, block_trigrams=False))
+    seconds, scores = timed(
+        lambda: pgtutor.evaluate(source, DECODER, sample=sample, block_trigrams=False)
+    )
     return {
         "seconds": seconds,
         "peak_gb": peak_gb(),
@@ -164,7 +167,7 @@ def decoding_and_scoring(source: str, sample: int | None) -> dict[str, Any]:
 
 
 def batching(source: str) -> dict[str, float]:
-    model, stories = pgtutor.load(), list(open_corpus(source).stories("test"))
+    model, stories = pgtutor.load(DECODER), list(open_corpus(source).stories("test"))
     articles = [story.article for story in stories[:: max(len(stories) // 500, 1)]]
     model.draft(articles[:2])
     together, _ = timed(lambda: model.draft(articles))

@@ -154,12 +154,17 @@ class DecodingConfig(_Checked):
         )
 
     def updated(self, **settings: Any) -> "DecodingConfig":
-        """These settings in place of a model's own. A length that is asked for moves the other."""
+        """These settings in place of a model's own.
+
+        A length that is asked for moves the other, and a longer summary gets more to draw on.
+        """
         _refuse_unknown(settings, list(asdict(self)))
         if isinstance(longest := settings.get("max_length"), int):
             settings.setdefault("min_length", max(min(self.min_length, longest), 0))
         if isinstance(shortest := settings.get("min_length"), int):
             settings.setdefault("max_length", max(self.max_length, shortest))
+            if self.select:
+                settings.setdefault("select", self.select + max(shortest - self.min_length, 0))
         return replace(self, **settings)
 
 

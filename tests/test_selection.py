@@ -110,6 +110,14 @@ def test_the_decoder_sees_only_the_selected_sentences(selecting):
     assert selecting.draft(["Short.", REPORT], select=15)[1].tokens == summary.tokens
 
 
+def test_a_longer_summary_gets_more_sentences_to_draw_on(selecting):
+    rules = selecting.config.decoding
+    assert rules.updated(min_length=rules.min_length + 30).select == rules.select + 30
+    assert rules.updated(min_length=1).select == rules.select
+    assert rules.updated(min_length=99, select=20).select == 20
+    assert rules.updated(select=0).updated(min_length=99).select == 0
+
+
 def test_selecting_needs_a_selector(finished_run):
     with pytest.raises(UserError, match="needs a model that has a selector"):
         pgtutor.load(finished_run).summarize(REPORT, select=20)

@@ -26,6 +26,7 @@ from pgtutor.decoding.beam import Hypothesis, finished_hypotheses
 from pgtutor.devices import machine
 from pgtutor.files import write_json
 from pgtutor.model import PointerGenerator
+from pgtutor.study import jobs
 from pgtutor.summarizer import Summarizer
 from pgtutor.text import PAD
 from pgtutor.training.run_folder import RunFolder
@@ -44,9 +45,8 @@ TRAINING: dict[str, dict[str, Any]] = {
     "longer-coverage": {"steps": 660, "late_steps": 330},
     "coverage-from-start": {"coverage_from_start": True, "steps": 550},
     "wider": {"hidden_size": 256, "steps": 330},
-    "vocabulary-5000": {"vocab_size": 5000, "steps": 760},
+    "wider-same-steps": {"hidden_size": 256},  # Unlike the rest, this takes longer.
     "vocabulary-20000": {"vocab_size": 20_000, "steps": 420},
-    "heavier-selector": {"selection_weight": 30.0},
 }
 
 Judge = Callable[[PointerGenerator, Tensor, list[Hypothesis]], list[float]]
@@ -71,10 +71,9 @@ def with_coverage_penalty(
     ]
 
 
-PAPERS: dict[str, Any] = {"min_length": 35, "block_trigrams": False, "unk": True}
 # Changes to RULES. The first five add one idea at a time, and the rest vary the last of those.
 DECODING: dict[str, dict[str, Any]] = {
-    "as-in-papers": PAPERS | {"select": 0, "splice_penalty": 0.0},
+    "as-in-papers": jobs.DECODING | {"min_length": jobs.MIN_LENGTH},
     "longer": {"block_trigrams": False, "select": 0, "splice_penalty": 0.0},
     "blocked": {"select": 0, "splice_penalty": 0.0},
     "selected": {"splice_penalty": 0.0},

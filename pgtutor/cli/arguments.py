@@ -11,6 +11,7 @@ _DATA = "newswire, cnn_dailymail, a file, a folder, or a Hub data set as OWNER/N
 _ASSIGNMENT = (
     "attention, copying, coverage, heads, pointer-dropout, pointing-losses, or a source's path"
 )
+_PRESET = "toy, laptop, afternoon, paper or gpu (default: toy on newswire, else laptop)"
 _MODEL = "a shipped model's name or a run folder"
 
 
@@ -59,7 +60,7 @@ def _train(parser: ArgumentParser) -> None:
     add("--out", required=True, metavar="DIR", help="the run folder; the same command resumes it")
     add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
     _columns(parser)
-    add("--preset", help="toy, laptop, paper or gpu (default: toy on newswire, else laptop)")
+    add("--preset", help=_PRESET)
     add("--steps", type=int, metavar="N", help="steps of both phases together")
     add("--minutes", type=float, metavar="M", help="as many steps as fit this time")
     add("--late-steps", type=int, metavar="N", help="steps with coverage and any pointing loss")
@@ -112,7 +113,7 @@ def _study(parser: ArgumentParser) -> None:
     )
     add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
     _columns(parser)
-    add("--preset", help="toy, laptop, paper or gpu (default: toy on newswire, else laptop)")
+    add("--preset", help=_PRESET)
     add(
         "--only",
         nargs="+",

@@ -18,10 +18,13 @@ from pgtutor.summarizer import Summarizer
 from pgtutor.training.presets import new_run_config
 from pgtutor.training.run_folder import RunFolder
 
+# Any of these aids would hide what is being studied.
 DECODING: dict[str, Any] = {
     "block_trigrams": False,
     "unk": True,
-}  # Either aid would hide what is being studied.
+    "select": 0,
+    "splice_penalty": 0.0,
+}
 MIN_LENGTH = 35  # the papers'. A higher one would hide differences in length.
 
 

@@ -6,6 +6,7 @@ from pgtutor.config import LATE_PHASE_OFF, SHAPE, Config
 from pgtutor.corpora import Corpus, Newswire
 from pgtutor.errors import UserError
 
+SELECTED_TOKENS = 70
 PRESETS = {
     "toy": Config().updated(
         vocab_size=400,
@@ -30,6 +31,22 @@ PRESETS = {
         unk=True,
     ),
     "laptop": Config(),
+    "afternoon": Config().updated(
+        hidden_size=256,
+        selector=True,
+        steps=10_000,
+        late_steps=1_200,
+        late_batch_size=32,
+        learning_rate=5e-3,
+        late_learning_rate=1e-3,
+        favour="outlet=dailymail",  # Our copy's training split is mostly CNN, unlike the others.
+        favour_times=3,
+        validate_every=1_000,
+        validation_size=1_000,
+        min_length=55,
+        select=SELECTED_TOKENS,
+        splice_penalty=2.5,
+    ),
     "paper": Config().updated(
         vocab_size=50_000,
         embedding_size=128,
@@ -72,7 +89,6 @@ PRESETS["gpu"] = PRESETS["paper"].updated(
 POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
 # In newswire's few hundred words every prior is large, and the pointer is nearly always right.
 TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 15.0}
-SELECTED_TOKENS = 70
 
 
 def default_preset(corpus: Corpus) -> str:

@@ -107,7 +107,8 @@ def run(
             none = f"No training row of {request.corpus.name} has {config.training.favour}"
             if "favour" in request.settings:
                 raise UserError(f"{none}. Check the column's name and the value.")
-            log.warning(f"{none}, so all rows come equally often.")
+            if not request.init:  # A starting model's favour was about that model's own data.
+                log.warning(f"{none}, so all rows come equally often.")
 
         torch.manual_seed(config.training.seed)
         model = model_for(team.device, config.model, vocabulary, mechanisms)
