@@ -145,6 +145,7 @@ class DecodingConfig(_Checked):
     unk: bool = False  # whether a summary may hold UNK
     select: int = _setting(0)  # show the decoder only the best sentences, this many tokens of them
     splice_penalty: float = _setting(0.0, high=20)  # nats, for leaving the article in mid-sentence
+    start_penalty: float = _setting(0.0, high=20)  # nats, for starting in mid-sentence
 
     def __post_init__(self) -> None:
         super().__post_init__()

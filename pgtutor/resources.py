@@ -13,7 +13,7 @@ ARTICLES = ROOT / "data" / "articles"
 MODELS = ROOT / "data" / "models"
 ASSIGNMENTS = ROOT / "data" / "assignments"
 RESULTS = ROOT / "data" / "results"
-DEFAULT_MODEL = "coverage"
+DEFAULT_MODEL = "afternoon"
 
 
 def cache_folder() -> Path:

@@ -44,6 +44,12 @@ def test_the_shipped_model_earns_its_recorded_scores(real_data):
     assert scores["rouge1"] == pytest.approx(recorded["rouge1"], abs=0.8)  # a sample against all
 
 
+def test_the_default_model_passes_lead3_without_being_a_copy_of_it(real_data):
+    scores = pgtutor.evaluate(real_data, split="validation", sample=1000)
+    assert all(scores[name] > scores["lead3"][name] for name in ROUGES)
+    assert scores["length"] <= 75 and scores["from_lead3"] < 65 and scores["unk"] == 0
+
+
 def test_the_paper_preset_learns_in_twenty_steps(real_data, tmp_path):
     """On fixed articles: batches differ from each other by more than twenty steps can gain."""
     settings = {"steps": 20, "validation_size": 32, "validate_every": 1}

@@ -14,13 +14,13 @@ from pgtutor.config import Config, TrainingConfig
 from pgtutor.corpora import Newswire, open_corpus
 from pgtutor.corpora.batches import Batch, padded
 from pgtutor.corpora.cache import build_vocabulary
-from pgtutor.decoding.rules import charge_splices
+from pgtutor.decoding.rules import charge_splices, charge_starts
 from pgtutor.decoding.selection import best_sentences, word_chances
 from pgtutor.mechanisms import PLAIN
 from pgtutor.metrics.overlap import novelty
 from pgtutor.selector import taken_words, word_features
 from pgtutor.show.viewer import summary_html
-from pgtutor.text import START, split_sentences
+from pgtutor.text import END, START, split_sentences
 from pgtutor.training import presets
 from pgtutor.training.data import TrainingData
 from pgtutor.training.objective import objective
@@ -91,7 +91,7 @@ def test_the_best_sentences_come_whole_in_order_and_without_repeats():
 
 def test_a_selector_is_added_to_a_model_and_learns(selecting, small_data, tmp_path):
     losses = [line["selection"] for line in selecting.history]
-    assert losses[-1] < 0.9 * losses[0] and selecting.config.decoding.select == 70
+    assert losses[-1] < 0.9 * losses[0] and selecting.config.decoding.select == 60
     further = pgtutor.train(tmp_path / "a", small_data, init=selecting.folder.path, steps=1)
     assert further.history[0]["selection"] < 0.9 * losses[0]
     with pytest.raises(UserError, match="it has selector=True"):
@@ -140,6 +140,28 @@ def test_what_counts_as_a_splice(written, free):
     assert p_word[0, 0].tolist() == pytest.approx(
         [math.exp(-2 * (w not in free)) for w in range(12)]
     )
+
+
+@pytest.mark.parametrize(
+    ("written", "free"), [([], [END, 5, 8]), ([5], range(12)), ([5, 6, STOP], [END, 5, 8])]
+)
+def test_what_counts_as_a_start_in_mid_sentence(written, free):
+    """The article's last sentence starts with a word that this model cannot write."""
+    p_word, source = torch.ones(1, 1, 12), torch.tensor([[5, 6, STOP, 8, 9, STOP, 12, 7, STOP]])
+    charge_starts(p_word, torch.tensor([[[START, *written]]]), source, STOP, 2.0)
+    assert p_word[0, 0].tolist() == pytest.approx(
+        [math.exp(-2 * (w not in free)) for w in range(12)]
+    )
+
+
+def test_the_start_penalty_makes_sentences_start_as_the_articles_do():
+    def odd_starts(penalty):
+        summary = model.summarize(article, start_penalty=penalty)
+        openers = {sentence[0] for sentence in split_sentences(summary.source)}
+        return sum(sentence[0] not in openers for sentence in split_sentences(summary.tokens))
+
+    model, article = pgtutor.load("afternoon"), resources.sample_article("ferry-rescue")
+    assert odd_starts(0) > odd_starts(20) == 0
 
 
 @pytest.mark.parametrize("name", ["coverage", "no-pointer"])

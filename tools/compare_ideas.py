@@ -32,7 +32,9 @@ from pgtutor.text import PAD
 from pgtutor.training.run_folder import RunFolder
 
 DATA, SAMPLE, FOLDER = "cnn_dailymail", 2000, resources.RESULTS / "ideas"
-RULES: dict[str, Any] = {"min_length": 55, "select": 70, "splice_penalty": 2.5}
+NO_PENALTIES: dict[str, Any] = {"splice_penalty": 0.0, "start_penalty": 0.0}
+# Every training trial is decoded by these.
+TRIAL_RULES = NO_PENALTIES | {"min_length": 55, "select": 70, "splice_penalty": 2.5}
 CONTROL: dict[str, Any] = {"preset": "laptop", "selector": True, "steps": 600}
 CONTROL |= {"favour": "outlet=dailymail", "favour_times": 3}
 # Changes to the control. Where a step costs more or less, the steps make up for it.
@@ -47,6 +49,8 @@ TRAINING: dict[str, dict[str, Any]] = {
     "wider": {"hidden_size": 256, "steps": 330},
     "wider-same-steps": {"hidden_size": 256},  # Unlike the rest, this takes longer.
     "vocabulary-20000": {"vocab_size": 20_000, "steps": 420},
+    "afternoon": {"preset": "afternoon", "steps": 3_600},
+    "afternoon-longer": {"preset": "afternoon", "steps": 10_000, "late_steps": 1_200},
 }
 
 Judge = Callable[[PointerGenerator, Tensor, list[Hypothesis]], list[float]]
@@ -71,18 +75,16 @@ def with_coverage_penalty(
     ]
 
 
-# Changes to RULES. The first five add one idea at a time, and the rest vary the last of those.
+# Changes to the model's own rules. The first six add one idea at a time, and the rest vary them all.
 DECODING: dict[str, dict[str, Any]] = {
     "as-in-papers": jobs.DECODING | {"min_length": jobs.MIN_LENGTH},
-    "longer": {"block_trigrams": False, "select": 0, "splice_penalty": 0.0},
-    "blocked": {"select": 0, "splice_penalty": 0.0},
-    "selected": {"splice_penalty": 0.0},
+    "longer": NO_PENALTIES | {"block_trigrams": False, "select": 0},
+    "blocked": NO_PENALTIES | {"select": 0},
+    "selected": NO_PENALTIES,
+    "splices-charged": {"start_penalty": 0.0},
     "all-rules": {},
-    "select-60": {"select": 60},
-    "select-80": {"select": 80},
-    "min-length-50": {"min_length": 50},
-    "min-length-60": {"min_length": 60},
-    "splice-1.5": {"splice_penalty": 1.5},
+    "select-70": {"select": 70},
+    "min-length-60": {"min_length": 60, "select": 70},
     "length-penalty": {"judge": partial(with_length_penalty, alpha=2.0)},
     "coverage-penalty": {"judge": partial(with_coverage_penalty, beta=5.0)},
 }
@@ -97,8 +99,7 @@ def search_and_judge(
     return [own[torch.tensor(judge(model, row, own)).argmax()] for row, own in found]
 
 
-def score(model: Summarizer, judge: Judge | None = None, **changes: Any) -> dict[str, Any]:
-    rules: dict[str, Any] = RULES | ({} if model.config.model.selector else {"select": 0}) | changes
+def score(model: Summarizer, judge: Judge | None = None, **rules: Any) -> dict[str, Any]:
     evaluate = partial(pgtutor.evaluate, DATA, model, split="validation", sample=SAMPLE, **rules)
     if judge is None:
         return evaluate().report | {"machine": machine()}
@@ -125,11 +126,12 @@ def try_training(name: str) -> None:
     )
     about = {"minutes": (clock[-1] - clock[0]) / 60, "settings": model.config.settings()}
     last = {"validation": model.history[-1]["validation"]}
-    write_json(result_file("train", name), score(model) | about | last)
+    rules = TRIAL_RULES | ({} if model.config.model.selector else {"select": 0})
+    write_json(result_file("train", name), score(model, **rules) | about | last)
     if snapshots:
         for key, weight in model.model.state_dict().items():
             weight.copy_(torch.stack([each[f"model/{key}"] for each in snapshots]).mean(dim=0))
-        write_json(result_file("train", "averaged-weights"), score(model) | about)
+        write_json(result_file("train", "averaged-weights"), score(model, **rules) | about)
 
 
 def result_file(kind: str, name: str) -> Path:

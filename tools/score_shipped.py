@@ -19,6 +19,8 @@ if __name__ == "__main__":
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
     systems: dict[str, dict[str, Any]] = {
+        "afternoon": {"model": "afternoon", "block_trigrams": False},
+        "afternoon-blocked": {"model": "afternoon"},
         "coverage": {"model": "coverage", "block_trigrams": False},
         "coverage-blocked": {"model": "coverage"},
     }

@@ -16,6 +16,7 @@ from pgtutor.study.evidence import TRAINING_P_GEN, Evidence
 from pgtutor.study.folder import StudyFolder
 
 _STUDY = StudyFolder(resources.RESULTS / "study")
+_IDEAS_COMMAND = "tools/compare_ideas.py"
 _OURS: dict[str, Callable[[dict[str, Any]], float]] = {
     "ROUGE-1": lambda scores: scores["rouge1"],
     "ROUGE-2": lambda scores: scores["rouge2"],
@@ -23,6 +24,7 @@ _OURS: dict[str, Callable[[dict[str, Any]], float]] = {
     "novel 1-grams %": lambda scores: scores["novel_ngrams"]["1"],
     "novel 2-grams %": lambda scores: scores["novel_ngrams"]["2"],
     "duplicate 3-grams %": lambda scores: scores["duplicate_ngrams"]["3"],
+    "from lead-3 %": lambda scores: scores["from_lead3"],
     "UNK %": lambda scores: scores["unk"],
     "tokens": lambda scores: scores["length"],
     "test p_gen": lambda scores: scores["p_gen"],
@@ -84,10 +86,11 @@ def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = 
             f"{paper}, {label}": {measure: theirs(job, measure) for measure in measures}
             for label, job in jobs.items()
         }
-    about = recorded(next(iter(jobs.values())))
+    first = next(iter(jobs.values()))
+    about, command = recorded(first), "pgtutor study" if _STUDY.has(first) else _IDEAS_COMMAND
     machines = "; ".join(sorted({recorded(job)["machine"] for job in jobs.values()}))
     return Table(
         rows,
-        f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by `pgtutor study`. "
+        f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by `{command}`. "
         f"Trained on 103k of the 287k training articles ({machines}).",
     )

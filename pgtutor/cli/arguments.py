@@ -188,3 +188,4 @@ def _decoding(parser: ArgumentParser) -> None:
         metavar="X",
         help="the cost of leaving the article's wording",
     )
+    add("--start-penalty", type=float, metavar="X", help="the cost of starting in mid-sentence")

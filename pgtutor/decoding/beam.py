@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from pgtutor.config import DecodingConfig
-from pgtutor.decoding.rules import BANNED, ban_words, charge_splices
+from pgtutor.decoding.rules import BANNED, ban_words, charge_splices, charge_starts
 from pgtutor.model import PointerGenerator
 from pgtutor.text import END, START
 
@@ -16,7 +16,7 @@ _BLOCK = 64
 @dataclass(frozen=True)
 class Hypothesis:
     ids: list[int]  # extended ids, then END unless it ran into max_length
-    log_probs: list[float]  # less any splice penalty
+    log_probs: list[float]  # less any penalties
     p_gen: list[float]
 
     @property
@@ -107,6 +107,8 @@ def finished_hypotheses(
         p_word, p_gen, state, coverage = model.step(encoded, beams.ids[..., -1], state, coverage)
         if rules.splice_penalty:
             charge_splices(p_word, beams.ids, encoded.source, model.full_stop, rules.splice_penalty)
+        if rules.start_penalty:
+            charge_starts(p_word, beams.ids, encoded.source, model.full_stop, rules.start_penalty)
         ban_words(p_word, beams.ids, encoded.source, model.vocab, rules)
         candidates = beams.extended(p_word, p_gen, rules.beam)
         for row, place in _endings(candidates, rules.beam, length == rules.max_length):

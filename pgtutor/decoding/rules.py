@@ -40,7 +40,7 @@ def charge_splices(
     """Take `penalty` nats off each word that does not follow the last two in the article too.
 
     Most false summaries change from one sentence of the article to another at a word that both
-    have. A sentence may still start and stop anywhere for nothing.
+    have. Where a sentence starts and stops is free here.
     """
     written = F.pad(ids.masked_fill(ids == START, full_stop), (1, 0), value=full_stop)
     before, last = written[..., -2:-1], written[..., -1:]
@@ -50,4 +50,25 @@ def charge_splices(
     free = article[..., 2:].where(follows & writable, full_stop)  # The first is always the stop.
     p_free = p_word.gather(2, free)
     p_word *= torch.where(last == full_stop, 1.0, math.exp(-penalty))
+    p_word.scatter_(2, free, p_free)
+
+
+def charge_starts(
+    p_word: Tensor,  # [batch, beam, ext]
+    ids: Tensor,  # [batch, beam, tgt]  START, then the words so far
+    source: Tensor,  # [batch, src]
+    full_stop: int,
+    penalty: float,
+) -> None:
+    """Take `penalty` nats off a sentence's first word, unless it starts one in the article too.
+
+    A model that has run out of things to say picks up the clauses that it cut, and most of those
+    are no sentences.
+    """
+    follows_stop = F.pad(source, (1, -1), value=full_stop) == full_stop
+    openers = source.where(follows_stop & (source < p_word.size(-1)), END)
+    free = F.pad(openers, (0, 1), value=END)[:, None].expand(-1, ids.size(1), -1)
+    starting = (ids[..., -1:] == full_stop) | (ids[..., -1:] == START)
+    p_free = p_word.gather(2, free)
+    p_word *= torch.where(starting, math.exp(-penalty), 1.0)
     p_word.scatter_(2, free, p_free)

@@ -24,6 +24,7 @@ DECODING: dict[str, Any] = {
     "unk": True,
     "select": 0,
     "splice_penalty": 0.0,
+    "start_penalty": 0.0,
 }
 MIN_LENGTH = 35  # the papers'. A higher one would hide differences in length.
 

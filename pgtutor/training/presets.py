@@ -6,7 +6,7 @@ from pgtutor.config import LATE_PHASE_OFF, SHAPE, Config
 from pgtutor.corpora import Corpus, Newswire
 from pgtutor.errors import UserError
 
-SELECTED_TOKENS = 70
+SELECTED_TOKENS = 60
 PRESETS = {
     "toy": Config().updated(
         vocab_size=400,
@@ -34,18 +34,18 @@ PRESETS = {
     "afternoon": Config().updated(
         hidden_size=256,
         selector=True,
-        steps=10_000,
-        late_steps=1_200,
+        steps=3_600,
+        late_steps=600,
         late_batch_size=32,
         learning_rate=5e-3,
         late_learning_rate=1e-3,
         favour="outlet=dailymail",  # Our copy's training split is mostly CNN, unlike the others.
         favour_times=3,
-        validate_every=1_000,
+        validate_every=600,
         validation_size=1_000,
-        min_length=55,
         select=SELECTED_TOKENS,
-        splice_penalty=2.5,
+        splice_penalty=2.0,
+        start_penalty=2.0,
     ),
     "paper": Config().updated(
         vocab_size=50_000,

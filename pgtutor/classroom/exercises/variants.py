@@ -4,8 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from pgtutor.classroom.exercise import Exercise, Function
+from pgtutor.classroom.exercise import Draw, Exercise, Function
 from pgtutor.mechanisms.variants import hard_switch, sampled_inputs
+from pgtutor.selector import phrases, taken_words
 from pgtutor.text import START
 
 
@@ -36,6 +37,22 @@ def _mixes_fairly(function: Function) -> str | None:
     if abs(float((mixed > 100).float().mean()) - 0.2) > 0.03:
         return "the share of inputs that are the model's own must be `rate`."
     return None
+
+
+def _article_and_summary(draw: Draw) -> tuple[Tensor, Tensor]:
+    """Each summary starts with a pair of its article, and ends with a pair turned round."""
+    source = draw.ids("batch src")
+    own = draw.ids("batch tgt")
+    return source, torch.cat([source[:, 3:5], own, source[:, :2].flip(1)], dim=1)
+
+
+def _starts_of_pairs(source: Tensor, targets: Tensor) -> Tensor:
+    pairs = phrases(source, 2)[:, :-1, None] == phrases(targets, 2)[:, None]
+    return F.pad(pairs.any(dim=-1), (0, 1))
+
+
+def _shared_words(source: Tensor, targets: Tensor) -> Tensor:
+    return (source[:, :, None] == targets[:, None]).any(dim=-1)
 
 
 EXERCISES = (
@@ -78,5 +95,13 @@ EXERCISES = (
         sampled_inputs,
         lambda draw: (draw.ids("batch tgt"), draw.ids("batch tgt"), 0.5),
         statistics=_mixes_fairly,
+    ),
+    Exercise(
+        taken_words,
+        _article_and_summary,
+        {
+            "a word counts only as part of a pair that the summary has too.": _shared_words,
+            "only the first word of each pair is marked. Mark the second too.": _starts_of_pairs,
+        },
     ),
 )
