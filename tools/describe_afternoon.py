@@ -1,0 +1,96 @@
+"""Write the card of the `afternoon` model from its recorded results.
+
+python tools/describe_afternoon.py
+"""
+
+from typing import Any
+
+import pgtutor
+from pgtutor import resources
+from pgtutor.classroom import recorded
+from pgtutor.files import write_text
+from pgtutor.metrics.rouge import ROUGES
+
+TESTED = {
+    "This model": "afternoon-blocked",
+    "This model without trigram blocking": "afternoon",
+    "See et al. with coverage, their released summaries": "see2017",
+}
+RULES = {
+    "Decoded as in the papers": "as-in-papers",
+    "+ at least 50 tokens, no UNK": "longer",
+    "+ trigram blocking": "blocked",
+    "+ only the best sentences, 60 tokens of them": "selected",
+    "+ a splice penalty of 2": "splices-charged",
+    "+ a start penalty of 2 (**the defaults**)": "all-rules",
+}
+OTHER_RULES = {
+    "70 tokens selected": "select-70",
+    "70 selected, and at least 60 written": "min-length-60",
+    "The length penalty of Wu et al. (2016)": "length-penalty",
+    "The coverage penalty of Gehrmann et al. (2018)": "coverage-penalty",
+}
+TRAINING = {
+    "Control": "control",
+    "Control, with another seed": "second-seed",
+    "No selector": "no-selector",
+    "All stories equally often": "no-favour",
+    "No length curriculum": "no-curriculum",
+    "Coverage for half of the steps": "longer-coverage",
+    "Coverage from the first step": "coverage-from-start",
+    "The mean of the late phase's weights": "averaged-weights",
+    "A vocabulary of 20,000": "vocabulary-20000",
+    "LSTMs of 256": "wider",
+    "LSTMs of 256, with the control's steps": "wider-same-steps",
+    "**This model** (two threads)": "afternoon",
+    "This model's recipe, for longer (two threads)": "afternoon-longer",
+}
+CARD = resources.ROOT / "tools" / "afternoon_card.md"
+
+
+def row(*cells: object) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def rouges(scores: dict[str, Any]) -> list[str]:
+    return [f"{scores[name]:.2f}" for name in ROUGES]
+
+
+def wording(scores: dict[str, Any]) -> dict[str, str]:
+    return {
+        "Novel 2-grams": f"{scores['novel_ngrams']['2']:.1f}%",
+        "3-grams from lead-3": f"{scores['from_lead3']:.0f}%",
+        "Tokens": f"{scores['length']:.0f}",
+    }
+
+
+def effort(scores: dict[str, Any]) -> dict[str, str]:
+    return {"Steps": str(scores["settings"]["steps"]), "Minutes": f"{scores['minutes']:.1f}"}
+
+
+def table(folder: str, names: dict[str, str], lead3: bool = False) -> str:
+    results = {label: recorded(f"{folder}/{name}") for label, name in names.items()}
+    first = next(iter(results.values()))
+    more = effort if "minutes" in first else wording
+    columns = ["", "ROUGE-1", "ROUGE-2", "ROUGE-L", *more(first)]
+    lines = [row(*columns), "|---" * len(columns) + "|"]
+    lines += [row(label, *rouges(own), *more(own).values()) for label, own in results.items()]
+    if lead3:
+        lines.append(row("Lead-3", *rouges(first["lead3"]), *[""] * len(more(first))))
+    return "\n".join(lines)
+
+
+def main() -> None:
+    card = CARD.read_text(encoding="utf-8").format(
+        parameters=sum(weight.numel() for weight in pgtutor.load("afternoon").model.parameters()),
+        tested=table("shipped", TESTED, lead3=True),
+        rules=table("ideas/decode", RULES, lead3=True),
+        other_rules=table("ideas/decode", OTHER_RULES),
+        training=table("ideas/train", TRAINING),
+        **recorded("shipped/afternoon-training"),
+    )
+    write_text(resources.MODELS / "afternoon" / "README.md", card)
+
+
+if __name__ == "__main__":
+    main()
