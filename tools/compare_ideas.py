@@ -34,7 +34,7 @@ from pgtutor.training.run_folder import RunFolder
 DATA, SAMPLE, FOLDER = "cnn_dailymail", 2000, resources.RESULTS / "ideas"
 NO_PENALTIES: dict[str, Any] = {"splice_penalty": 0.0, "start_penalty": 0.0}
 # Every training trial is decoded by these.
-TRIAL_RULES = NO_PENALTIES | {"min_length": 55, "select": 70, "splice_penalty": 2.5}
+TRIAL_RULES: dict[str, Any] = NO_PENALTIES | {"min_length": 55, "select": 70, "splice_penalty": 2.5}
 CONTROL: dict[str, Any] = {"preset": "laptop", "selector": True, "steps": 600}
 CONTROL |= {"favour": "outlet=dailymail", "favour_times": 3}
 # Changes to the control. Where a step costs more or less, the steps make up for it.
@@ -75,7 +75,7 @@ def with_coverage_penalty(
     ]
 
 
-# Changes to the model's own rules. The first six add one idea at a time, and the rest vary them all.
+# Changes to the model's own rules. The first six add one idea at a time. The rest vary them.
 DECODING: dict[str, dict[str, Any]] = {
     "as-in-papers": jobs.DECODING | {"min_length": jobs.MIN_LENGTH},
     "longer": NO_PENALTIES | {"block_trigrams": False, "select": 0},
@@ -126,7 +126,7 @@ def try_training(name: str) -> None:
     )
     about = {"minutes": (clock[-1] - clock[0]) / 60, "settings": model.config.settings()}
     last = {"validation": model.history[-1]["validation"]}
-    rules = TRIAL_RULES | ({} if model.config.model.selector else {"select": 0})
+    rules: dict[str, Any] = TRIAL_RULES | ({} if model.config.model.selector else {"select": 0})
     write_json(result_file("train", name), score(model, **rules) | about | last)
     if snapshots:
         for key, weight in model.model.state_dict().items():
