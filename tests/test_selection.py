@@ -91,7 +91,7 @@ def test_the_best_sentences_come_whole_in_order_and_without_repeats():
 
 def test_a_selector_is_added_to_a_model_and_learns(selecting, small_data, tmp_path):
     losses = [line["selection"] for line in selecting.history]
-    assert losses[-1] < 0.9 * losses[0] and selecting.config.decoding.select == 60
+    assert losses[-1] < 0.9 * losses[0] and selecting.config.decoding.select == 50
     further = pgtutor.train(tmp_path / "a", small_data, init=selecting.folder.path, steps=1)
     assert further.history[0]["selection"] < 0.9 * losses[0]
     with pytest.raises(UserError, match="it has selector=True"):

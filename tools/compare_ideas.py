@@ -83,10 +83,13 @@ DECODING: dict[str, dict[str, Any]] = {
     "selected": NO_PENALTIES,
     "splices-charged": {"start_penalty": 0.0},
     "all-rules": {},
-    "select-70": {"select": 70},
-    "min-length-60": {"min_length": 60, "select": 70},
+    "select-60": {"select": 60},
+    "min-length-60": {"min_length": 60, "select": 60},
     "length-penalty": {"judge": partial(with_length_penalty, alpha=2.0)},
     "coverage-penalty": {"judge": partial(with_coverage_penalty, beta=5.0)},
+    "unblocked": {"block_trigrams": False},
+    "unblocked-shorter": {"block_trigrams": False, "min_length": 35},
+    "unblocked-no-penalties": NO_PENALTIES | {"block_trigrams": False},
 }
 
 

@@ -3,6 +3,7 @@
 python tools/describe_afternoon.py
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import pgtutor
@@ -20,15 +21,21 @@ RULES = {
     "Decoded as in the papers": "as-in-papers",
     "+ at least 50 tokens, no UNK": "longer",
     "+ trigram blocking": "blocked",
-    "+ only the best sentences, 60 tokens of them": "selected",
+    "+ only the best sentences, 50 tokens of them": "selected",
     "+ a splice penalty of 2": "splices-charged",
     "+ a start penalty of 2 (**the defaults**)": "all-rules",
 }
 OTHER_RULES = {
-    "70 tokens selected": "select-70",
-    "70 selected, and at least 60 written": "min-length-60",
+    "60 tokens selected": "select-60",
+    "60 selected, and at least 60 written": "min-length-60",
     "The length penalty of Wu et al. (2016)": "length-penalty",
     "The coverage penalty of Gehrmann et al. (2018)": "coverage-penalty",
+}
+UNBLOCKED = {
+    "The defaults, without blocking": "unblocked",
+    "The same, with at least 35 tokens": "unblocked-shorter",
+    "The same, without the two penalties": "unblocked-no-penalties",
+    "No blocking, no penalties, and the whole article": "longer",
 }
 TRAINING = {
     "Control": "control",
@@ -64,14 +71,22 @@ def wording(scores: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def repetition(scores: dict[str, Any]) -> dict[str, str]:
+    return {"Repeated 3-grams": f"{scores['duplicate_ngrams']['3']:.0f}%"}
+
+
 def effort(scores: dict[str, Any]) -> dict[str, str]:
     return {"Steps": str(scores["settings"]["steps"]), "Minutes": f"{scores['minutes']:.1f}"}
 
 
-def table(folder: str, names: dict[str, str], lead3: bool = False) -> str:
+def table(
+    folder: str,
+    names: dict[str, str],
+    more: Callable[[dict[str, Any]], dict[str, str]] = wording,
+    lead3: bool = False,
+) -> str:
     results = {label: recorded(f"{folder}/{name}") for label, name in names.items()}
     first = next(iter(results.values()))
-    more = effort if "minutes" in first else wording
     columns = ["", "ROUGE-1", "ROUGE-2", "ROUGE-L", *more(first)]
     lines = [row(*columns), "|---" * len(columns) + "|"]
     lines += [row(label, *rouges(own), *more(own).values()) for label, own in results.items()]
@@ -86,7 +101,9 @@ def main() -> None:
         tested=table("shipped", TESTED, lead3=True),
         rules=table("ideas/decode", RULES, lead3=True),
         other_rules=table("ideas/decode", OTHER_RULES),
-        training=table("ideas/train", TRAINING),
+        unblocked=table("ideas/decode", UNBLOCKED, repetition),
+        decoded_on=recorded("ideas/decode/all-rules")["machine"],
+        training=table("ideas/train", TRAINING, effort),
         **recorded("shipped/afternoon-training"),
     )
     write_text(resources.MODELS / "afternoon" / "README.md", card)

@@ -87,10 +87,12 @@ def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = 
             for label, job in jobs.items()
         }
     first = next(iter(jobs.values()))
-    about, command = recorded(first), "pgtutor study" if _STUDY.has(first) else _IDEAS_COMMAND
     machines = "; ".join(sorted({recorded(job)["machine"] for job in jobs.values()}))
+    about, trained = recorded(first), "Trained on 103k of the 287k training articles"
+    if _STUDY.has(first):
+        method = f"`pgtutor study`. {trained} ({machines})"
+    else:  # These name the machine that scored them, which need not be the one that trained them.
+        method = f"`{_IDEAS_COMMAND}` ({machines}). {trained}"
     return Table(
-        rows,
-        f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by `{command}`. "
-        f"Trained on 103k of the 287k training articles ({machines}).",
+        rows, f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by {method}."
     )

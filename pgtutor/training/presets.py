@@ -6,7 +6,7 @@ from pgtutor.config import LATE_PHASE_OFF, SHAPE, Config
 from pgtutor.corpora import Corpus, Newswire
 from pgtutor.errors import UserError
 
-SELECTED_TOKENS = 60
+SELECTED_TOKENS = 50
 PRESETS = {
     "toy": Config().updated(
         vocab_size=400,
