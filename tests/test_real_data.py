@@ -55,7 +55,7 @@ def test_the_default_model_passes_lead3_without_being_a_copy_of_it(real_data):
 def test_the_paper_preset_learns_in_twenty_steps(real_data, tmp_path):
     """On fixed articles: batches differ from each other by more than twenty steps can gain."""
     settings = {"steps": 20, "validation_size": 32, "validate_every": 1}
-    data = FirstRows(open_corpus(real_data), 5000)  # enough words to fill its vocabulary
+    data = FirstRows(open_corpus(real_data), 25_000)  # enough words to fill its vocabulary
     model = pgtutor.train(tmp_path, data, preset="paper", threads=1, **settings)
     assert model.model.vocab == model.config.model.vocab_size
     losses = [line["validation"]["nll"] for line in model.history]
