@@ -33,9 +33,9 @@ OTHER_RULES = {
 }
 UNBLOCKED = {
     "The defaults, without blocking": "unblocked",
-    "The same, with at least 35 tokens": "unblocked-shorter",
-    "The same, without the two penalties": "unblocked-no-penalties",
-    "No blocking, no penalties, and the whole article": "longer",
+    "No blocking, and at least 35 tokens": "unblocked-shorter",
+    "No blocking, and no splice or start penalty": "unblocked-no-penalties",
+    "No blocking, neither penalty, and the whole article": "longer",
 }
 TRAINING = {
     "Control": "control",
