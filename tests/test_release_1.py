@@ -1,0 +1,176 @@
+"""What the first release (19bf798) offered and stored must keep working. See release_1/make.py."""
+
+import inspect
+import json
+import shutil
+import zipfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import nbformat
+import pytest
+import torch
+from helpers import ragged_batch
+from nbclient import NotebookClient
+from release_1 import recipes
+
+import pgtutor
+from pgtutor import resources
+from pgtutor.classroom import examine
+from pgtutor.classroom.exercise import Draw
+from pgtutor.classroom.exercises import EXERCISES
+from pgtutor.classroom.grading.run import grade
+from pgtutor.classroom.lab import lay_out
+from pgtutor.cli.arguments import build_parser
+from pgtutor.corpora import Newswire
+from pgtutor.metrics.evaluation import Evaluation
+from pgtutor.show.tables import Table
+from pgtutor.study import jobs_left, run_study
+from pgtutor.training.presets import PRESETS
+
+HERE = Path(__file__).parent / "release_1"
+INTERFACE = json.loads((HERE / "interface.json").read_bytes())
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with zipfile.ZipFile(HERE / "artefacts.zip") as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def instances():
+    """One object of each class whose released attributes exist only on instances."""
+    summarizer, batch = pgtutor.load("coverage"), ragged_batch()
+    return {
+        "Batch": batch,
+        "Draft": summarizer.draft(["A ferry sank."], max_length=3)[0],
+        "Draw": Draw(0),
+        "Encoded": summarizer.model.encode(batch.source)[0],
+        "Evaluation": Evaluation({}, []),
+        "PointerGenerator": summarizer.model,
+        "Reading": summarizer.model(batch),
+        "Story": next(Newswire().stories("test")),
+        "Summarizer": summarizer,
+        "Table": Table({"row": {"column": 1}}),
+        "Trace": summarizer.summarize("A ferry sank.", max_length=3),
+    }
+
+
+@pytest.mark.parametrize("name", INTERFACE["names"])
+def test_a_python_name_and_its_parameters(name, instances):
+    module, path = name.split(":")
+    owner, *attribute = path.split(".")
+    if owner == "__main__":  # Importing it would run the command.
+        assert find_spec(module if "." in module else f"{module}.__main__")
+        return
+    found = getattr(__import__(module, fromlist=[owner]), owner)
+    if attribute and owner in instances and INTERFACE["names"][name] is None:
+        assert isinstance(instances[owner], found)
+        found = instances[owner]
+    found = getattr(found, *attribute) if attribute else found
+    if released := INTERFACE["names"][name]:
+        now, released = inspect.signature(found).parameters, released.split()
+        positional = [p.name for p in now.values() if p.kind == p.POSITIONAL_OR_KEYWORD]
+        assert set(released) <= set(now)
+        assert all(old == new for old, new in zip(released, positional, strict=False))
+        added = [p for p in now.values() if p.name not in released]
+        assert all(p.default is not p.empty for p in added)
+
+
+@pytest.mark.parametrize("command", INTERFACE["flags"])
+def test_a_commands_flags(command):
+    parser = build_parser()._subparsers._group_actions[0].choices[command]
+    assert set(INTERFACE["flags"][command].split()) <= set(parser._option_string_actions)
+
+
+@pytest.mark.parametrize("name", INTERFACE["presets"])
+def test_a_preset_keeps_its_settings_under_their_released_names(name):
+    released, preset = json.loads(INTERFACE["presets"][name]), PRESETS[name]
+    assert preset.updated(**released) == preset
+    for key, value in released.items():
+        groups = preset.model, preset.training, preset.decoding
+        assert [getattr(group, key) for group in groups if hasattr(group, key)] == [value]
+
+
+def test_exercises_keep_their_names():
+    assert set(INTERFACE["exercises"].split()) <= set(EXERCISES)
+
+
+@pytest.mark.parametrize("name", recipes.STOPS)
+def test_a_run_that_was_stopped_midway_ends_as_it_would_have(stored, name):
+    data, options = recipes.runs(stored)[name]
+    assert pgtutor.load(stored / name).history[-1]["step"] == recipes.STOPS[name]
+    resumed = pgtutor.train(stored / name, data, device="cpu", **options)
+    expected = json.loads((stored / "histories.json").read_bytes())[name]
+    for found, line in zip(resumed.history, expected, strict=True):
+        assert found.keys() == line.keys() and found.pop("phase") == line.pop("phase")
+        torch.testing.assert_close(found, line, rtol=2e-3, atol=1e-4)
+
+
+def test_an_evaluation_opens_and_comes_out_the_same(stored):
+    old = Evaluation.read(stored / "evaluation")
+    columns = {"article_column": "Body", "summary_column": "Teaser"}
+    new = pgtutor.evaluate(stored / "pairs.csv", stored / "plain", device="cpu", **columns)
+    assert old["n"] == len(old.articles) == 3 and f"{old['rouge1']:.2f}" in repr(old)
+    assert [row["summary"] for row in new.articles] == [row["summary"] for row in old.articles]
+    assert pgtutor.compare(stored / "evaluation", new).measures["rouge1"].difference == 0
+
+
+def test_a_study_goes_on_from_its_stored_base_phase(stored):
+    out, scores = stored / "study", stored / "study" / "scores" / "1h.json"
+    before, left = scores.read_bytes(), jobs_left(out)
+    shutil.rmtree(out / "runs")  # as when a study moves to another machine
+    report = run_study(out, Newswire(40, 8), only=["1h", "1h-naive"], **recipes.STUDY)
+    assert set(left) - set(jobs_left(out)) == {"1h-naive"} and scores.read_bytes() == before
+    assert all(f"| `{name}`" in report.read_text(encoding="utf-8") for name in ("1h", "1h-naive"))
+
+
+@pytest.mark.parametrize("student", [None, "ada"], ids=["from its records", "anew"])
+def test_a_grading_is_regraded_with_its_marks_kept(stored, student):
+    files = [stored / "grading" / name for name in ("grades.csv", "marks.csv")]
+    before = [file.read_bytes() for file in files]
+    where = stored / "submissions", stored / "grading"
+    ada, ben = grade("coverage", *where, seed=recipes.CLASS_SEED, student=student)
+    assert ada.total > 21 and ada.status == "graded" and "Say why." in ada.comments.values()
+    assert ben.total == 0 and [file.read_bytes() for file in files] == before
+
+
+def test_a_handouts_tests_still_judge(stored):
+    def findings(name):
+        cells, space = nbformat.read(stored / "handouts" / name, as_version=4).cells, {}
+        for cell in cells:
+            if cell.cell_type == "code" and cell.source.startswith(("# Run this", "from", "def")):
+                exec(cell.source.replace("set_up()", ""), space)
+        return [examine(space[name], tests).status for name, tests in space["TESTS"].items()]
+
+    assert findings("coverage-solutions.ipynb") == ["right"] * 3
+    assert findings("coverage.ipynb") == ["not tried yet"] * 3
+
+
+def test_a_lab_folder_keeps_the_learners_edits_and_renews_the_rest(stored):
+    edited = stored / "lab" / f"{recipes.LESSONS[0]}.ipynb"
+    before = edited.read_bytes()
+    copies = dict(zip(lay_out(stored / "lab"), resources.lessons(), strict=True))
+    assert edited.read_bytes() == before != copies.pop(edited).read_bytes()
+    assert all(copy.read_bytes() == lesson.read_bytes() for copy, lesson in copies.items())
+
+
+@pytest.mark.slow
+def test_shipped_models_write_the_summaries_that_they_wrote(stored):
+    for name, summaries in json.loads((stored / "summaries.json").read_bytes()).items():
+        model, articles = pgtutor.load(name), list(map(resources.sample_article, summaries))
+        assert [model.summarize(article).text for article in articles] == [*summaries.values()]
+        assert model.summarize_many(articles) == [*summaries.values()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", recipes.LESSONS)
+def test_a_learners_copy_of_a_lesson_runs(stored, name, monkeypatch):
+    monkeypatch.delenv("PGTUTOR_CNNDM", raising=False)  # Lesson 11 then rehearses on newswire.
+    lesson = nbformat.read(stored / "lab" / f"{name}.ipynb", as_version=4)
+    NotebookClient(lesson, resources={"metadata": {"path": str(stored)}}, timeout=600).execute()
+    outputs = [output for cell in lesson.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 4
+    assert not any("plain code" in output.get("text", "") for output in outputs)
