@@ -16,7 +16,7 @@ import psutil
 from pgtutor.classroom.assignments.handout import notebook
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.run import grade
-from pgtutor.devices import machine
+from pgtutor.support.devices import machine
 
 
 def main() -> None:

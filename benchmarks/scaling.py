@@ -17,7 +17,7 @@ from measuring import in_own_process, peak_gb, timed
 import pgtutor
 from pgtutor.corpora import Newswire, open_corpus
 from pgtutor.corpora.cache import build_vocabulary, encode_split
-from pgtutor.devices import machine
+from pgtutor.support.devices import machine
 from pgtutor.training.presets import PRESETS
 
 logging.getLogger("pgtutor").setLevel(logging.ERROR)

@@ -28,11 +28,11 @@ from pgtutor.config import ModelConfig
 from pgtutor.corpora import open_corpus
 from pgtutor.corpora.batches import Batch
 from pgtutor.corpora.cache import build_vocabulary
-from pgtutor.devices import machine
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import PLAIN
 from pgtutor.metrics.rouge import ROUGES, _stems, rouge
 from pgtutor.model import PointerGenerator
+from pgtutor.support.devices import machine
 from pgtutor.text import END, PAD, Vocabulary, sentences_of
 from pgtutor.training.data import TrainingData
 from pgtutor.training.loop import train_step

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 import pgtutor
-from pgtutor.devices import choose_device, machine
+from pgtutor.support.devices import choose_device, machine
 from pgtutor.training.presets import PRESETS
 
 LOG_EVERY, PAPERS_EXAMPLES = 10, 3_776_000

@@ -7,13 +7,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pgtutor.errors import UserError
-
 if TYPE_CHECKING:
     from pgtutor.api import compare, evaluate, load, train
 
 __version__ = "0.1.0"
 __all__ = ["UserError", "compare", "evaluate", "load", "train"]
+
+
+class UserError(Exception):
+    """Bad input or options. The command line prints the message and exits with status 2."""
 
 
 def __getattr__(name: str) -> Any:

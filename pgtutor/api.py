@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgtutor import resources
+from pgtutor import UserError, resources
 from pgtutor.corpora import SPLITS, Corpus, Story, open_corpus
 from pgtutor.corpora.predictions import read_predictions
 from pgtutor.corpora.splitting import default_split, splits_to_score, splits_to_train
-from pgtutor.devices import choose_device, naming_memory, using_threads
-from pgtutor.errors import UserError
+from pgtutor.corpora.suitability import OTHER_SCRIPT, is_other_script, tally
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.metrics.switch import switch_measures
-from pgtutor.progress import log, progress
 from pgtutor.summarizer import Draft, Summarizer
-from pgtutor.text.doubts import OTHER_SCRIPT, is_other_script, tally
+from pgtutor.support.devices import choose_device, naming_memory, using_threads
+from pgtutor.support.progress import log, progress
 from pgtutor.training.loop import Watcher
 from pgtutor.training.run import Request, run
 from pgtutor.training.run_folder import RunFolder

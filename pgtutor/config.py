@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from pgtutor.errors import UserError
+from pgtutor import UserError
 
 MAX_BEAM = 64
 MAX_SUMMARY_TOKENS = 1000

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pgtutor.errors import UserError
+from pgtutor import UserError
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries notebooks/ and data/ inside the package. In a checkout they lie beside it.

@@ -9,19 +9,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pgtutor import UserError
 from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora.batches import padded
+from pgtutor.corpora.suitability import doubt_about
 from pgtutor.decoding.beam import Hypothesis, beam_search
 from pgtutor.decoding.selection import best_sentences, word_chances
 from pgtutor.decoding.trace import Trace, trace_fields
-from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
-from pgtutor.files import MAX_ARTICLE_BYTES
 from pgtutor.mechanisms import Mechanisms
-from pgtutor.progress import log, progress
+from pgtutor.support.files import MAX_ARTICLE_BYTES
+from pgtutor.support.progress import log, progress
 from pgtutor.text import ExtendedVocabulary, article_tokens, detokenize
-from pgtutor.text.doubts import doubt_about
 from pgtutor.training.run_folder import RunFolder
 
 # Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.

@@ -15,9 +15,9 @@ from torch.testing import assert_close
 from pgtutor import fast
 from pgtutor.config import DecodingConfig, TrainingConfig
 from pgtutor.decoding.beam import beam_search
-from pgtutor.devices import using_threads
 from pgtutor.fast import arithmetic, output
 from pgtutor.mechanisms import PLAIN, TUNED
+from pgtutor.support.devices import using_threads
 from pgtutor.training.objective import objective
 
 SHAPES = {

@@ -17,7 +17,7 @@ from pgtutor.cli import main
 from pgtutor.corpora import SPLITS, Newswire, open_corpus
 from pgtutor.corpora.cache import build_vocabulary, encode_split
 from pgtutor.corpora.splitting import SeededSplits
-from pgtutor.progress import log
+from pgtutor.support.progress import log
 from pgtutor.text import END, article_tokens, sentences_of
 
 ROWS = [

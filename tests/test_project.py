@@ -20,7 +20,7 @@ LAYERS = [
     {"training"}, {"decoding", "metrics"},
     {"accelerated"}, {"model"}, {"selector"}, {"corpora"}, {"fast"},
     {"mechanisms"}, {"text"},
-    {"config", "devices", "files", "progress", "resources"}, {"errors"},
+    {"config", "devices", "resources"}, {"support"},
 ]  # fmt: skip
 
 

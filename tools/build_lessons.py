@@ -17,8 +17,8 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from pgtutor import resources
-from pgtutor.files import write_text
 from pgtutor.mechanisms import PLAIN
+from pgtutor.support.files import write_text
 
 INSTALL = """import importlib.util
 

@@ -23,11 +23,11 @@ from pgtutor import resources
 from pgtutor.config import DecodingConfig
 from pgtutor.corpora.batches import Batch, Example
 from pgtutor.decoding.beam import Hypothesis, finished_hypotheses
-from pgtutor.devices import machine
-from pgtutor.files import write_json
 from pgtutor.model import PointerGenerator
 from pgtutor.study import jobs
 from pgtutor.summarizer import Summarizer
+from pgtutor.support.devices import machine
+from pgtutor.support.files import write_json
 from pgtutor.text import PAD
 from pgtutor.training.run_folder import RunFolder
 

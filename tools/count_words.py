@@ -13,8 +13,8 @@ from typing import Any
 
 from pgtutor import resources
 from pgtutor.corpora import Story, open_corpus
-from pgtutor.files import write_json
 from pgtutor.metrics.rouge import rouge
+from pgtutor.support.files import write_json
 from pgtutor.text import article_tokens, sentences_of, split_sentences, summary_tokens
 from pgtutor.text.tokenizer import cased_tokens
 

@@ -9,8 +9,8 @@ from typing import Any
 import pgtutor
 from pgtutor import resources
 from pgtutor.classroom import recorded
-from pgtutor.files import write_text
 from pgtutor.metrics.rouge import ROUGES
+from pgtutor.support.files import write_text
 
 TESTED = {
     "This model": "afternoon-blocked",

@@ -8,8 +8,8 @@ from typing import Any
 
 import pgtutor
 from pgtutor import resources
-from pgtutor.devices import machine
-from pgtutor.files import write_json
+from pgtutor.support.devices import machine
+from pgtutor.support.files import write_json
 
 SAMPLE = 500
 PAPERS: dict[str, Any] = {"beam": 4, "min_length": 35, "block_trigrams": False, "unk": True}

@@ -10,7 +10,7 @@ from typing import Any
 
 import pgtutor
 from pgtutor import resources
-from pgtutor.files import write_json
+from pgtutor.support.files import write_json
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -10,9 +10,9 @@ from typing import Any
 import pgtutor
 from pgtutor import resources
 from pgtutor.classroom import score_live, set_up, train_live
-from pgtutor.files import write_text
 from pgtutor.study.folder import StudyFolder
 from pgtutor.study.plan import RECIPES
+from pgtutor.support.files import write_text
 
 STUDY = StudyFolder(resources.RESULTS / "study")
 # shipped name: (the study's name, what it is, the flags that train it)

@@ -12,8 +12,8 @@ import torch
 
 import pgtutor
 from pgtutor import resources
-from pgtutor.devices import machine
-from pgtutor.files import write_json
+from pgtutor.support.devices import machine
+from pgtutor.support.files import write_json
 
 NAME = "afternoon"
 

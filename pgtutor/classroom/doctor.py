@@ -11,14 +11,13 @@ from importlib.metadata import PackageNotFoundError, version
 import numpy as np
 import torch
 
-from pgtutor import api, resources
+from pgtutor import UserError, api, resources
 from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora import open_corpus
 from pgtutor.corpora.batches import Batch, Example
-from pgtutor.devices import clock, machine
-from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
+from pgtutor.support.devices import clock, machine
 from pgtutor.text import Vocabulary
 from pgtutor.training.data import TrainingData
 from pgtutor.training.loop import train_step

@@ -8,10 +8,9 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from pgtutor import resources
-from pgtutor.errors import UserError
-from pgtutor.files import reading, write_bytes, write_json
-from pgtutor.progress import log
+from pgtutor import UserError, resources
+from pgtutor.support.files import reading, write_bytes, write_json
+from pgtutor.support.progress import log
 
 MANIFEST = ".pgtutor-lab.json"  # what each lesson was when it was laid out
 

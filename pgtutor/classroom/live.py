@@ -11,15 +11,14 @@ from typing import Any
 
 import torch
 
-from pgtutor import api, resources
+from pgtutor import UserError, api, resources
 from pgtutor.classroom.checking import UNTRIED, examine
 from pgtutor.classroom.exercise import Function
 from pgtutor.classroom.exercises import exercise_for
 from pgtutor.corpora import Newswire
-from pgtutor.errors import UserError
 from pgtutor.mechanisms import PLAIN, Mechanisms
-from pgtutor.progress import log
 from pgtutor.summarizer import Summarizer
+from pgtutor.support.progress import log
 from pgtutor.text import tokenize
 
 # The `toy` preset, cut down so that plain functions train it in seconds on one core.

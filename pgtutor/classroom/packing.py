@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pgtutor import UserError
 from pgtutor.classroom.trials import Opaque, Outcome, Trial, kind
-from pgtutor.errors import UserError
 
 FORMAT_VERSION = 1
 MAX_ENTRIES, MAX_BYTES = 100_000, 20_000_000

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgtutor import resources
-from pgtutor.errors import UserError
+from pgtutor import UserError, resources
 from pgtutor.show.tables import Table
 from pgtutor.study import published
 from pgtutor.study.evidence import TRAINING_P_GEN, Evidence

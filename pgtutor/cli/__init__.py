@@ -4,8 +4,8 @@ import io
 import sys
 from collections.abc import Sequence
 
+from pgtutor import UserError
 from pgtutor.cli.arguments import build_parser
-from pgtutor.errors import UserError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import pgtutor
+from pgtutor import UserError
 from pgtutor.config import parse_setting
-from pgtutor.errors import UserError
 
 
 def summarize(
@@ -85,7 +85,7 @@ def lab(folder: str = "pgtutor-lessons", browser: bool = True) -> None:
 def doctor(device: str | None = None, threads: int | None = None) -> None:
     """Check the set-up, and estimate how long each preset would train on this machine."""
     from pgtutor.classroom.doctor import findings
-    from pgtutor.devices import choose_device, using_threads
+    from pgtutor.support.devices import choose_device, using_threads
 
     problems = 0
     with using_threads(threads):

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import pgtutor
+from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.articles import holds_many, read_article, read_articles
-from pgtutor.errors import UserError
-from pgtutor.files import write_text
+from pgtutor.corpora.suitability import tally
 from pgtutor.mechanisms import PLAIN
-from pgtutor.progress import log
 from pgtutor.show.viewer import summary_page
 from pgtutor.summarizer import Summarizer
+from pgtutor.support.files import write_text
+from pgtutor.support.progress import log
 from pgtutor.text import detokenize
-from pgtutor.text.doubts import tally
 from pgtutor.text.tokenizer import has_tokens
 
 MOST_IN_A_PAGE = 200

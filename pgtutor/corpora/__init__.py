@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.corpus import SPLITS, Corpus, Story
 from pgtutor.corpora.encodings import suffix_of
 from pgtutor.corpora.hub import HubCorpus, cnn_dailymail
 from pgtutor.corpora.local import READERS, LocalCorpus
 from pgtutor.corpora.newswire import Newswire
-from pgtutor.errors import UserError
 
 __all__ = ["SPLITS", "Corpus", "LocalCorpus", "Newswire", "Story", "open_corpus"]
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Rows, Wanted
-from pgtutor.errors import UserError
 
 _BATCH = 256
 

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import IO
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.corpus import Story
 from pgtutor.corpora.encodings import decode, open_bytes, suffix_of
 from pgtutor.corpora.local import READERS, LocalCorpus
-from pgtutor.errors import UserError
-from pgtutor.files import MAX_ARTICLE_BYTES
+from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.text.tokenizer import has_tokens
 
 

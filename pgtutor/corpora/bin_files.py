@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Rows, Wanted, untagged
 from pgtutor.corpora.encodings import open_bytes
-from pgtutor.errors import UserError
-from pgtutor.files import MAX_ARTICLE_BYTES
+from pgtutor.support.files import MAX_ARTICLE_BYTES
 
 _BYTE_STRING = 2  # the wire type of every field on the way to a feature's text
 

@@ -13,12 +13,11 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from pgtutor import resources
+from pgtutor import UserError, resources
 from pgtutor.corpora.batches import Example
 from pgtutor.corpora.columns import plain_name
 from pgtutor.corpora.corpus import Corpus
-from pgtutor.errors import UserError
-from pgtutor.progress import log, progress
+from pgtutor.support.progress import log, progress
 from pgtutor.text import Vocabulary, article_tokens, summary_tokens, tokenizer
 
 LAYOUT = 1

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
 
+from pgtutor import UserError
 from pgtutor.corpora.corpus import Story
-from pgtutor.errors import UserError
-from pgtutor.files import MAX_ARTICLE_BYTES
+from pgtutor.support.files import MAX_ARTICLE_BYTES
 
 Rows = Iterator[tuple[str, dict[str, Any]]]  # each row, after its place for messages
 Wanted = Sequence[Sequence[str]]  # a table needs one name of each of these groups

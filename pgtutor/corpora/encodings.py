@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from pgtutor.errors import UserError
-from pgtutor.files import reading
-from pgtutor.progress import warn_once
+from pgtutor import UserError
+from pgtutor.support.files import reading
+from pgtutor.support.progress import warn_once
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's, with which it begins

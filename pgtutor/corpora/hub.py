@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.corpus import Corpus, Story, split_named
 from pgtutor.corpora.local import LocalCorpus
-from pgtutor.errors import UserError
 
 REPOSITORY, VERSION = "abisee/cnn_dailymail", "3.0.0"
 

@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Rows, Wanted, plain_name
 from pgtutor.corpora.encodings import open_text, suffix_of
-from pgtutor.errors import UserError
 
 
 def read_json(path: Path, wanted: Wanted) -> Rows:

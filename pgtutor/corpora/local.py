@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pgtutor import UserError
 from pgtutor.corpora.arrow_files import read_arrow
 from pgtutor.corpora.bin_files import read_bin
 from pgtutor.corpora.columns import Columns, Rows, Wanted
@@ -14,9 +15,8 @@ from pgtutor.corpora.json_files import read_json
 from pgtutor.corpora.parallel_files import partner_of, read_parallel
 from pgtutor.corpora.story_files import read_archive, read_story
 from pgtutor.corpora.tables import read_csv, read_workbook
-from pgtutor.errors import UserError
-from pgtutor.files import reading
-from pgtutor.progress import warn_once
+from pgtutor.support.files import reading
+from pgtutor.support.progress import warn_once
 
 READERS: dict[str, Callable[[Path, Wanted], Rows]] = {
     **dict.fromkeys([".parquet", ".arrow"], read_arrow),

@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
+from pgtutor import UserError
 from pgtutor.corpora import newswire_words as words
 from pgtutor.corpora.corpus import Corpus, Story
-from pgtutor.errors import UserError
 
 _SYLLABLES = [onset + vowel for onset in words.ONSETS for vowel in words.VOWELS]
 _NAMES_A_REPORT = 16

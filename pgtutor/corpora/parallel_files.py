@@ -4,9 +4,9 @@ import re
 from itertools import zip_longest
 from pathlib import Path
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Rows, Wanted, untagged
 from pgtutor.corpora.encodings import open_text
-from pgtutor.errors import UserError
 
 _PARTNERS = {
     ".source": [".target"],

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import untagged
 from pgtutor.corpora.corpus import Story
 from pgtutor.corpora.encodings import open_text, suffix_of
 from pgtutor.corpora.json_files import read_json
-from pgtutor.errors import UserError
 
 
 def read_predictions(path: Path, split: list[Story], chosen: list[int]) -> list[str]:

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from pgtutor import UserError
 from pgtutor.corpora.corpus import SPLITS, Corpus, Story
-from pgtutor.errors import UserError
-from pgtutor.progress import log
+from pgtutor.support.progress import log
 
 HELD_OUT = 0.05  # for validation, and as much again for test
 MOST_HELD_OUT = 10_000

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Rows, Wanted
 from pgtutor.corpora.encodings import decode, open_bytes
-from pgtutor.errors import UserError
-from pgtutor.files import MAX_ARTICLE_BYTES, reading
+from pgtutor.support.files import MAX_ARTICLE_BYTES, reading
 
 _HIGHLIGHT = re.compile(r"^[^\S\n]*@highlight[^\S\n]*$", re.MULTILINE)
 

@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pgtutor import UserError
 from pgtutor.corpora.columns import Rows, Wanted, missing_column, plain_name
 from pgtutor.corpora.encodings import open_text
-from pgtutor.errors import UserError
-from pgtutor.progress import warn_once
+from pgtutor.support.progress import warn_once
 
 TITLE_ROWS = 30  # The header is looked for this far down.
 _DELIMITERS = ",;\t|"

@@ -10,7 +10,7 @@ from typing import Any
 
 from torch import Tensor
 
-from pgtutor.errors import UserError
+from pgtutor import UserError
 from pgtutor.mechanisms import (
     attention,
     copying,

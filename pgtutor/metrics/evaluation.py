@@ -7,12 +7,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.json_files import read_json_lines
-from pgtutor.errors import UserError
-from pgtutor.files import make_folder, read_stored, write_json, write_json_lines
 from pgtutor.metrics.overlap import SIZES, duplication, novelty, taken_from
 from pgtutor.metrics.rouge import ROUGES, lead3, rouge
+from pgtutor.support.files import make_folder, read_stored, write_json, write_json_lines
 from pgtutor.text import article_tokens, sentences_of
 
 FORMAT_VERSION = 1

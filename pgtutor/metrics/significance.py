@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from pgtutor.errors import UserError
+from pgtutor import UserError
 from pgtutor.metrics.evaluation import Evaluation
 
 ALPHA = 0.01

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from pgtutor.errors import UserError
+from pgtutor import UserError
 from pgtutor.text import tokenize
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgtutor.errors import UserError
-from pgtutor.files import read_stored, replacing, write_json
+from pgtutor import UserError
+from pgtutor.support.files import read_stored, replacing, write_json
 
 FORMAT_VERSION = 1
 Arrays = dict[str, NDArray[Any]]

@@ -9,12 +9,12 @@ from filelock import FileLock
 
 from pgtutor import api
 from pgtutor.corpora import Corpus
-from pgtutor.devices import machine, using_threads
-from pgtutor.progress import log
 from pgtutor.study.folder import StudyFolder
 from pgtutor.study.measures import SAMPLE, measure_heads, measure_model
 from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, RECIPES, whole_run_of
 from pgtutor.summarizer import Summarizer
+from pgtutor.support.devices import machine, using_threads
+from pgtutor.support.progress import log
 from pgtutor.training.presets import new_run_config
 from pgtutor.training.run_folder import RunFolder
 

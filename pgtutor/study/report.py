@@ -5,7 +5,6 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from pgtutor.files import write_bytes, write_text
 from pgtutor.metrics.rouge import ROUGES
 from pgtutor.metrics.significance import ALPHA, wilcoxon_p
 from pgtutor.metrics.switch import KINDS
@@ -25,6 +24,7 @@ from pgtutor.study.plan import (
     grid_name,
     small,
 )
+from pgtutor.support.files import write_bytes, write_text
 
 _UNITS = ["1-grams", "2-grams", "3-grams", "4-grams", "sentences"]
 

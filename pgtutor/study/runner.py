@@ -14,17 +14,17 @@ from typing import Any
 import torch
 from filelock import FileLock
 
+from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF
 from pgtutor.corpora import SPLITS, Corpus, open_corpus
-from pgtutor.devices import choose_device
-from pgtutor.errors import UserError
-from pgtutor.files import make_folder
 from pgtutor.metrics import vert as vert_measure
-from pgtutor.progress import log
 from pgtutor.study.folder import Design, StudyFolder
 from pgtutor.study.jobs import DECODING, Worker
 from pgtutor.study.plan import JOBS, RECIPES, whole_run_of
 from pgtutor.study.report import write_report
+from pgtutor.support.devices import choose_device
+from pgtutor.support.files import make_folder
+from pgtutor.support.progress import log
 from pgtutor.training.presets import default_preset, new_run_config
 from pgtutor.training.run_folder import RunFolder
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from pgtutor import UserError
 from pgtutor.config import Config
 from pgtutor.corpora import Corpus
 from pgtutor.corpora.batches import Batch, BatchOrder
 from pgtutor.corpora.cache import encode_split, rows_with
-from pgtutor.errors import UserError
-from pgtutor.progress import log
+from pgtutor.corpora.suitability import MOST_UNKNOWN
+from pgtutor.support.progress import log
 from pgtutor.text import Vocabulary
-from pgtutor.text.doubts import MOST_UNKNOWN
 from pgtutor.training.phases import Phase
 from pgtutor.training.team import ALONE, Solo
 

@@ -12,10 +12,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pgtutor import UserError
 from pgtutor.corpora.batches import Batch
-from pgtutor.errors import UserError
 from pgtutor.model import PointerGenerator
-from pgtutor.progress import log, progress
+from pgtutor.support.progress import log, progress
 from pgtutor.text import PAD
 from pgtutor.training.data import TrainingData
 from pgtutor.training.objective import objective

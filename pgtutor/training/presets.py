@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF, SHAPE, Config
 from pgtutor.corpora import Corpus, Newswire
-from pgtutor.errors import UserError
 
 SELECTED_TOKENS = 50
 PRESETS = {

@@ -9,17 +9,17 @@ from typing import Any
 
 import torch
 
+from pgtutor import UserError
 from pgtutor.accelerated import model_for
 from pgtutor.config import Config
 from pgtutor.corpora import Corpus
 from pgtutor.corpora.cache import build_vocabulary
-from pgtutor.devices import clock
-from pgtutor.errors import UserError
 from pgtutor.fast.memory import reuse_freed_memory
-from pgtutor.files import sole_use_of
 from pgtutor.mechanisms import Mechanisms
 from pgtutor.model import PointerGenerator
-from pgtutor.progress import log
+from pgtutor.support.devices import clock
+from pgtutor.support.files import sole_use_of
+from pgtutor.support.progress import log
 from pgtutor.training.data import TrainingData
 from pgtutor.training.loop import Watcher, run_phases, train_step
 from pgtutor.training.phases import phases_of

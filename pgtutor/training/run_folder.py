@@ -11,10 +11,10 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from pgtutor import UserError
 from pgtutor.config import Config
-from pgtutor.errors import UserError
-from pgtutor.files import read_stored, replacing, write_json, write_json_lines
 from pgtutor.model import PointerGenerator
+from pgtutor.support.files import read_stored, replacing, write_json, write_json_lines
 from pgtutor.text import Vocabulary
 
 FORMAT_VERSION = 1

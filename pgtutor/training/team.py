@@ -15,9 +15,9 @@ from torch import Tensor, nn
 
 from pgtutor.config import TrainingConfig
 from pgtutor.corpora.batches import Batch
-from pgtutor.devices import choose_device
 from pgtutor.model import PointerGenerator
-from pgtutor.progress import log
+from pgtutor.support.devices import choose_device
+from pgtutor.support.progress import log
 from pgtutor.text import PAD
 from pgtutor.training.objective import objective
 

@@ -7,13 +7,12 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from pgtutor import resources
+from pgtutor import UserError, resources
 from pgtutor.classroom.assignments.gradescope import autograder
 from pgtutor.classroom.assignments.questions import Bug, Code, Written
 from pgtutor.classroom.assignments.source import ANSWER, SOLUTION, Assignment
 from pgtutor.classroom.packing import pack
-from pgtutor.errors import UserError
-from pgtutor.files import reading, write_bytes
+from pgtutor.support.files import reading, write_bytes
 
 PLACEHOLDER = "*Write your answer here, and keep the line above.*"
 DOCUMENTS = {"project": "project.md", "template": "template.py"}  # handed out as they are

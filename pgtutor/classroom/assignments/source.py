@@ -9,13 +9,12 @@ from typing import Any
 import jupytext
 from nbformat import NotebookNode
 
-from pgtutor import resources
+from pgtutor import UserError, resources
 from pgtutor.classroom.assignments.questions import Bug, Code, Written
 from pgtutor.classroom.checking import fault
 from pgtutor.classroom.statements import needed_for, statements_of
 from pgtutor.classroom.trials import Trial, attempt, trials_of
-from pgtutor.errors import UserError
-from pgtutor.files import reading
+from pgtutor.support.files import reading
 
 NAMES = ("attention", "copying", "coverage", "heads", "pointer-dropout", "pointing-losses")
 ANSWER = re.compile(r"\A\W*Answer:\s*([\w-]+)[*_:.]*", re.IGNORECASE)

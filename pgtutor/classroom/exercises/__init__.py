@@ -1,5 +1,6 @@
 """The exercises that `check` knows, one file a lesson."""
 
+from pgtutor import UserError
 from pgtutor.classroom.exercise import Exercise, Function
 from pgtutor.classroom.exercises import (
     attention,
@@ -15,7 +16,6 @@ from pgtutor.classroom.exercises import (
     variants,
     words,
 )
-from pgtutor.errors import UserError
 
 _LESSONS = (
     words,

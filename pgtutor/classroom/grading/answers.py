@@ -4,10 +4,10 @@ import json
 import re
 from dataclasses import dataclass
 
+from pgtutor import UserError
 from pgtutor.classroom.assignments.handout import PLACEHOLDER, notebook
 from pgtutor.classroom.assignments.source import ANSWER, Assignment
 from pgtutor.classroom.statements import Statement, needed_for, statements_of
-from pgtutor.errors import UserError
 
 Cells = list[tuple[str, str]]  # each cell's type and source
 

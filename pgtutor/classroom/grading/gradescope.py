@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.marking import Marker
 from pgtutor.classroom.grading.sandbox import Limits
 from pgtutor.classroom.grading.submissions import submissions_in
-from pgtutor.errors import UserError
-from pgtutor.files import write_json
+from pgtutor.support.files import write_json
 
 LIMITS = Limits(megabytes=900)  # With the grader's own process, that fits a container of 1.5 GB.
 

@@ -4,13 +4,13 @@ import threading
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from pgtutor import UserError
 from pgtutor.classroom.assignments.questions import Bug, Code
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.checking import RIGHT, UNTRIED, fault, judge
 from pgtutor.classroom.grading.answers import Answers, Handout
 from pgtutor.classroom.grading.sandbox import Limits, Sandbox, Stopped
 from pgtutor.classroom.trials import Outcome
-from pgtutor.errors import UserError
 
 NOT_ATTEMPTED = "Not attempted."
 

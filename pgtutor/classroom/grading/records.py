@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.marking import Mark, Result
-from pgtutor.errors import UserError
-from pgtutor.files import read_stored, write_json
+from pgtutor.support.files import read_stored, write_json
 
 FORMAT_VERSION = 1
 

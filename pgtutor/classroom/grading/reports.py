@@ -9,7 +9,7 @@ from pgtutor.classroom.assignments.questions import Bug, Written
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.records import Record, digest
 from pgtutor.classroom.grading.sheet import Sheet
-from pgtutor.files import write_csv, write_text
+from pgtutor.support.files import write_csv, write_text
 
 GRADED, AWAITING, REVIEW = "graded", "awaiting marks", "review"
 

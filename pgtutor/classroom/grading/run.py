@@ -4,6 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.marking import Marker, Result
 from pgtutor.classroom.grading.records import Record, Records, digest
@@ -11,9 +12,8 @@ from pgtutor.classroom.grading.reports import Grade, write_reports
 from pgtutor.classroom.grading.sandbox import Limits
 from pgtutor.classroom.grading.sheet import Sheet
 from pgtutor.classroom.grading.submissions import Submission, submissions_in
-from pgtutor.errors import UserError
-from pgtutor.files import sole_use_of
-from pgtutor.progress import log, progress
+from pgtutor.support.files import sole_use_of
+from pgtutor.support.progress import log, progress
 
 MOST_JOBS = 4  # by default: each kernel takes some 400 MB before the student's code has run
 

@@ -21,9 +21,9 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook
 
+from pgtutor import UserError
 from pgtutor.classroom.packing import MAX_BYTES, pack, unpack
 from pgtutor.classroom.trials import Outcome, Trial
-from pgtutor.errors import UserError
 
 _ANSWER = "from pgtutor.classroom.grading.in_kernel import answer"
 _START_SECONDS = 180

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgtutor import UserError
 from pgtutor.classroom.assignments.questions import Written
 from pgtutor.classroom.grading.records import Record, digest
 from pgtutor.corpora.tables import read_csv
-from pgtutor.errors import UserError
-from pgtutor.files import write_csv
+from pgtutor.support.files import write_csv
 
 COLUMNS = ("student", "question", "out of", "mark", "comment", "key")
 

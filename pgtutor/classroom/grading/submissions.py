@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from pgtutor.errors import UserError
-from pgtutor.files import reading
+from pgtutor import UserError
+from pgtutor.support.files import reading
 
 MAX_SUBMISSION_BYTES, MAX_ZIP_ENTRIES, MAX_ZIP_BYTES = 20_000_000, 2_000, 2_000_000_000
 # doejane_LATE_1234_56789_coverage-1.ipynb: the name, the user's number, and the upload's.

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pgtutor.errors import UserError
+from pgtutor import UserError
 
 MAX_ARTICLE_BYTES = 1_000_000
 
