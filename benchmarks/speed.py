@@ -12,6 +12,7 @@ import logging
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,25 +25,23 @@ from step_by_step import step_by_step_loss
 from throughput import throughput
 
 import pgtutor
+from pgtutor.batches import Batch
 from pgtutor.config import ModelConfig
 from pgtutor.corpora import open_corpus
-from pgtutor.corpora.batches import Batch
 from pgtutor.corpora.cache import build_vocabulary
 from pgtutor.fast.memory import reuse_freed_memory
-from pgtutor.mechanisms import PLAIN
 from pgtutor.metrics.rouge import ROUGES, _stems, rouge
 from pgtutor.model import PointerGenerator
 from pgtutor.support.devices import machine
 from pgtutor.text import END, PAD, Vocabulary, sentences_of
 from pgtutor.training.data import TrainingData
-from pgtutor.training.loop import train_step
 from pgtutor.training.phases import Phase
 from pgtutor.training.presets import PRESETS
 
 logging.getLogger("pgtutor").setLevel(logging.ERROR)
 DECODER = "coverage"  # It decodes whole articles, as the papers' models do.
 STEPS = {"paper": 4, "laptop": 12}  # after one that warms up; the same batches in every variant
-ROUNDS = 2
+ROUNDS, CPU = 2, torch.device("cpu")
 ONE_AT_A_TIME, SCORED = 40, 2000
 
 
@@ -58,12 +57,18 @@ def set_up(
     return model, TrainingData(corpus, vocabulary, config), phase, vocabulary
 
 
+def stepper(model: PointerGenerator, data: TrainingData, phase: Phase) -> Callable[[int], Any]:
+    """A function that takes one step of the run, as `pgtutor train` does."""
+    fast, optimizer = phase.prepare(model), phase.new_optimizer(model)
+    return lambda step: next(phase.train(fast, optimizer, data, step))
+
+
 def prepare(source: str) -> None:
     """Fill the caches of data and kernels, whose cost a run pays once."""
     for preset in STEPS:
         model, data, phase, _ = set_up(source, preset)
-        train_step(model, phase.new_optimizer(model), data, phase, 0)
-    pgtutor.load(DECODER).summarize_many(["A ferry sank."])
+        stepper(model, data, phase)(0)
+    pgtutor.load(DECODER).summarize_many(["A ferry sank."] * 2)
 
 
 def model_flops(config: ModelConfig, vocab: int, batch: Batch) -> int:
@@ -82,14 +87,14 @@ def tuned_steps(source: str, preset: str, coverage: bool, heads: int) -> dict[st
     """Whole steps as `pgtutor train` takes them: loading, both passes, clipping and the update."""
     reuse_freed_memory()
     model, data, phase, _ = set_up(source, preset, coverage, heads)
-    step = partial(train_step, model, phase.new_optimizer(model), data, phase)
+    step = stepper(model, data, phase)
     steps = range(1, STEPS[preset] + 1)
     step(0)
     seconds, rates = 0.0, [matrix_gflops()]
     for _ in range(ROUNDS):  # A shared machine's speed drifts, so its limit is measured in between.
         seconds += timed(lambda: [step(n) for n in steps])[0] / ROUNDS
         rates.append(matrix_gflops())
-    flops = sum(model_flops(model.config, model.vocab, data.batch(phase, n)) for n in steps)
+    flops = sum(model_flops(model.config, model.vocab, data.batch(phase, n, CPU)) for n in steps)
     return {
         "seconds": seconds / len(steps),
         "peak_gb": peak_gb(),
@@ -104,21 +109,19 @@ def coverage_cost(source: str, preset: str) -> float:
     reuse_freed_memory()
     model, data, without, _ = set_up(source, preset)
     phases = without, replace(without, model=replace(without.model, coverage=True))
-    step = partial(train_step, model, without.new_optimizer(model), data)
-    turns = [
-        [timed(partial(step, phase, n))[0] for phase in phases] for n in range(STEPS[preset] + 1)
-    ]
+    steppers = [stepper(model, data, phase) for phase in phases]
+    turns = [[timed(partial(step, n))[0] for step in steppers] for n in range(STEPS[preset] + 1)]
     plain, covered = map(sum, zip(*turns[1:], strict=True))
     return covered / plain
 
 
 def loop_steps(source: str, preset: str) -> dict[str, float]:
     model, data, phase, _ = set_up(source, preset)
-    model.mechanisms, optimizer = PLAIN, phase.new_optimizer(model)
+    optimizer = phase.new_optimizer(model)
 
     def step(n: int) -> Any:
         optimizer.zero_grad()
-        step_by_step_loss(model, data.batch(phase, n)).backward()
+        step_by_step_loss(model, data.batch(phase, n, CPU)).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), phase.training.clip_norm)
         return optimizer.step()
 
@@ -136,7 +139,7 @@ def opennmt_steps(source: str, python: str) -> dict[str, float]:
         words = vocabulary.words
         return [" ".join(words[i] if i < len(words) else f"rare{i}" for i in row) for row in real]
 
-    batches = [data.batch(phase, n) for n in range(STEPS["paper"] + 1)]
+    batches = [data.batch(phase, n, CPU) for n in range(STEPS["paper"] + 1)]
     files = {
         "train.src": [line for batch in batches for line in lines(batch.source)],
         "train.tgt": [line for batch in batches for line in lines(batch.targets)],

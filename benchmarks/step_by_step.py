@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
-from pgtutor.corpora.batches import Batch
+from pgtutor.batches import Batch
 from pgtutor.model import PointerGenerator
 from pgtutor.text import PAD
 
 
 def step_by_step_loss(model: PointerGenerator, batch: Batch) -> Tensor:
-    """The likelihood loss. `model` must have the plain mechanisms."""
+    """The likelihood loss."""
     encoded, state = model.encode(batch.source)
     coverage = torch.zeros_like(encoded.mask[:, None], dtype=torch.float32)
     p_targets = []

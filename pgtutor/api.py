@@ -1,5 +1,6 @@
 """load, train, evaluate and compare: what the lessons and the command line both call."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,28 +8,35 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgtutor import UserError, resources
+from pgtutor.config import Config, known_settings
 from pgtutor.corpora import SPLITS, Corpus, Story, open_corpus
 from pgtutor.corpora.predictions import read_predictions
 from pgtutor.corpora.splitting import default_split, splits_to_score, splits_to_train
 from pgtutor.corpora.suitability import OTHER_SCRIPT, is_other_script, tally
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.metrics.switch import switch_measures
+from pgtutor.model import PointerGenerator
 from pgtutor.summarizer import Draft, Summarizer
 from pgtutor.support.devices import choose_device, naming_memory, using_threads
 from pgtutor.support.progress import log, progress
+from pgtutor.training.distributed import process_group
 from pgtutor.training.loop import Watcher
 from pgtutor.training.run import Request, run
 from pgtutor.training.run_folder import RunFolder
-from pgtutor.training.team import joining
 
 if TYPE_CHECKING:
     from pgtutor.metrics.evaluation import Evaluation
     from pgtutor.metrics.significance import Comparison
 
 
-def load(model: str | Path | None = None, *, device: str | None = "cpu") -> Summarizer:
-    """A shipped model by name, or a run folder. The default is the best shipped model."""
-    return Summarizer(resources.model_folder(model), choose_device(device))
+def load(
+    model: str | Path | None = None,
+    *,
+    device: str | None = "cpu",
+    model_class: type[PointerGenerator] | None = None,
+) -> Summarizer:
+    """Load a shipped model by name, or a run folder. The default is the best shipped model."""
+    return Summarizer(resources.model_folder(model), choose_device(device), model_class)
 
 
 def train(
@@ -39,6 +47,7 @@ def train(
     init: str | Path | None = None,
     minutes: float | None = None,
     mechanisms: Mechanisms = TUNED,
+    model_class: type[PointerGenerator] | None = None,
     device: str | None = None,
     threads: int | None = None,
     save_every: int = 200,
@@ -51,15 +60,19 @@ def train(
     """Run a preset's recipe in the folder `out`, or resume it there, and return its best model.
 
     `settings` are fields of `pgtutor.config`, such as `steps`, `heads` or `pointing_loss`.
+    `model_class` is a subclass of `PointerGenerator` to train in its place.
     `watch` is called with the lines of metrics.jsonl whenever there is a new one.
     """
+    if reason := os.environ.get("PGTUTOR_NO_TRAINING"):  # The grader sets it.
+        raise UserError(reason)
+    settings = known_settings(settings, Config().settings())
     start = None if init is None else RunFolder(resources.model_folder(init))
     corpus = splits_to_train(open_corpus(data, article_column, summary_column))
     request = Request(corpus, preset, settings, start, minutes)
     advice = "lower batch_size and late_batch_size with --set, in a new --out"
-    with using_threads(threads), naming_memory(advice), joining(choose_device(device)) as team:
-        run(request, Path(out), mechanisms, team, save_every, log_every, watch)
-    return load(Path(out)).with_mechanisms(mechanisms)
+    with using_threads(threads), naming_memory(advice), process_group(choose_device(device)) as own:
+        run(request, Path(out), mechanisms, model_class, own, save_every, log_every, watch)
+    return load(Path(out), model_class=model_class).with_mechanisms(mechanisms)
 
 
 def evaluate(
@@ -97,7 +110,7 @@ def evaluate(
         Evaluation.claim(Path(out), predictions)
 
     corpus = open_corpus(data, article_column, summary_column)
-    trained_on = summarizer.description.data["fingerprint"] if summarizer else None
+    trained_on = summarizer.run_config.data["fingerprint"] if summarizer else None
     corpus = splits_to_score(corpus, trained_on, seeded_splits)
     split = split or default_split(corpus)
     stories, chosen = choose_stories(corpus, split, sample)
@@ -118,7 +131,7 @@ def evaluate(
     work = progress(zip(chosen, summaries, extras, strict=True), total=len(chosen), desc="Scoring")
     rows = [score_story(stories[index], summary) | extra for index, summary, extra in work]
     about |= {"data": corpus.name, "split": split, "n": len(rows)}
-    if warnings := _doubts([stories[index] for index in chosen], drafts):
+    if warnings := _warnings([stories[index] for index in chosen], drafts):
         about["warnings"] = warnings
         log.warning(" ".join(warnings))
     evaluation = Evaluation(about | mean_scores(rows), rows)
@@ -155,9 +168,9 @@ def choose_stories(corpus: Corpus, split: str, sample: int | None) -> tuple[list
     return stories, sorted(np.random.default_rng(0).permutation(usable)[:sample].tolist())
 
 
-def _doubts(stories: list[Story], drafts: list[Draft]) -> list[str]:
+def _warnings(stories: list[Story], drafts: list[Draft]) -> list[str]:
     """Reasons not to take the scores at face value."""
     names = [story.id for story in stories]
     foreign = [OTHER_SCRIPT if is_other_script(story.summary) else None for story in stories]
-    unsuited = tally("article", [draft.doubt for draft in drafts], names) if drafts else []
+    unsuited = tally("article", [draft.warning for draft in drafts], names) if drafts else []
     return tally("reference", foreign, names) + unsuited

@@ -1,66 +1,65 @@
-"""The pointer-generator: the weights, and the order in which the mechanisms use them."""
+"""The pointer-generator of See et al. (2017), with what "Point-less" (Boutkan et al. 2019) adds.
 
-import math
-from dataclasses import dataclass
+See et al.'s equations 1 to 3 and 8 to 12 are functions in `mechanisms/`, which also explains the
+shape comments. 4 and 5 are here, and 6, 7 and 13 are in `trainer.py`. The commands normally run a
+faster equivalent of this file (the "fast path"). Once you edit it, they run your code instead.
+"""
+
+from dataclasses import dataclass, field
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from pgtutor import fast
+from pgtutor.batches import Batch
 from pgtutor.config import ModelConfig
-from pgtutor.corpora.batches import Batch
+from pgtutor.initialisation import initialise
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.mechanisms.copying import LOG_ZERO
-from pgtutor.selector import Selector
-from pgtutor.text import END, PAD, START, UNK, Vocabulary
+from pgtutor.text import PAD, UNK, Vocabulary
 
 State = tuple[Tensor, Tensor]  # an LSTM's hidden and cell vectors, each [1, batch, hidden]
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """All that the decoder needs of the articles, computed once."""
+    """All that the decoder needs to know of a batch of articles."""
 
     source: Tensor  # [batch, src]  extended ids
     mask: Tensor  # [batch, src]  False on padding
-    keys: Tensor  # [batch, src, hidden]  W_h h_i + b
-    values: Tensor  # [batch, src, hidden]  what attention averages
-    output: Tensor  # the output layer's weight, as the path in use wants it for p(w)
-
-    def keep(self, rows: list[int]) -> "Encoded":
-        """These rows alone, moved in place: cheap when few of them change their position."""
-        moved = [place for place, row in enumerate(rows) if place != row]
-        tensors = self.source.clone(), self.mask, self.keys, self.values
-        for tensor in tensors:
-            tensor[moved] = tensor[[rows[place] for place in moved]]
-        source, mask, keys, values = (tensor[: len(rows)] for tensor in tensors)
-        return Encoded(source, mask, keys, values, self.output)
+    keys: Tensor  # [batch, src, hidden]  W_h h_i + b_attn
+    values: Tensor  # [batch, src, hidden]  h_i, projected if there are several heads
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What the model did at each step while it was fed a given summary."""
+class ModelOutput:
+    """What the model computed at each step of teacher forcing."""
 
-    log_likelihood: Tensor  # [batch, tgt]  log p(y_t)
+    encoded: Encoded
+    log_likelihood: Tensor  # [batch, tgt]  log P(w*_t), where w*_t is the reference's word
     attention: Tensor  # [batch, heads, tgt, src]
     coverage: Tensor | None  # [batch, tgt, src]  None in a model without coverage
-    p_gen: Tensor  # [batch, tgt]  as the switch set it
-    p_gen_used: Tensor  # [batch, tgt]  after pointer dropout
-    selection: Tensor | None = None  # [batch, src]  the selector's logits, if there is one
+    p_gen: Tensor  # [batch, tgt]
+    p_gen_used: Tensor  # [batch, tgt]  p_gen after pointer dropout
+    extra_losses: dict[str, Tensor] = field(default_factory=dict)  # see `trainer.compute_loss`
+
+
+Reading = ModelOutput  # its name in the first release
 
 
 class PointerGenerator(nn.Module):
-    priors: Tensor  # [vocab]
+    """Training calls `forward`, and beam search calls `step`. The two must compute the same."""
+
+    priors: Tensor  # [vocab]  each word's share of the training tokens
 
     def __init__(
         self, config: ModelConfig, vocabulary: Vocabulary, mechanisms: Mechanisms = TUNED
     ) -> None:
         super().__init__()
-        self.config, self.mechanisms, self.vocab = config, mechanisms, len(vocabulary)
+        self.config, self.mechanisms = config, mechanisms
+        self.vocab = len(vocabulary)  # the size of the `vocab` axis
         embedding, hidden, width = config.embedding_size, config.hidden_size, config.attention_size
         self.register_buffer("priors", torch.tensor(vocabulary.priors()), persistent=False)
-        self.full_stop = vocabulary.ids.get(".", START)
 
         self.embedding = nn.Embedding(self.vocab, embedding)
         self.left_to_right = nn.LSTM(embedding, hidden, batch_first=True)
@@ -69,13 +68,13 @@ class PointerGenerator(nn.Module):
         self.start_cell = nn.Linear(2 * hidden, hidden)
         self.decoder = nn.LSTM(embedding, hidden, batch_first=True)
 
-        self.to_keys = nn.Linear(2 * hidden, width)  # W_h and b
+        self.to_keys = nn.Linear(2 * hidden, width)  # W_h and b_attn
         self.to_queries = nn.Linear(hidden, width, bias=False)  # W_s
         self.v = nn.Parameter(torch.empty(width))
         self.w_c = nn.Parameter(torch.zeros(width))  # At zero, adding coverage changes nothing.
-        several = config.heads > 1
-        self.to_values = nn.Linear(2 * hidden, 2 * hidden) if several else nn.Identity()
-        self.join_heads = nn.Linear(2 * hidden, 2 * hidden) if several else nn.Identity()
+        multi_head = config.heads > 1
+        self.to_values = nn.Linear(2 * hidden, 2 * hidden) if multi_head else nn.Identity()
+        self.join_heads = nn.Linear(2 * hidden, 2 * hidden) if multi_head else nn.Identity()
 
         features = embedding if config.tie_output else hidden
         self.to_features = nn.Linear(3 * hidden, features)  # V and b
@@ -83,249 +82,148 @@ class PointerGenerator(nn.Module):
         self.untied_output = untied  # V'
         self.output_bias = nn.Parameter(torch.zeros(self.vocab))  # b'
         self.switch = nn.Linear(3 * hidden + embedding, 1) if config.pointer else None
-        self.selector = Selector(2 * hidden) if config.selector else None
-        self.temperature = 0.0  # of a hard switch; only training raises it
-        self._initialise()
+        self.reset_parameters()
 
-    def encode(self, source: Tensor, decoding: bool = True) -> tuple[Encoded, State]:
-        """Read the articles, and give the decoder its first state."""
-        mask = source != PAD
-        words, lengths = self._known(source), mask.sum(dim=1)
-        if self.tuned:
-            states = fast.lstm(self.embedding, [self.left_to_right, self.right_to_left], words)
-        else:
-            # Reversing each row within its length keeps padding last without the cost of packing.
-            vectors = self.embedding(words)
-            forwards, _ = _recur(self.left_to_right, vectors)
-            backwards, _ = _recur(self.right_to_left, _reverse(vectors, lengths))
-            states = torch.cat([forwards, _reverse(backwards, lengths)], dim=-1)
-
-        final = _final_states(states, lengths)[None]
-        start = self.start_hidden(final).relu(), self.start_cell(final).relu()
-        keys, output = self.to_keys(states), self.output_weight
-        if self.tuned:
-            keys = fast.lay_out_keys(keys)
-            output = fast.lay_out_output(output) if decoding else output
-        return Encoded(source, mask, keys, self.to_values(states), output), start
-
-    def forward(self, batch: Batch) -> Reading:
-        """Teacher forcing: how likely each target is, given the ones before it."""
-        use, config = self.mechanisms, self.config
-        encoded, start = self.encode(batch.source, decoding=False)
-        inputs, states, attention, coverage, context = self._follow(encoded, start, batch)
-        selection = None if self.selector is None else self.selector(encoded.values, batch.source)
-        if self.switch is None:
-            log_p_vocab = self._log_p_vocab(states, context, self._known(batch.targets))
-            p_gen = torch.ones_like(log_p_vocab)
-            return Reading(log_p_vocab, attention, coverage, p_gen, p_gen, selection)
-
-        targets = batch.targets
-        switch = used = self._switch(self.switch, context, states, inputs)
-        if self.training and config.pointer_dropout:
-            dropped = use.draw_dropped(targets, config.pointer_dropout)
-            used = use.drop_pointer(switch, dropped)
-            targets = use.reachable_targets(targets, dropped, self.vocab)
-        p_copy = use.target_copy_probability(use.pointer_head(attention), batch.source, targets)
-        log_p_vocab = self._log_p_vocab(states, context, targets)
-        log_likelihood = use.target_log_likelihood(log_p_vocab, p_copy, used)
-        p_gen, p_gen_used = switch.sigmoid(), used.sigmoid()
-        return Reading(log_likelihood, attention, coverage, p_gen, p_gen_used, selection)
-
-    def step(
-        self,
-        encoded: Encoded,
-        previous: Tensor,  # [batch, tgt]  here tgt counts an article's hypotheses, side by side
-        state: State,
-        coverage: Tensor,  # [batch, tgt, src]
-    ) -> tuple[Tensor, Tensor, State, Tensor]:
-        """One step of decoding: p(w) as [batch, tgt, ext], p_gen, the next state and coverage."""
-        inputs = self.embedding(self._known(previous))
-        hidden, cell = torch.lstm_cell(
-            inputs.flatten(0, 1), [s[0] for s in state], *self.decoder.parameters()
-        )
-        states, state = hidden.view(*previous.shape, -1), (hidden[None], cell[None])
-        p_word, p_gen, coverage = self._next_word(encoded, inputs, states, coverage)
-        return p_word, p_gen, state, coverage
-
-    @torch.no_grad()
-    def predictions(self, batch: Batch) -> Tensor:  # [batch, tgt]
-        """The likeliest word at each step of teacher forcing."""
-        encoded, start = self.encode(batch.source)
-        inputs, states, attention, _, context = self._follow(encoded, start, batch)
-        pointed = self.mechanisms.pointer_head(attention)
-        p_word, _ = self._distribution(encoded, inputs, states, pointed, context)
-        return p_word[..., UNK:].argmax(dim=-1) + UNK  # never PAD
-
-    @property
-    def tuned(self) -> bool:
-        return self.mechanisms.tuned and fast.handles(self.v)
+    def reset_parameters(self) -> None:
+        initialise(self)
 
     @property
     def output_weight(self) -> Tensor:
+        """V'. With weight tying, it is the embedding matrix."""
         return self.embedding.weight if self.untied_output is None else self.untied_output
 
-    def _follow(
-        self, encoded: Encoded, start: State, batch: Batch
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor | None, Tensor]:
-        """x_t, s_t, a_t, c_t and h*_t. No context is fed back, so one LSTM call gives every s_t."""
-        words, real = self._known(batch.inputs), batch.targets != PAD
-        inputs = self.embedding(words)
-        if self.tuned:
-            states = fast.lstm(self.embedding, [self.decoder], words, start)
-        else:
-            states, _ = _recur(self.decoder, inputs, start)
-        attention, coverage = self._attend_in_turn(encoded, self.to_queries(states), real)
-        return inputs, states, attention, coverage, self._context(encoded, attention)
+    def forward(self, batch: Batch) -> ModelOutput:
+        """Teacher forcing: score each word of the reference, given the words before it."""
+        mechanisms, targets = self.mechanisms, batch.targets
+        encoded, start = self.encode(batch.source, decoding=False)
+        inputs, states = self.run_decoder(batch.inputs, start)
+        attention, coverage = self.attend_in_turn(encoded, self.to_queries(states), targets != PAD)
+        context = self.context(encoded, attention)
 
-    def _next_word(
-        self, encoded: Encoded, inputs: Tensor, states: Tensor, coverage: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        use, attention = self.mechanisms, self._attend(encoded, self.to_queries(states), coverage)
-        context, pointed = self._context(encoded, attention), use.pointer_head(attention)
-        p_word, p_gen = self._distribution(encoded, inputs, states, pointed, context)
-        return p_word, p_gen, use.next_coverage(coverage, pointed)
+        if self.config.pointer:  # equation 9, for the reference's word alone
+            switch = switch_used = self.switch_logits(context, states, inputs)
+            if self.training and self.config.pointer_dropout:
+                dropped = mechanisms.draw_dropped(targets, self.config.pointer_dropout)
+                switch_used = mechanisms.drop_pointer(switch, dropped)
+                targets = mechanisms.reachable_targets(targets, dropped, self.vocab)
+            pointer_attention = mechanisms.pointer_head(attention)
+            p_copy = mechanisms.target_copy_probability(pointer_attention, batch.source, targets)
+            log_p_vocab = self.log_p_vocab(states, context, targets)
+            log_p = mechanisms.target_log_likelihood(log_p_vocab, p_copy, switch_used)
+            p_gen, p_gen_used = switch.sigmoid(), switch_used.sigmoid()
+        else:  # equation 5: P(w) = P_vocab(w)
+            log_p = self.log_p_vocab(states, context, self.replace_oov(targets))
+            p_gen = p_gen_used = torch.ones_like(log_p)
+        return ModelOutput(encoded, log_p, attention, coverage, p_gen, p_gen_used)
 
-    def _distribution(
-        self, encoded: Encoded, inputs: Tensor, states: Tensor, pointed: Tensor, context: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """p(w) as [batch, tgt, ext], and p_gen."""
-        use, source = self.mechanisms, encoded.source
-        output = self._features(states, context), encoded.output, self.output_bias
-        p_gen, ext = torch.ones_like(pointed[..., 0]), self.vocab
-        if self.switch is not None:
-            p_gen = self._switch(self.switch, context, states, inputs).sigmoid()
-            ext = self._extended_size(source)
-        if self.tuned:
-            source = source.clamp(max=ext - 1)  # Without a pointer, nothing lies past the end.
-            return fast.final_distribution(*output, p_gen, pointed, source, ext), p_gen
-        p_vocab = F.linear(*output).softmax(dim=-1)
-        if self.switch is None:
-            return p_vocab, p_gen
-        p_copy = use.copy_distribution(pointed, source, ext)
-        return use.final_distribution(p_vocab, p_copy, p_gen), p_gen
+    def step(
+        self, encoded: Encoded, previous: Tensor, state: State, coverage: Tensor
+    ) -> tuple[Tensor, Tensor, State, Tensor]:
+        """From the last words, [batch, beam], to P(w), p_gen, and the next state and coverage."""
+        inputs = self.embedding(self.replace_oov(previous))
+        states, state = self.decoder(inputs.flatten(0, 1)[:, None], state)
+        states = states.view(*previous.shape, -1)
+        attention = self.attend(encoded, self.to_queries(states), coverage)
+        p_word, p_gen = self.word_distribution(encoded, inputs, states, attention)
+        pointer_attention = self.mechanisms.pointer_head(attention)
+        return p_word, p_gen, state, self.mechanisms.next_coverage(coverage, pointer_attention)
 
-    def _attend_in_turn(
-        self,
-        encoded: Encoded,
-        queries: Tensor,  # [batch, tgt, hidden]
-        real: Tensor,  # [batch, tgt]
+    def encode(self, source: Tensor, decoding: bool = True) -> tuple[Encoded, State]:
+        """Encode, and make the decoder's first state. `decoding` says that `step` will follow."""
+        mask = source != PAD
+        states = self.run_encoder(source, mask)
+        forwards, backwards = states.chunk(2, dim=-1)
+        last = mask.sum(dim=1)[:, None, None] - 1
+        final = torch.cat([forwards.take_along_dim(last, dim=1)[:, 0], backwards[:, 0]], dim=-1)
+        start = self.start_hidden(final[None]).relu(), self.start_cell(final[None]).relu()
+        return Encoded(source, mask, self.to_keys(states), self.to_values(states)), start
+
+    def run_encoder(self, source: Tensor, mask: Tensor) -> Tensor:  # [batch, src, hidden]
+        """The states h_i of the bidirectional LSTM."""
+        vectors = self.embedding(self.replace_oov(source))
+        # These positions reverse each article within its own length, so that padding stays last.
+        mirror = (mask.sum(dim=1, keepdim=True) - mask.cumsum(dim=1))[..., None]
+        forwards, _ = self.left_to_right(vectors)
+        backwards, _ = self.right_to_left(vectors.take_along_dim(mirror, dim=1))
+        return torch.cat([forwards, backwards.take_along_dim(mirror, dim=1)], dim=-1)
+
+    def run_decoder(self, words: Tensor, start: State) -> tuple[Tensor, Tensor]:
+        """Every input x_t and state s_t. Unlike See et al.'s code, we feed no context back."""
+        inputs = self.embedding(self.replace_oov(words))  # [batch, tgt, hidden]
+        return inputs, self.decoder(inputs, start)[0]
+
+    def attend_in_turn(
+        self, encoded: Encoded, queries: Tensor, target_mask: Tensor
     ) -> tuple[Tensor, Tensor | None]:
-        """Attention and coverage for a whole summary. Only coverage has to go step by step."""
-        use = self.mechanisms
-        if self.tuned:
-            weights = self.v, self._coverage_weight(), self.config.heads
-            return fast.attend_in_turn(encoded.keys, queries, *weights, encoded.mask, real)
+        """Attention and coverage at all steps. `target_mask` lets a subclass skip padding."""
         if not self.config.coverage:
-            return self._attend(encoded, queries, None), None
-        attentions, coverages = [], [torch.zeros_like(encoded.mask[:, None], dtype=self.v.dtype)]
-        for query in queries.split(1, dim=1):
-            attentions.append(self._attend(encoded, query, coverages[-1]))
-            coverages.append(use.next_coverage(coverages[-1], use.pointer_head(attentions[-1])))
-        return torch.cat(attentions, dim=2), torch.cat(coverages[:-1], dim=1)
+            return self.attend(encoded, queries, None), None
+        coverage = torch.zeros_like(encoded.mask[:, None], dtype=self.v.dtype)  # [batch, 1, src]
+        attentions, coverages = [], []
+        for query in queries.split(1, dim=1):  # Each step depends on the attention before it.
+            coverages.append(coverage)
+            attentions.append(self.attend(encoded, query, coverage))
+            pointer_attention = self.mechanisms.pointer_head(attentions[-1])
+            coverage = self.mechanisms.next_coverage(coverage, pointer_attention)  # equation 10
+        return torch.cat(attentions, dim=2), torch.cat(coverages, dim=1)
 
-    def _attend(self, encoded: Encoded, queries: Tensor, coverage: Tensor | None) -> Tensor:
-        """Each head's attention, [batch, heads, tgt, src], given the coverage at each query."""
-        use, heads, w_c = self.mechanisms, self.config.heads, self._coverage_weight()
-        if self.tuned:
-            return fast.attend(encoded.keys, queries, self.v, w_c, heads, encoded.mask, coverage)
-        keys, queries = use.split_heads(encoded.keys, heads), use.split_heads(queries, heads)
+    def attend(self, encoded: Encoded, queries: Tensor, coverage: Tensor | None) -> Tensor:
+        """Each head's attention, [batch, heads, tgt, src], for the queries W_s s_t."""
+        mechanisms, heads = self.mechanisms, self.config.heads
+        keys, queries = (mechanisms.split_heads(x, heads) for x in (encoded.keys, queries))
+        w_c = self.w_c if self.config.coverage_in_score else torch.zeros_like(self.w_c)
         attention = []
         for head, v in enumerate(self.v.chunk(heads)):
-            if w_c is None:
-                scores = use.attention_scores(keys[:, head], queries[:, head], v)
-            else:
-                own_w_c = w_c.chunk(heads)[head]
-                scores = use.coverage_scores(keys[:, head], queries[:, head], v, coverage, own_w_c)
-            attention.append(use.attention_weights(scores.to(v.dtype), encoded.mask))
+            key, query, head_w_c = keys[:, head], queries[:, head], w_c.chunk(heads)[head]
+            if self.config.coverage:  # equation 11
+                scores = mechanisms.coverage_scores(key, query, v, coverage, head_w_c)
+            else:  # equation 1
+                scores = mechanisms.attention_scores(key, query, v)
+            attention.append(mechanisms.attention_weights(scores, encoded.mask))  # equation 2
         return torch.stack(attention, dim=1)
 
-    def _coverage_weight(self) -> Tensor | None:
-        if not self.config.coverage:
-            return None
-        return self.w_c if self.config.coverage_in_score else torch.zeros_like(self.w_c)
+    def context(self, encoded: Encoded, attention: Tensor) -> Tensor:  # [batch, tgt, hidden]
+        """Equation 3: the context vector h*_t, with one slice from each head."""
+        values = self.mechanisms.split_heads(encoded.values, self.config.heads).unbind(dim=1)
+        contexts = list(map(self.mechanisms.context_vectors, attention.unbind(dim=1), values))
+        return self.join_heads(self.mechanisms.merge_heads(torch.stack(contexts, dim=1)))
 
-    def _context(self, encoded: Encoded, attention: Tensor) -> Tensor:  # [batch, tgt, hidden]
-        use = self.mechanisms
-        values = use.split_heads(encoded.values, self.config.heads).unbind(dim=1)
-        contexts = list(map(use.context_vectors, attention.unbind(dim=1), values))
-        return self.join_heads(use.merge_heads(torch.stack(contexts, dim=1)))
+    def switch_logits(self, context: Tensor, states: Tensor, inputs: Tensor) -> Tensor:
+        """Equation 8, before the sigmoid that gives p_gen."""
+        assert self.switch is not None
+        weights, bias = self.switch.weight[0], self.switch.bias[0]
+        return self.mechanisms.switch_logits(context, states, inputs, weights, bias)
 
-    def _switch(self, layer: nn.Linear, context: Tensor, states: Tensor, inputs: Tensor) -> Tensor:
-        use, weights, bias = self.mechanisms, layer.weight[0], layer.bias[0]
-        # The mixture needs full precision, under autocast too.
-        logits = use.switch_logits(context, states, inputs, weights, bias).to(self.v.dtype)
-        if self.config.hard_switch:
-            return use.hard_switch(logits, self.temperature, self.training)
-        return logits
-
-    def _features(self, states: Tensor, context: Tensor) -> Tensor:
-        """V [s_t, h*_t] + b"""
+    def features(self, states: Tensor, context: Tensor) -> Tensor:
+        """The inner layer of equation 4: V [s_t, h*_t] + b."""
         features = self.to_features(torch.cat([states, context], dim=-1))
         return F.dropout(features, self.config.dropout, self.training)
 
-    def _log_p_vocab(self, states: Tensor, context: Tensor, targets: Tensor) -> Tensor:
-        """log p_vocab(y_t), [batch, tgt]. The costly output layer sees only steps that need it."""
-        needed = (targets != PAD) & (targets < self.vocab)
-        features = self._features(states[needed], context[needed])
-        output = self.output_weight, self.output_bias
-        if self.tuned:
-            found = fast.target_log_probability(features, *output, targets[needed])
-        else:
-            logits = F.linear(features, *output).to(self.v.dtype)
-            found = -F.cross_entropy(logits, targets[needed], reduction="none")
-        return found.new_full(targets.shape, LOG_ZERO).masked_scatter(needed, found)
+    def log_p_vocab(self, states: Tensor, context: Tensor, targets: Tensor) -> Tensor:
+        """Equation 4 for training: log P_vocab of each target, or LOG_ZERO for an OOV word."""
+        known = (targets != PAD) & (targets < self.vocab)  # The costly layer skips the others.
+        features = self.features(states[known], context[known])
+        logits = F.linear(features, self.output_weight, self.output_bias)
+        log_p = -F.cross_entropy(logits, targets[known], reduction="none")
+        return log_p.new_full(targets.shape, LOG_ZERO).masked_scatter(known, log_p)
 
-    def _extended_size(self, source: Tensor) -> int:
-        return max(int(source.max()) + 1, self.vocab)
+    def word_distribution(
+        self, encoded: Encoded, inputs: Tensor, states: Tensor, attention: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Equations 4, 5 and 9 for decoding: P(w) as [batch, tgt, ext], and p_gen."""
+        mechanisms, context = self.mechanisms, self.context(encoded, attention)
+        logits = F.linear(self.features(states, context), self.output_weight, self.output_bias)
+        p_vocab = logits.softmax(dim=-1)
+        if not self.config.pointer:
+            return p_vocab, torch.ones_like(p_vocab[..., 0])
+        p_gen = self.switch_logits(context, states, inputs).sigmoid()
+        pointer_attention, ext = mechanisms.pointer_head(attention), self.extended_size(encoded)
+        p_copy = mechanisms.copy_distribution(pointer_attention, encoded.source, ext)
+        return mechanisms.final_distribution(p_vocab, p_copy, p_gen), p_gen
 
-    def _known(self, ids: Tensor) -> Tensor:
-        """Words outside the vocabulary have no embedding: they enter as UNK."""
+    def extended_size(self, encoded: Encoded) -> int:
+        return max(int(encoded.source.max()) + 1, self.vocab)
+
+    def replace_oov(self, ids: Tensor) -> Tensor:
+        """Out-of-vocabulary (OOV) words have no embedding, so they enter the LSTMs as UNK."""
         return ids.masked_fill(ids >= self.vocab, UNK)
-
-    @torch.no_grad()
-    def _initialise(self) -> None:
-        paper = self.config.initialisation == "paper"
-        for layer in self.modules():
-            if isinstance(layer, nn.Linear):
-                nn.init.xavier_uniform_(layer.weight)
-                if layer.bias is not None:
-                    layer.bias.zero_()
-            elif isinstance(layer, nn.LSTM):
-                input_weight, state_weight, input_bias, state_bias = layer.parameters()
-                bound = 0.02 if paper else layer.hidden_size**-0.5
-                input_weight.uniform_(-bound, bound)
-                state_weight.uniform_(-bound, bound)
-                state_bias.zero_()
-                input_bias.zero_().chunk(4)[1].fill_(1)  # The forget gate starts open.
-        nn.init.xavier_uniform_(self.v.view(self.config.heads, -1))
-        small = [self.embedding.weight, self.output_weight]
-        if paper:
-            small += [self.start_hidden.weight, self.start_cell.weight]
-        else:
-            # The first guess is then the words' frequencies, which saves learning them.
-            self.output_bias.copy_(self.priors.clamp(min=1e-7).log())
-            self.output_bias[[UNK, END]] = math.log(0.02)
-        for weight in small:
-            weight.normal_(std=1e-4 if paper else 0.1)
-
-
-def _recur(lstm: nn.LSTM, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
-    """An LSTM in full precision even under autocast: many CPUs have no other."""
-    with torch.autocast("cuda" if inputs.is_cuda else "cpu", enabled=False):
-        return lstm(inputs, state and tuple(vector.to(inputs.dtype) for vector in state))
-
-
-def _reverse(vectors: Tensor, lengths: Tensor) -> Tensor:  # [batch, src, hidden]
-    """Each row backwards, its padding left at the end."""
-    positions = torch.arange(vectors.size(1), device=vectors.device)
-    mirrored = torch.where(
-        positions < lengths[:, None], lengths[:, None] - 1 - positions, positions
-    )
-    return vectors.gather(1, mirrored[..., None].expand_as(vectors))
-
-
-def _final_states(states: Tensor, lengths: Tensor) -> Tensor:  # [batch, hidden]
-    """Where each direction stopped: at the last word going right, at the first going left."""
-    ends = torch.stack([lengths - 1, torch.zeros_like(lengths)], dim=1)
-    positions = ends.repeat_interleave(states.size(-1) // 2, dim=1)
-    return states.gather(1, positions[:, None])[:, 0]

@@ -10,22 +10,26 @@ import torch
 from torch import Tensor
 
 from pgtutor import UserError
-from pgtutor.accelerated import model_for
+from pgtutor.batches import padded
+from pgtutor.beam_search import Hypothesis, beam_search
 from pgtutor.config import Config
-from pgtutor.corpora.batches import padded
-from pgtutor.corpora.suitability import doubt_about
-from pgtutor.decoding.beam import Hypothesis, beam_search
-from pgtutor.decoding.selection import best_sentences, word_chances
+from pgtutor.corpora.suitability import warning_about
 from pgtutor.decoding.trace import Trace, trace_fields
+from pgtutor.extensions.model import build_model
+from pgtutor.extensions.penalties import penalty_for
+from pgtutor.extensions.selection import best_sentences, word_chances
+from pgtutor.fast.beam import batched_beam_search
+from pgtutor.fast.dispatch import for_batched_search
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import Mechanisms
+from pgtutor.model import PointerGenerator
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.support.progress import log, progress
 from pgtutor.text import ExtendedVocabulary, article_tokens, detokenize
 from pgtutor.training.run_folder import RunFolder
 
 # Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
-TUNED_BATCH, PLAIN_BATCH = 1024, 192
+FAST_BATCH, PLAIN_BATCH = 1024, 192
 
 
 class Summary(Trace):
@@ -43,22 +47,24 @@ class Draft:
 
     tokens: list[str]
     p_gen: list[float]
-    doubt: str | None = None  # how its article does not suit the model
+    warning: str | None = None  # how its article does not suit the model
 
 
 class Summarizer:
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(
+        self, folder: Path, device: torch.device, model_class: type[PointerGenerator] | None = None
+    ) -> None:
         self.folder = RunFolder(folder)
-        self.description = self.folder.read_description()
+        self.run_config = self.folder.read_config()
         self.vocabulary = self.folder.read_vocabulary()
         with torch.random.fork_rng(devices=[]):
-            self.model = model_for(device, self.config.model, self.vocabulary)
+            self.model = build_model(self.config.model, self.vocabulary, model_class=model_class)
         self.folder.read_model(self.model)
         self.model.to(device).eval()
 
     @property
     def config(self) -> Config:
-        return self.description.config
+        return self.run_config.config
 
     @property
     def name(self) -> str:
@@ -70,7 +76,7 @@ class Summarizer:
         return self.folder.read_metrics()
 
     def __repr__(self) -> str:
-        return f"<Summarizer {self.name}: {self.description.preset} preset>"
+        return f"<Summarizer {self.name}: {self.run_config.preset} preset>"
 
     def using(self, **functions: Any) -> "Summarizer":
         """The same weights with your own functions in the place of these mechanisms."""
@@ -83,16 +89,14 @@ class Summarizer:
         return twin
 
     def summarize(self, text: str, **decoding: Any) -> Summary:
-        """`decoding` takes the fields of `DecodingConfig`, such as beam or max_length."""
+        """Summarise one article. `decoding` takes settings such as `beam` and `max_length`."""
         tokens, limit = _checked_tokens(text), self.config.model.max_source
         if len(tokens) > limit:
             log.info(f"The model reads the first {limit} of this article's {len(tokens):,} tokens.")
-        if doubt := doubt_about(tokens[:limit], self.vocabulary):
-            log.warning(f"The article {doubt}. Do not trust its summary.")
-        # For one article, loading the tuned kernels would take longer than they save.
-        plain = self.with_mechanisms(replace(self.model.mechanisms, plain=True))
-        ((_, extended, shown, best),) = plain._search([tokens[:limit]], decoding)
-        return Summary(text, **trace_fields(plain.model, extended, tokens[:limit], shown, best))
+        if warning := warning_about(tokens[:limit], self.vocabulary):
+            log.warning(f"The article {warning}. Do not trust its summary.")
+        ((_, extended, shown, best),) = self._search([tokens[:limit]], decoding)
+        return Summary(text, **trace_fields(self.model, extended, tokens[:limit], shown, best))
 
     def summarize_many(self, texts: Sequence[str], **decoding: Any) -> list[str]:
         """The text of each article's summary, decoded in batches."""
@@ -110,7 +114,7 @@ class Summarizer:
             index: Draft(
                 extended.decode(best.words),
                 best.p_gen[: len(best.words)],
-                doubt_about(sources[index], self.vocabulary),
+                warning_about(sources[index], self.vocabulary),
             )
             for index, extended, _, best in progress(found, total=len(texts), desc="Summarising")
         }
@@ -123,30 +127,45 @@ class Summarizer:
             raise UserError(f"{folder} already holds a model. Choose another folder.")
         target.write_model(self.model, half=True)
         target.write_metrics(self.history)
-        target.write_description(self.description, self.vocabulary)
+        target.write_config(self.run_config, self.vocabulary)
+
+    def rerank(self, source: Tensor, finished: list[Hypothesis]) -> Hypothesis:
+        """Choose among an article's finished hypotheses. A subclass can judge them differently."""
+        return finished[0]
 
     def _search(
         self, sources: list[list[str]], decoding: dict[str, Any]
     ) -> Iterator[tuple[int, ExtendedVocabulary, list[int], Hypothesis]]:
-        """For each article its index, its words, the positions shown, and the best summary."""
-        rules = replace(self.config, decoding=self.config.decoding.updated(**decoding)).decoding
+        """For each article: its index, its words, the positions shown, and the best summary."""
+        config = replace(self.config, decoding=self.config.decoding.updated(**decoding)).decoding
+        penalty = penalty_for(config, self.vocabulary)
+        # For one article, loading the fast path would take longer than it saves.
+        batched = for_batched_search(self.model, config) if len(sources) > 1 else None
+        hypotheses = PLAIN_BATCH if batched is self.model else FAST_BATCH
+        size = hypotheses // max(config.beam, 4) if batched else 1
         order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
-        roomy = self.model.tuned or self.model.v.is_cuda
-        size = (TUNED_BATCH if roomy else PLAIN_BATCH) // max(rules.beam, 4)
         for start in range(0, len(order), size):
             indices = order[start : start + size]
             articles = [sources[index] for index in indices]
-            shown = self._shown(articles, rules.select)
+            shown = self._shown(batched or self.model, articles, config.select)
             extended, source = self._encoded(
                 [[tokens[i] for i in own] for tokens, own in zip(articles, shown, strict=True)]
             )
-            best = beam_search(self.model, source, rules)
-            yield from zip(indices, extended, shown, best, strict=True)
+            if batched:
+                finished = batched_beam_search(batched, source, config, penalty)
+            else:
+                finished = [beam_search(self.model, source, config, penalty)]
+            yield from zip(
+                indices, extended, shown, map(self.rerank, source, finished), strict=True
+            )
 
-    def _shown(self, articles: list[list[str]], wanted: int) -> list[list[int]]:
+    def _shown(
+        self, model: PointerGenerator, articles: list[list[str]], wanted: int
+    ) -> list[list[int]]:
+        """The positions of each article that the decoder gets to see."""
         if not wanted:
             return [list(range(len(tokens))) for tokens in articles]
-        chances = word_chances(self.model, self._encoded(articles)[1]).tolist()
+        chances = word_chances(model, self._encoded(articles)[1]).tolist()
         return [best_sentences(*pair, wanted) for pair in zip(articles, chances, strict=True)]
 
     def _encoded(self, articles: list[list[str]]) -> tuple[list[ExtendedVocabulary], Tensor]:

@@ -8,10 +8,12 @@ import time
 
 import torch
 
+from pgtutor.batches import Batch, Example
 from pgtutor.config import ModelConfig
-from pgtutor.corpora.batches import Batch, Example
+from pgtutor.extensions.model import build_model
+from pgtutor.fast.beam import batched_beam_search
+from pgtutor.fast.dispatch import accelerate
 from pgtutor.mechanisms import TUNED
-from pgtutor.model import PointerGenerator
 from pgtutor.text import Vocabulary
 
 VOCABULARY = Vocabulary({f"w{i}": 40 - i for i in range(19)}, total=700)
@@ -31,11 +33,15 @@ TINY = {
 def small_model(mechanisms=TUNED, vocabulary=VOCABULARY, spread=0.5, **settings):
     """Large random weights, w_c among them, so that every part of the model matters."""
     sizes = {"embedding_size": 6, "hidden_size": 10, "attention_size": 12, "dropout": 0.0}
-    model = PointerGenerator(ModelConfig(**sizes | settings), vocabulary, mechanisms)
+    model = build_model(ModelConfig(**sizes | settings), vocabulary, mechanisms)
     for name, weight in model.named_parameters():
         generator = torch.Generator().manual_seed(sum(name.encode()))
         weight.data.normal_(std=spread, generator=generator)
-    return model.eval()
+    return accelerate(model.eval())
+
+
+def best_summaries(model, source, config):
+    return [finished[0] for finished in batched_beam_search(model, source, config)]
 
 
 def example(source, target=""):

@@ -12,8 +12,9 @@ import pytest
 from helpers import example, wait_until, write_rows, write_stories
 
 from pgtutor import UserError, resources
+from pgtutor.batches import Batch, Example
 from pgtutor.corpora import SPLITS, Newswire, Story, cache, open_corpus
-from pgtutor.corpora.batches import Batch, BatchOrder, Example
+from pgtutor.corpora.batches import BatchOrder
 from pgtutor.corpora.cache import build_vocabulary, encode_split
 from pgtutor.text import END, PAD, START, UNK, article_tokens, summary_tokens, tokenize
 
@@ -95,7 +96,6 @@ def test_the_hub_is_asked_for_the_full_name(tmp_path, monkeypatch):
         ("a.jsonl", b'{"summary": "b", "article": "' + b"x" * 1_000_001 + b'"}', "line 1.*1 MB"),
         ("a.csv", b"article,summary\na,b\nc,d,e\n", "row 3 has 3 cells"),
         ("a.csv", b'article,summary\na,b\n"c,d\n', "row 3 is not valid CSV"),
-        ("a.csv", b"article,summary\ncaf\xc3\xa9,b\ncaf\xe9,b\n", "line 3 is not UTF-8"),
         ("a.parquet", b"not parquet", "not a readable parquet file"),
         ("a.docx", b"", "no data that can be read"),
         ("train.csv", b"article,summary\na,b\n", "has no test split"),

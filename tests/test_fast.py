@@ -9,16 +9,16 @@ import numba
 import numpy as np
 import pytest
 import torch
-from helpers import gradients, ragged_batch, small_model
+from helpers import best_summaries, gradients, ragged_batch, small_model
 from torch.testing import assert_close
 
-from pgtutor import fast
 from pgtutor.config import DecodingConfig, TrainingConfig
-from pgtutor.decoding.beam import beam_search
 from pgtutor.fast import arithmetic, output
+from pgtutor.fast.attention import attend_in_turn
+from pgtutor.fast.cpu_model import CpuModel
 from pgtutor.mechanisms import PLAIN, TUNED
 from pgtutor.support.devices import using_threads
-from pgtutor.training.objective import objective
+from pgtutor.trainer import compute_loss
 
 SHAPES = {
     "ragged": ((13, 4), (1, 8), (35, 2), (9, 6), (21, 1)),
@@ -38,7 +38,7 @@ def assert_agree(tuned, exact, tolerance):
 
 
 def outcomes(model, batch):
-    loss = objective(model, batch, TrainingConfig())["loss"]
+    loss = compute_loss(model, batch, TrainingConfig())["loss"]
     return gradients(model, loss) | {"loss": loss.detach()}
 
 
@@ -50,7 +50,7 @@ def test_a_whole_step(threads, shape, heads, coverage, monkeypatch):
     monkeypatch.setattr(output, "CHUNK_WORDS", 7)
     batch, settings = ragged_batch(lengths=SHAPES[shape]), {"heads": heads, "coverage": coverage}
     model = small_model(TUNED, **settings)
-    assert model.tuned
+    assert isinstance(model, CpuModel)
     with using_threads(threads):
         tuned = outcomes(model, batch)
     assert_agree(tuned, outcomes(small_model(PLAIN, **settings).double(), batch), 1e-4)
@@ -80,7 +80,7 @@ def test_extreme_scores(coverage, layer, factor):
 def test_a_huge_key_and_query_that_cancel(size):
     keys, queries = size + torch.randn(1, 9, 4).clamp(-0.9, 0.9), torch.full((1, 3, 4), -size)
     v, mask, real = torch.randn(4), torch.ones(1, 9, dtype=bool), torch.ones(1, 3, dtype=bool)
-    attention, _ = fast.attend_in_turn(keys, queries, v, None, 1, mask, real)
+    attention, _ = attend_in_turn(keys, queries, v, None, 1, mask, real)
     assert_close(attention[:, 0], PLAIN.attention_scores(keys, queries, v).softmax(dim=-1))
 
 
@@ -88,7 +88,7 @@ def test_a_huge_key_and_query_that_cancel(size):
 def test_decoding(settings):
     source, rules = ragged_batch().source, DecodingConfig(min_length=3, max_length=12)
     tuned, plain = (
-        beam_search(small_model(path, **settings), source, rules) for path in (TUNED, PLAIN)
+        best_summaries(small_model(path, **settings), source, rules) for path in (TUNED, PLAIN)
     )
     for one, other in zip(tuned, plain, strict=True):
         assert one.ids == other.ids
@@ -113,7 +113,7 @@ def test_nan_is_not_hidden(coverage, layer):
 
 
 def test_a_second_backward_pass_is_refused_and_not_wrong():
-    loss = objective(small_model(), ragged_batch(), TrainingConfig())["loss"]
+    loss = compute_loss(small_model(), ragged_batch(), TrainingConfig())["loss"]
     loss.backward(retain_graph=True)
     with pytest.raises(RuntimeError, match="inplace operation"):
         loss.backward()
@@ -131,7 +131,7 @@ def test_summarize_loads_none_of_the_slow_imports():
 
 
 def test_kernels_are_compiled_once(monkeypatch):
-    code = "import pgtutor; pgtutor.load().summarize_many(['A ferry sank.'])"
+    code = "import pgtutor; pgtutor.load().summarize_many(['A ferry sank.'] * 2)"
     python(code)
     monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
     log = python(code)

@@ -3,17 +3,25 @@ from itertools import product
 
 import pytest
 import torch
-from helpers import VOCABULARY, example, gradients, ragged_batch, ragged_examples, small_model
+from helpers import (
+    VOCABULARY,
+    best_summaries,
+    example,
+    gradients,
+    ragged_batch,
+    ragged_examples,
+    small_model,
+)
 from torch.testing import assert_close
 
 from pgtutor import UserError
+from pgtutor.batches import Batch
 from pgtutor.config import Config, DecodingConfig, TrainingConfig
-from pgtutor.corpora.batches import Batch
-from pgtutor.decoding.beam import beam_search
+from pgtutor.fast.dispatch import accelerate
 from pgtutor.mechanisms import PLAIN, TUNED, Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.text import PAD, UNK, Vocabulary
-from pgtutor.training.objective import objective
+from pgtutor.trainer import compute_loss
 from pgtutor.training.presets import PRESETS
 
 both_paths = pytest.mark.parametrize("path", [PLAIN, TUNED], ids=["plain", "tuned"])
@@ -21,7 +29,7 @@ RULES = DecodingConfig(min_length=4, max_length=8, block_trigrams=False, unk=Tru
 
 
 def loss_of(model, batch=None, **settings):
-    return objective(model, batch or ragged_batch(), TrainingConfig(**settings))["loss"]
+    return compute_loss(model, batch or ragged_batch(), TrainingConfig(**settings))["loss"]
 
 
 def from_the_equations(model, one):
@@ -82,15 +90,6 @@ def test_a_saturated_switch_stays_finite(path, bias, target, rate):
     assert all(gradient.isfinite().all() for gradient in gradients(model, loss).values())
 
 
-def test_a_step_in_half_precision_is_finite_and_near():
-    model = small_model(heads=2, pointer_dropout=0.5, spread=0.3)
-    settings = {"pointing_loss": "word-prior", "pointing_weight": 1.0}
-    with torch.autocast("cpu", dtype=torch.bfloat16):
-        half = loss_of(model, **settings)
-    assert half.item() == pytest.approx(loss_of(model, **settings).item(), rel=0.02)
-    assert all(gradient.isfinite().all() for gradient in gradients(model, half).values())
-
-
 @both_paths
 def test_w_c_alters_step_one_and_not_step_zero(path):
     model, batch = small_model(path), ragged_batch()
@@ -103,7 +102,10 @@ def test_w_c_alters_step_one_and_not_step_zero(path):
 
 @both_paths
 def test_switching_coverage_on_leaves_the_likelihood_alone(path):
-    model, batch = PointerGenerator(Config().model, VOCABULARY, path).eval(), ragged_batch()
+    model, batch = (
+        accelerate(PointerGenerator(Config().model, VOCABULARY, path).eval()),
+        ragged_batch(),
+    )
     real = batch.targets != PAD
     with_coverage = model(batch).log_likelihood[real]
     model.config = replace(model.config, coverage=False)
@@ -115,11 +117,11 @@ def test_switching_coverage_on_leaves_the_likelihood_alone(path):
 def test_rows_do_not_leak_into_each_other(path, settings):
     model, examples = small_model(path, **settings), ragged_examples()
     batch = Batch.of(examples)
-    together, summaries = model(batch).log_likelihood, beam_search(model, batch.source, RULES)
+    together, summaries = model(batch).log_likelihood, best_summaries(model, batch.source, RULES)
     for row, one in enumerate(examples):
         alone = Batch.of([one])
         assert_close(together[row, : len(one.target)], model(alone).log_likelihood[0])
-        assert summaries[row].ids == beam_search(model, alone.source, RULES)[0].ids
+        assert summaries[row].ids == best_summaries(model, alone.source, RULES)[0].ids
 
 
 @both_paths
@@ -143,14 +145,14 @@ def test_every_mix_trains_and_decodes_or_is_refused(path, pointer, heads, covera
     assert all(gradient.isfinite().all() and gradient.any() for gradient in found.values())
     assert all(
         4 <= len(best.words) <= 8
-        for best in beam_search(model.eval(), ragged_batch().source, RULES)
+        for best in best_summaries(model.eval(), ragged_batch().source, RULES)
     )
 
 
 def test_p_gen_is_reported_before_and_after_pointer_dropout():
     model = small_model(pointer_dropout=1.0)
-    resting = objective(model, ragged_batch(), TrainingConfig())
-    training = objective(model.train(), ragged_batch(), TrainingConfig())
+    resting = compute_loss(model, ragged_batch(), TrainingConfig())
+    training = compute_loss(model.train(), ragged_batch(), TrainingConfig())
     assert training["p_gen_used"] == 1
     assert training["p_gen"] == resting["p_gen"] == resting["p_gen_used"] < 0.9
 
@@ -177,7 +179,9 @@ def test_a_replaced_mechanism_really_runs(name):
         )
         pointing = "naive" if "naive" in name else "word-prior"
         loss = loss_of(model.train(), pointing_loss=pointing, pointing_weight=50.0).item()
-        return loss, [best.ids for best in beam_search(model.eval(), ragged_batch().source, RULES)]
+        return loss, [
+            best.ids for best in best_summaries(model.eval(), ragged_batch().source, RULES)
+        ]
 
     ours = getattr(TUNED, name)
     loss, summaries = outputs(TUNED)

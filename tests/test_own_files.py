@@ -14,7 +14,7 @@ from saving import FORMS, csv_text, renamed, story_text, table, tf_record, workb
 import pgtutor
 from pgtutor import UserError, resources
 from pgtutor.cli import main
-from pgtutor.corpora import SPLITS, Newswire, open_corpus
+from pgtutor.corpora import SPLITS, Newswire, encodings, open_corpus
 from pgtutor.corpora.cache import build_vocabulary, encode_split
 from pgtutor.corpora.splitting import SeededSplits
 from pgtutor.support.progress import log
@@ -83,6 +83,25 @@ def test_any_encoding_and_line_end(tmp_path, way):
         assert read(written(tmp_path / name, RESAVED[way](text))) == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_at_the_end_of_a_long_file(tmp_path, warnings, encoding):
+    rows = [
+        {"article": "word " * 100_000, "highlights": "a"},
+        {"article": "café", "highlights": "b"},
+    ]
+    assert read(written(tmp_path / "a.csv", csv_text(rows).encode(encoding))) == tokens(rows)
+    assert ("Windows-1252" in warnings()) == (encoding == "cp1252")
+
+
+def test_a_file_of_mixed_encodings_is_never_read_in_silence(tmp_path, warnings, monkeypatch):
+    mixed = b"article,summary\ncaf\xc3\xa9,b\n" + b"one,two\n" * 20 + b"caf\xe9,b\n"
+    read(written(tmp_path / "a.csv", mixed))
+    assert "a.csv is not UTF-8" in warnings()
+    monkeypatch.setattr(encodings, "SAMPLE_BYTES", 100)
+    with pytest.raises(UserError, match="a.csv is not UTF-8 text"):
+        read(tmp_path / "a.csv")
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -98,7 +117,7 @@ def test_any_encoding_and_line_end(tmp_path, way):
 )
 def test_a_csv_as_it_is_really_saved(tmp_path, warnings, text, said):
     assert read(written(tmp_path / "a.csv", text)) == tokens(ROWS)
-    assert said in warnings()
+    assert said in warnings() if said else not warnings()
 
 
 def test_a_very_long_cell_and_named_columns(tmp_path):
@@ -162,9 +181,9 @@ def test_splits_by_folder_and_files_that_are_left_out(tmp_path, warnings):
     assert "Ignoring 1 files" in warnings()
 
 
-texts = st.text(st.characters(codec="utf-8", exclude_characters="\0\r"), max_size=40).map(
-    "x{}x".format
-)
+# A file in which control characters are common is refused as not being text.
+characters = st.characters(codec="utf-8", exclude_categories=["Cc"], include_characters="\t\n\x85")
+texts = st.text(characters, max_size=40).map("x{}x".format)
 one_line = texts.map(lambda text: " ".join(text.split()).replace("<", "").replace("@", ""))
 pairs = st.lists(
     st.fixed_dictionaries({"article": texts, "summary": one_line}), min_size=1, max_size=4
@@ -282,7 +301,7 @@ def test_text_that_does_not_suit_gets_a_warning(tmp_path, warnings, article, sai
     model.summarize(FERRY, max_length=5)
     assert not warnings()
     model.summarize(article, max_length=5)
-    assert said in warnings()
+    assert said in warnings() if said else not warnings()
     path = write_rows(tmp_path / "a.jsonl", [ROWS[0], {"article": article, "summary": article}])
     assert said in repr(pgtutor.evaluate(path, model, max_length=5))
     assert ("warnings" in pgtutor.evaluate(path, "lead3").report) == ("Latin" in said)

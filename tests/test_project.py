@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -12,15 +14,23 @@ import start
 from pgtutor import resources
 from pgtutor.config import Config, TrainingConfig
 from pgtutor.mechanisms import PLAIN
-from pgtutor.training.objective import objective
+from pgtutor.trainer import compute_loss
 
 # A module may import from its own layer's package and from any layer below.
+CORE = [
+    "trainer",
+    "beam_search",
+    "model",
+    "initialisation",
+    "batches",
+    "mechanisms",
+    "text",
+    "config",
+]
 LAYERS = [
     {"__main__"}, {"cli"}, {"classroom"}, {"study"}, {"api"}, {"summarizer"}, {"show"},
-    {"training"}, {"decoding", "metrics"},
-    {"accelerated"}, {"model"}, {"selector"}, {"corpora"}, {"fast"},
-    {"mechanisms"}, {"text"},
-    {"config", "devices", "resources"}, {"support"},
+    {"training"}, {"decoding", "metrics"}, {"fast"}, {"extensions"}, {"corpora"},
+    {"devices", "resources"}, {"support"}, *({name} for name in CORE),
 ]  # fmt: skip
 
 
@@ -29,11 +39,26 @@ def test_imports_run_one_way():
     package = resources.ROOT / "pgtutor"
     for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
         own = path.relative_to(package).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        tree = ast.parse(path.read_bytes())
+        tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
+        for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "pgtutor":
                 used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 for name in set(used) & set(depth) - {own}:
                     assert depth[name] > depth[own], f"{path} imports {name}"
+
+
+def test_the_core_loads_nothing_of_the_rest():
+    imports = "; ".join(f"import pgtutor.{name}" for name in CORE)
+    code = f"import sys; {imports}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {name.split(".")[1] for name in loaded if name.startswith("pgtutor.")} == set(CORE)
+
+
+def test_the_example_of_the_core_in_the_docs(capsys):
+    page = (resources.ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], {})
+    assert capsys.readouterr().out.endswith("['orla', 'sank', '.']\n")
 
 
 def test_every_setting_is_documented():
@@ -51,7 +76,7 @@ def test_links_in_the_docs_lead_somewhere():
 def test_the_benchmarks_slow_loop_is_the_same_model():
     model, batch = small_model(PLAIN, heads=2), ragged_batch()
     torch.testing.assert_close(
-        step_by_step_loss(model, batch), objective(model, batch, TrainingConfig())["nll"]
+        step_by_step_loss(model, batch), compute_loss(model, batch, TrainingConfig())["nll"]
     )
 
 

@@ -1,4 +1,4 @@
-"""The selector, the sentences that it chooses, favoured rows and the splice penalty."""
+"""The selector, the sentences that it chooses, oversampled rows and the splice penalty."""
 
 import math
 from collections import Counter
@@ -9,21 +9,21 @@ from helpers import TINY, VOCABULARY, ragged_batch, ragged_examples, small_model
 
 import pgtutor
 from pgtutor import UserError, resources
-from pgtutor.accelerated import AcceleratedModel
+from pgtutor.batches import Batch, padded
 from pgtutor.config import Config, TrainingConfig
 from pgtutor.corpora import Newswire, open_corpus
-from pgtutor.corpora.batches import Batch, padded
 from pgtutor.corpora.cache import build_vocabulary
-from pgtutor.decoding.rules import charge_splices, charge_starts
-from pgtutor.decoding.selection import best_sentences, word_chances
+from pgtutor.extensions.penalties import penalise_splices, penalise_starts
+from pgtutor.extensions.selection import best_sentences, word_chances
+from pgtutor.extensions.selector import taken_words, word_features
+from pgtutor.fast.cuda_model import CudaModel
 from pgtutor.mechanisms import PLAIN
 from pgtutor.metrics.overlap import novelty
-from pgtutor.selector import taken_words, word_features
 from pgtutor.show.viewer import summary_html
 from pgtutor.text import END, START, split_sentences
+from pgtutor.trainer import compute_loss
 from pgtutor.training import presets
 from pgtutor.training.data import TrainingData
-from pgtutor.training.objective import objective
 from pgtutor.training.phases import phases_of
 
 STOP = 4
@@ -63,7 +63,7 @@ def test_chances_depend_neither_on_the_batch_nor_on_the_path(heads):
 
 def test_the_selection_loss_is_added_with_its_weight_and_reaches_the_encoder():
     model, config = small_model(selector=True), TrainingConfig(selection_weight=3.0)
-    parts = objective(model, ragged_batch(), config)
+    parts = compute_loss(model, ragged_batch(), config)
     expected = parts["nll"] + parts["coverage"] + 3 * parts["selection"]
     torch.testing.assert_close(parts["loss"], expected)
     parts["selection"].backward()
@@ -71,9 +71,9 @@ def test_the_selection_loss_is_added_with_its_weight_and_reaches_the_encoder():
 
 
 def test_the_selector_never_makes_a_gpus_host_wait():
-    model = AcceleratedModel(small_model(selector=True).config, VOCABULARY).to("meta")
+    model = CudaModel(small_model(selector=True).config, VOCABULARY).to("meta")
     batch = Batch.of(ragged_examples(((5, 3), (3, 2)))).to(model.v.device)
-    assert objective(model, batch, TrainingConfig())["selection"].is_meta
+    assert compute_loss(model, batch, TrainingConfig())["selection"].is_meta
 
 
 def test_the_best_sentences_come_whole_in_order_and_without_repeats():
@@ -136,7 +136,7 @@ def test_selecting_needs_a_selector(finished_run):
 )
 def test_what_counts_as_a_splice(written, free):
     p_word, source = torch.ones(1, 1, 12), torch.tensor([[5, 6, 7, STOP, 8, 6, 9, STOP]])
-    charge_splices(p_word, torch.tensor([[[START, *written]]]), source, STOP, 2.0)
+    penalise_splices(p_word, torch.tensor([[[START, *written]]]), source, STOP, 2.0)
     assert p_word[0, 0].tolist() == pytest.approx(
         [math.exp(-2 * (w not in free)) for w in range(12)]
     )
@@ -148,7 +148,7 @@ def test_what_counts_as_a_splice(written, free):
 def test_what_counts_as_a_start_in_mid_sentence(written, free):
     """The article's last sentence starts with a word that this model cannot write."""
     p_word, source = torch.ones(1, 1, 12), torch.tensor([[5, 6, STOP, 8, 9, STOP, 12, 7, STOP]])
-    charge_starts(p_word, torch.tensor([[[START, *written]]]), source, STOP, 2.0)
+    penalise_starts(p_word, torch.tensor([[[START, *written]]]), source, STOP, 2.0)
     assert p_word[0, 0].tolist() == pytest.approx(
         [math.exp(-2 * (w not in free)) for w in range(12)]
     )
@@ -183,20 +183,24 @@ def outlets(tmp_path):
     return open_corpus(tmp_path)
 
 
-def test_favoured_rows_come_more_often_in_each_epoch(outlets):
-    config = Config().updated(favour="outlet=post", favour_times=3, batch_size=8)
+def test_oversampled_rows_come_more_often_in_each_epoch(outlets):
+    config = Config().updated(oversample="outlet=post", oversample_times=3, batch_size=8)
     vocabulary = build_vocabulary(outlets, 20)
-    batch = TrainingData(outlets, vocabulary, config).batch(phases_of(config)[0], 0)
+    batch = TrainingData(outlets, vocabulary, config).batch(
+        phases_of(config)[0], 0, torch.device("cpu")
+    )
     met = Counter(vocabulary.words[word] for word in batch.source[:, 0])
     assert met == {"one": 3, "two": 1, "three": 3, "four": 1}
 
 
-def test_favouring_no_row_is_a_mistake_unless_a_preset_asked(
+def test_oversampling_no_row_is_a_mistake_unless_a_preset_asked(
     outlets, tmp_path, monkeypatch, caplog
 ):
-    for favour, cause in (("outlet", "takes COLUMN=VALUE"), ("paper=post", "No training row")):
+    for oversample, cause in (("outlet", "takes COLUMN=VALUE"), ("paper=post", "No training row")):
         with pytest.raises(UserError, match=cause):
-            pgtutor.train(tmp_path / ".run", outlets, preset="toy", favour=favour, **TINY)
-    monkeypatch.setitem(presets.PRESETS, "toy", presets.PRESETS["toy"].updated(favour="paper=post"))
+            pgtutor.train(tmp_path / ".run", outlets, preset="toy", oversample=oversample, **TINY)
+    monkeypatch.setitem(
+        presets.PRESETS, "toy", presets.PRESETS["toy"].updated(oversample="paper=post")
+    )
     assert pgtutor.train(tmp_path / ".run", outlets, preset="toy", **TINY).history
     assert "all rows come equally often" in caplog.text

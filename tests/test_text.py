@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgtutor import resources
-from pgtutor.corpora.batches import Example
+from pgtutor.batches import Example
 from pgtutor.text import (
     END,
     UNK,

@@ -54,7 +54,7 @@ def test_what_a_run_leaves(finished_run):
         "model.safetensors",
         "resume.safetensors",
     }
-    assert json.loads((finished_run / "config.json").read_bytes())["format_version"] == 1
+    assert json.loads((finished_run / "config.json").read_bytes())["format_version"] == 2
     history = pgtutor.load(finished_run).history
     assert [(line["step"], line["phase"]) for line in history] == [
         (n, "base" if n <= 8 else "late") for n in range(1, 13)
@@ -82,14 +82,14 @@ CHANGES = {
     "curriculum": True, "max_target": 5, "coverage_weight": 0.0, "pointing_loss": "naive",
     "pointing_weight": 3.0, "validate_every": 3, "validation_size": 3, "seed": 7,
     "hard_switch": True, "scheduled_sampling": 1.0, "coverage_from_start": True,
-    "stop_gradient": False, "selector": True, "selection_weight": 1.0, "favour": "id=train-3",
-    "favour_times": 100,
+    "stop_gradient": False, "selector": True, "selection_weight": 1.0, "oversample": "id=train-3",
+    "oversample_times": 100,
 }  # fmt: skip
 NEEDS = {
     "pointing_weight": {"pointing_loss": "word-prior"},
     "stop_gradient": {"pointing_loss": "word-prior"},
     "selection_weight": {"selector": True},
-    "favour_times": {"favour": CHANGES["favour"]},
+    "oversample_times": {"oversample": CHANGES["oversample"]},
 }
 
 
@@ -223,11 +223,11 @@ def test_a_finished_run_is_left_alone_and_a_changed_one_refused(train, run_copy)
 
 
 def test_minutes_become_steps_once(small_data, tmp_path, monkeypatch):
-    from pgtutor.training import run
+    from pgtutor.training import phases, run
 
     settings = {key: value for key, value in TINY.items() if "steps" not in key}
-    clock = iter([0.0, run.TIMED_STEPS * 0.5])
-    monkeypatch.setattr(run, "clock", lambda device: next(clock))
+    clock = iter([0.0, run.TIMED_STEPS * 0.25] * 2)  # Each phase is timed.
+    monkeypatch.setattr(phases, "clock", lambda device: next(clock))
     for _ in range(2):  # A second timing would run the clock out.
         model = pgtutor.train(tmp_path / "a", small_data, preset="toy", minutes=0.125, **settings)
         assert model.config.training.steps == model.history[-1]["step"] == 15

@@ -1,15 +1,15 @@
 import pytest
 import torch
-from helpers import gradients, ragged_batch, ragged_examples, small_model
+from helpers import best_summaries, gradients, ragged_batch, ragged_examples, small_model
 from torch.testing import assert_close
 
 import pgtutor
+from pgtutor.batches import Batch, Example
 from pgtutor.config import DecodingConfig, TrainingConfig
-from pgtutor.corpora.batches import Batch, Example
-from pgtutor.decoding.beam import beam_search
+from pgtutor.extensions.scheduled_sampling import predictions
 from pgtutor.mechanisms import PLAIN, TUNED, pointing_losses, variants
 from pgtutor.text import PAD
-from pgtutor.training.objective import objective
+from pgtutor.trainer import compute_loss
 
 
 def test_the_gumbel_gate_opens_as_often_as_p_gen_says_and_sharpens_as_it_cools():
@@ -24,13 +24,15 @@ def test_a_hard_switch_decodes_hard_and_trains_soft(path):
     model, examples = small_model(path, hard_switch=True), ragged_examples()
     source = Batch.of(examples).source
     model.switch.bias.data -= small_model()(Batch.of(examples)).p_gen[:, 0].logit().mean()
-    found = beam_search(model, source, DecodingConfig(4, 5, 9, block_trigrams=False))
+    found = best_summaries(
+        model, source, DecodingConfig(min_length=5, max_length=9, block_trigrams=False)
+    )
     assert {value for best in found for value in best.p_gen} == {0, 1}
     for one, best in zip(examples, found, strict=True):
-        reading = model(Batch.of([Example(one.source, best.ids)]))
-        assert best.log_probs == pytest.approx(reading.log_likelihood[0].tolist(), abs=1e-4)
+        output = model(Batch.of([Example(one.source, best.ids)]))
+        assert best.log_probs == pytest.approx(output.log_likelihood[0].tolist(), abs=1e-4)
     model.temperature = 0.3
-    found = gradients(model, objective(model.train(), ragged_batch(), TrainingConfig())["loss"])
+    found = gradients(model, compute_loss(model.train(), ragged_batch(), TrainingConfig())["loss"])
     assert found["switch.bias"] != 0 and all(value.isfinite().all() for value in found.values())
 
 
@@ -46,7 +48,7 @@ def test_sampled_inputs_are_the_previous_steps_predictions():
 def test_predictions_are_the_likeliest_words(path):
     model, batch = small_model(path), ragged_batch()
     real = batch.targets != PAD
-    predicted = Batch(batch.source, batch.inputs, model.predictions(batch).where(real, PAD))
+    predicted = Batch(batch.source, batch.inputs, predictions(model, batch).where(real, PAD))
     best = model(predicted).log_likelihood
     for word in range(1, int(batch.source.max()) + 1):
         other = model(Batch(batch.source, batch.inputs, real * word)).log_likelihood

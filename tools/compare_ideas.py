@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from time import process_time
 from typing import Any
-from unittest.mock import patch
 
 import safetensors.torch
 import torch
@@ -20,9 +19,8 @@ from torch import Tensor
 
 import pgtutor
 from pgtutor import resources
-from pgtutor.config import DecodingConfig
-from pgtutor.corpora.batches import Batch, Example
-from pgtutor.decoding.beam import Hypothesis, finished_hypotheses
+from pgtutor.batches import Batch, Example
+from pgtutor.beam_search import Hypothesis
 from pgtutor.model import PointerGenerator
 from pgtutor.study import jobs
 from pgtutor.summarizer import Summarizer
@@ -36,13 +34,13 @@ NO_PENALTIES: dict[str, Any] = {"splice_penalty": 0.0, "start_penalty": 0.0}
 # Every training trial is decoded by these.
 TRIAL_RULES: dict[str, Any] = NO_PENALTIES | {"min_length": 55, "select": 70, "splice_penalty": 2.5}
 CONTROL: dict[str, Any] = {"preset": "laptop", "selector": True, "steps": 600}
-CONTROL |= {"favour": "outlet=dailymail", "favour_times": 3}
+CONTROL |= {"oversample": "outlet=dailymail", "oversample_times": 3}
 # Changes to the control. Where a step costs more or less, the steps make up for it.
 TRAINING: dict[str, dict[str, Any]] = {
     "control": {},
     "second-seed": {"seed": 1},
     "no-selector": {"selector": False, "steps": 630},
-    "no-favour": {"favour": ""},
+    "no-favour": {"oversample": ""},
     "no-curriculum": {"curriculum": False, "steps": 470},
     "longer-coverage": {"steps": 660, "late_steps": 330},
     "coverage-from-start": {"coverage_from_start": True, "steps": 550},
@@ -66,7 +64,7 @@ def with_length_penalty(
 def with_coverage_penalty(
     model: PointerGenerator, source: Tensor, endings: list[Hypothesis], beta: float
 ) -> list[float]:
-    """Gehrmann et al. (2018) charge for the attention that a position gets beyond 1."""
+    """Gehrmann et al. (2018) penalise the attention that a position gets beyond 1."""
     batch = Batch.of([Example(source[source != PAD].tolist(), one.ids) for one in endings])
     pointed = model(batch).attention[:, 0] * (batch.targets != PAD)[..., None]
     excess = (pointed.sum(dim=1) - 1).clamp(min=0).sum(dim=1).tolist()
@@ -93,21 +91,22 @@ DECODING: dict[str, dict[str, Any]] = {
 }
 
 
-@torch.no_grad()
-def search_and_judge(
-    model: PointerGenerator, source: Tensor, rules: DecodingConfig, judge: Judge
-) -> list[Hypothesis]:
-    """Beam search, with another judge of its finished summaries."""
-    found = zip(source, finished_hypotheses(model, source, rules), strict=True)
-    return [own[torch.tensor(judge(model, row, own)).argmax()] for row, own in found]
+class Reranking(Summarizer):
+    """A model whose finished summaries are judged by another score than beam search's own."""
+
+    def __init__(self, model: Summarizer, judge: Judge) -> None:
+        super().__init__(model.folder.path, model.model.v.device)
+        self.judge = judge
+
+    @torch.no_grad()
+    def rerank(self, source: Tensor, finished: list[Hypothesis]) -> Hypothesis:
+        return finished[torch.tensor(self.judge(self.model, source, finished)).argmax()]
 
 
 def score(model: Summarizer, judge: Judge | None = None, **rules: Any) -> dict[str, Any]:
-    evaluate = partial(pgtutor.evaluate, DATA, model, split="validation", sample=SAMPLE, **rules)
-    if judge is None:
-        return evaluate().report | {"machine": machine()}
-    with patch("pgtutor.summarizer.beam_search", partial(search_and_judge, judge=judge)):
-        return evaluate().report | {"machine": machine()}
+    model = Reranking(model, judge) if judge else model
+    evaluation = pgtutor.evaluate(DATA, model, split="validation", sample=SAMPLE, **rules)
+    return evaluation.report | {"machine": machine()}
 
 
 def try_training(name: str) -> None:
@@ -117,7 +116,7 @@ def try_training(name: str) -> None:
     def watch(history: list[dict[str, Any]]) -> None:
         clock.append(process_time())  # From the first line on, which leaves out the encoding.
         if name == "control" and history[-1]["phase"] == "late":
-            snapshots.append(safetensors.torch.load(folder.resume_file.read_bytes()))
+            snapshots.append(safetensors.torch.load(folder.checkpoint_file.read_bytes()))
 
     model = pgtutor.train(
         folder.path,

@@ -4,26 +4,24 @@ import os
 import platform
 import shutil
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator
 from importlib.metadata import PackageNotFoundError, version
+from itertools import groupby
 
 import numpy as np
 import torch
 
 from pgtutor import UserError, api, resources
-from pgtutor.accelerated import model_for
+from pgtutor.batches import Batch, Example
 from pgtutor.config import Config
 from pgtutor.corpora import open_corpus
-from pgtutor.corpora.batches import Batch, Example
+from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
-from pgtutor.support.devices import clock, machine
+from pgtutor.support.devices import machine
 from pgtutor.text import Vocabulary
 from pgtutor.training.data import TrainingData
-from pgtutor.training.loop import train_step
 from pgtutor.training.phases import Phase, phases_of
 from pgtutor.training.presets import PRESETS
-from pgtutor.training.team import ALONE, Solo
 
 SUMMARY_TOKENS, NEWSWIRE_TOKENS = 55, 85  # typical of a summary, and of a whole newswire report
 
@@ -102,14 +100,11 @@ def training_seconds(config: Config, longest: int, device: torch.device) -> floa
     data, total = _RandomWords(vocabulary, longest), 0.0
     reuse_freed_memory()
     with torch.random.fork_rng(devices=[]):
-        model = model_for(device, config.model, vocabulary).to(device)
+        model = build_model(config.model, vocabulary).to(device)
         for phase in phases_of(config):
-            optimizer, step = phase.new_optimizer(model), phase.steps.start
-            for count in Counter(map(phase.max_source, phase.steps)).values():
-                train_step(model, optimizer, data, phase, step)  # to warm up
-                started = clock(device)
-                train_step(model, optimizer, data, phase, step)
-                total, step = total + count * (clock(device) - started), step + count
+            for _, steps in groupby(phase.steps, phase.max_source):
+                first, *others = steps
+                total += (1 + len(others)) * phase.seconds_for(model, data, [first])
     return total
 
 
@@ -117,8 +112,8 @@ class _RandomWords(TrainingData):
     def __init__(self, vocabulary: Vocabulary, longest: int) -> None:
         self.priors, self.longest, self.earlier_steps = vocabulary.priors(), longest, 0
 
-    def batch(self, phase: Phase, step: int, team: Solo = ALONE) -> Batch:
+    def batch(self, phase: Phase, step: int, device: torch.device) -> Batch:
         src = min(phase.max_source(step), self.longest)
         shape = phase.training.batch_size, src + SUMMARY_TOKENS
         rows = np.random.default_rng(step).choice(len(self.priors), shape, p=self.priors)
-        return Batch.of([Example(row[:src], row[src:]) for row in rows])
+        return Batch.of([Example(row[:src], row[src:]) for row in rows]).to(device)

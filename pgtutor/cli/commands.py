@@ -11,7 +11,6 @@ from typing import Any
 
 import pgtutor
 from pgtutor import UserError
-from pgtutor.config import parse_setting
 
 
 def summarize(
@@ -30,7 +29,7 @@ def summarize(
 
 def train(out: str, assignments: Sequence[str] = (), **options: Any) -> None:
     """Train a model, or resume its training."""
-    for key, value in map(parse_setting, assignments):
+    for key, value in map(_parse_setting, assignments):
         if key in options and options[key] != value:
             raise UserError(f"{key} is given twice, as {options[key]} and as {value}.")
         options[key] = value
@@ -69,7 +68,7 @@ def study(
     else:
         columns = options.pop("article_column", None), options.pop("summary_column", None)
         corpus = open_corpus(options.pop("data", "newswire"), *columns)
-        print(run_study(out, corpus, settings=dict(map(parse_setting, assignments)), **options))
+        print(run_study(out, corpus, settings=dict(map(_parse_setting, assignments)), **options))
 
 
 def lab(folder: str = "pgtutor-lessons", browser: bool = True) -> None:
@@ -110,3 +109,20 @@ def grade(source: str, submissions: str, out: str, **options: Any) -> None:
     statuses = Counter(each.status for each in run.grade(source, submissions, out, **options))
     print(", ".join(f"{status}: {count}" for status, count in statuses.items()), file=sys.stderr)
     print(Path(out) / "grades.csv")
+
+
+def _parse_setting(assignment: str) -> tuple[str, Any]:
+    """Read KEY=VALUE, and give the value the type of that setting."""
+    from pgtutor.config import Config, known_settings
+
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise UserError(f"--set takes KEY=VALUE, not '{assignment}'.")
+    defaults = Config().settings()
+    (key,) = known_settings({key.strip().replace("-", "_"): text}, defaults)
+    kind = type(defaults[key])
+    try:
+        return key, {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise UserError(f"{key} must be {wanted}, not '{text}'.") from None

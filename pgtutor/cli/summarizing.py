@@ -84,8 +84,8 @@ def _drafted(
     if len(stories) < WORTH_TUNING:
         summarizer = summarizer.with_mechanisms(PLAIN)
     drafts = summarizer.draft(articles, **decoding)
-    for doubt in tally("article", [d.doubt for d in drafts], [story.id for story in stories]):
-        log.warning(doubt)
+    for warning in tally("article", [d.warning for d in drafts], [story.id for story in stories]):
+        log.warning(warning)
     return [
         {"summary": detokenize(draft.tokens, article), "tokens": draft.tokens, "p_gen": draft.p_gen}
         for draft, article in zip(drafts, articles, strict=True)

@@ -14,7 +14,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from pgtutor import UserError, resources
-from pgtutor.corpora.batches import Example
+from pgtutor.batches import Example
 from pgtutor.corpora.columns import plain_name
 from pgtutor.corpora.corpus import Corpus
 from pgtutor.support.progress import log, progress

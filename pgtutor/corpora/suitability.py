@@ -17,7 +17,7 @@ def is_other_script(text: str) -> bool:
     return 2 * sum(latin) < len(latin)
 
 
-def doubt_about(tokens: list[str], vocabulary: Vocabulary) -> str | None:
+def warning_about(tokens: list[str], vocabulary: Vocabulary) -> str | None:
     """What is odd about an article, in words that follow "The article"."""
     words = [token for token in tokens if any(map(str.isalpha, token))]
     unknown = sum(word not in vocabulary for word in words) > MOST_UNKNOWN * len(words)
@@ -28,13 +28,13 @@ def doubt_about(tokens: list[str], vocabulary: Vocabulary) -> str | None:
     return "has many words that the model does not know" if unknown else None
 
 
-def tally(subject: str, doubts: Sequence[str | None], names: Sequence[str]) -> list[str]:
-    """A sentence for each kind of doubt, given one doubt or None for each name."""
+def tally(subject: str, warnings: Sequence[str | None], names: Sequence[str]) -> list[str]:
+    """A sentence for each kind of warning, given one warning or None for each name."""
     found: dict[str, list[str]] = {}
-    for doubt, name in zip(doubts, names, strict=True):
-        if doubt:
-            found.setdefault(doubt, []).append(name)
+    for warning, name in zip(warnings, names, strict=True):
+        if warning:
+            found.setdefault(warning, []).append(name)
     return [
-        f"In {len(odd):,} of {len(names):,} cases, the first '{odd[0]}', the {subject} {doubt}."
-        for doubt, odd in found.items()
+        f"In {len(odd):,} of {len(names):,} cases, the first '{odd[0]}', the {subject} {warning}."
+        for warning, odd in found.items()
     ]

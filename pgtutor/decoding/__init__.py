@@ -1,1 +1,1 @@
-"""Beam search, and the trace of what the model did for each word."""
+"""What the model did for each word of a summary."""

@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pgtutor.corpora.batches import Batch, Example
-from pgtutor.decoding.beam import Hypothesis
+from pgtutor.batches import Batch, Example
+from pgtutor.beam_search import Hypothesis
 from pgtutor.mechanisms.copying import target_copy_probability
 from pgtutor.model import PointerGenerator
 from pgtutor.text import ExtendedVocabulary, detokenize
@@ -49,11 +49,13 @@ def trace_fields(
     """Feed the summary back in to see its attention: cheaper than keeping every hypothesis's."""
     words, device = best.words, model.v.device
     batch = Batch.of([Example(extended.encode(source[i] for i in shown), words)]).to(device)
-    reading = model(batch)
-    pointed = reading.attention[:, 0]
-    by_pointer = (1 - reading.p_gen) * target_copy_probability(pointed, batch.source, batch.targets)
-    copied = (by_pointer / reading.log_likelihood.exp().clamp(min=1e-37)).clamp(max=1)
-    summed = torch.nn.functional.pad(pointed.cumsum(dim=1), (0, 0, 1, -1))
+    output = model(batch)
+    pointer_attention = output.attention[:, 0]
+    by_pointer = (1 - output.p_gen) * target_copy_probability(
+        pointer_attention, batch.source, batch.targets
+    )
+    copied = (by_pointer / output.log_likelihood.exp().clamp(min=1e-37)).clamp(max=1)
+    summed = torch.nn.functional.pad(pointer_attention.cumsum(dim=1), (0, 0, 1, -1))
 
     def over_the_article(weights: Tensor) -> NDArray[np.float32]:
         whole = np.zeros((*weights.shape[1:-1], len(source)), dtype=np.float32)
@@ -66,7 +68,7 @@ def trace_fields(
         "log_probs": best.log_probs[: len(words)],
         "p_gen": best.p_gen[: len(words)],
         "copied": copied[0].tolist(),
-        "attention": over_the_article(reading.attention),
-        "coverage": over_the_article(summed if reading.coverage is None else reading.coverage),
+        "attention": over_the_article(output.attention),
+        "coverage": over_the_article(summed if output.coverage is None else output.coverage),
         "shown": shown,
     }

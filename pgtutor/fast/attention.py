@@ -31,10 +31,10 @@ def attend_in_turn(
     w_c: Tensor | None,  # [hidden]  None without coverage
     heads: int,
     source_mask: Tensor,  # [batch, src]
-    real: Tensor,  # [batch, tgt]
+    target_mask: Tensor,  # [batch, tgt]
 ) -> tuple[Tensor, Tensor | None]:  # [batch, heads, tgt, src] and [batch, tgt, src]
     """Attention at every real step and the coverage that it met. Both are zero on padding."""
-    lengths = source_mask.sum(dim=1), real.sum(dim=1)
+    lengths = source_mask.sum(dim=1), target_mask.sum(dim=1)
     attention, coverage = _Attention.apply(*_inputs(keys, queries, v, w_c), *lengths, heads)
     return attention, None if w_c is None else coverage
 

@@ -33,10 +33,13 @@ def compiled(function: Function) -> Function:
     return torch.compile(function, dynamic=True)
 
 
-def _fused(function: Function) -> Function:
+def fused(function: Function) -> Function:
+    """A decorator: the function is compiled when its tensors are on a card that allows it."""
+
     @wraps(function)
-    def call(first: Tensor, *rest: Any) -> Tensor:
-        return (compiled(function) if may_compile(first) else function)(first, *rest)
+    def call(*arguments: Any) -> Any:
+        tensor = next(filter(torch.is_tensor, arguments))
+        return (compiled(function) if may_compile(tensor) else function)(*arguments)
 
     return call
 
@@ -47,33 +50,33 @@ def _tanh(keys: Tensor, queries: Tensor, coverage: Tensor | None, w_c: Tensor | 
     return (total if coverage is None or w_c is None else total + coverage * w_c).tanh()
 
 
-@_fused
+@fused
 def _scores(v: Tensor, *inside: Any) -> Tensor:
     return (_tanh(*inside) * v).sum(dim=4, keepdim=True)
 
 
 # One function a gradient: had they shared the tanh, a compiler might have stored it.
-@_fused
+@fused
 def _d_v(g: Tensor, *inside: Any) -> Tensor:
     return (g * _tanh(*inside)).sum(dim=(0, 2, 3), keepdim=True)
 
 
-@_fused
+@fused
 def _d_keys(g: Tensor, v: Tensor, *inside: Any) -> Tensor:
     return (g * v * (1 - _tanh(*inside) ** 2)).sum(dim=2, keepdim=True)
 
 
-@_fused
+@fused
 def _d_queries(g: Tensor, v: Tensor, *inside: Any) -> Tensor:
     return (g * v * (1 - _tanh(*inside) ** 2)).sum(dim=3, keepdim=True)
 
 
-@_fused
+@fused
 def _d_coverage(g: Tensor, v: Tensor, *inside: Any) -> Tensor:
     return (g * v * (1 - _tanh(*inside) ** 2) * inside[3]).sum(dim=(1, 4), keepdim=True)
 
 
-@_fused
+@fused
 def _d_w_c(g: Tensor, v: Tensor, *inside: Any) -> Tensor:
     return (g * v * (1 - _tanh(*inside) ** 2) * inside[2]).sum(dim=(0, 2, 3), keepdim=True)
 

@@ -61,25 +61,27 @@ class _Recurrence(torch.autograd.Function):
         states = large_empty(batch, length, directions, size)
         # For each real token, in the order visited: the four gates, then the cell and hidden
         # vectors before it. Without gradients each row writes over one line of its own.
-        trail = large_empty(directions, int(lengths.sum()) if keep else batch, 6 * size)
+        activations = large_empty(directions, int(lengths.sum()) if keep else batch, 6 * size)
         groups = _row_groups(batch, directions)
         given = table, cut_into_panels(weight.mT), hidden, cell, slots, lengths, groups, keep
-        _forward(directions * (len(groups) - 1), given, (states, trail))
-        ctx.save_for_backward(weight, slots, lengths, trail)
+        _forward(directions * (len(groups) - 1), given, (states, activations))
+        ctx.save_for_backward(weight, slots, lengths, activations)
         ctx.table_shape = table.shape
         return states
 
     @staticmethod
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
-        weight, slots, lengths, trail = ctx.saved_tensors
+        weight, slots, lengths, activations = ctx.saved_tensors
         batch, _, directions, size = d_states.shape
         groups = _row_groups(batch, directions)
         d_tables = large_empty(len(groups) - 1, *ctx.table_shape).zero_()
         d_hidden, d_cell = (torch.zeros(directions, batch, size) for _ in range(2))
         given = cut_into_panels(weight), slots, lengths, groups, d_states.contiguous()
-        _backward(directions * len(d_tables), given, (trail, d_tables, d_hidden, d_cell))
-        torch.autograd.graph.increment_version(trail)  # The gates have become their gradients.
-        d_weight = trail[..., : 4 * size].mT @ trail[..., 5 * size :]
+        _backward(directions * len(d_tables), given, (activations, d_tables, d_hidden, d_cell))
+        torch.autograd.graph.increment_version(
+            activations
+        )  # The gates have become their gradients.
+        d_weight = activations[..., : 4 * size].mT @ activations[..., 5 * size :]
         return sum(d_tables[1:], d_tables[0]), d_weight, d_hidden, d_cell, None, None, None
 
 
@@ -148,7 +150,7 @@ def _parts(saved: Any, n: int) -> Any:
 @kernel
 def _forward(task: int, given: Any, wanted: Any) -> None:
     table, panels, start_hidden, start_cell, slots, all_lengths, groups, keep = given
-    states, trail = wanted
+    states, activations = wanted
     directions, _, size = start_hidden.shape
     group, d = divmod(task, directions)
     first, lengths = groups[group], all_lengths[groups[group] : groups[group + 1]]
@@ -165,7 +167,7 @@ def _forward(task: int, given: Any, wanted: Any) -> None:
         for r in range(len(lengths)):
             if step < lengths[r]:
                 b, at = first + r, lengths[r] - 1 - step if d else step
-                saved, line = trail[d, line if keep else b], line + 1
+                saved, line = activations[d, line if keep else b], line + 1
                 _step_forward(table[slots[b, at], d], from_state[r], hidden[r], cell[r], saved)
                 copy(hidden[r], states[b, at, d])
 
@@ -173,7 +175,7 @@ def _forward(task: int, given: Any, wanted: Any) -> None:
 @kernel
 def _backward(task: int, given: Any, wanted: Any) -> None:
     panels, slots, all_lengths, groups, d_states = given
-    trail, d_tables, d_start_hidden, d_cell = wanted
+    activations, d_tables, d_start_hidden, d_cell = wanted
     directions, _, size = d_cell.shape
     group, d = divmod(task, directions)
     first, lengths = groups[group], all_lengths[groups[group] : groups[group + 1]]
@@ -186,7 +188,7 @@ def _backward(task: int, given: Any, wanted: Any) -> None:
             if step < lengths[r]:
                 b, at = first + r, lengths[r] - 1 - step if d else step
                 line -= 1
-                saved, gates = trail[d, line], d_gates[r]
+                saved, gates = activations[d, line], d_gates[r]
                 _step_backward(saved, d_states[b, at, d], d_hidden[r], d_cell[d, b], gates)
                 d_word = d_tables[group, slots[b, at], d]
                 for j in range(4 * size):

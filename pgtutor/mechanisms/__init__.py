@@ -1,7 +1,9 @@
-"""The mechanisms, one file a lesson, and the bundle in which the model receives them.
+"""The model's formulas as functions on tensors. Equation numbers are those of See et al. (2017).
 
-Shapes are written [batch, src, tgt, heads, hidden, vocab, ext]: articles, their positions, summary
-steps, attention heads, any vector's width, the vocabulary, and the vocabulary with its extension.
+Shape comments name the axes: `batch` (articles), `src` (an article's positions), `tgt` (a summary's
+steps), `heads`, `hidden` (the width of any vector), `vocab`, and `ext` (the extended vocabulary:
+the vocabulary and then the article's out-of-vocabulary words). In beam search, `beam` (an
+article's hypotheses) takes the place of `tgt`.
 """
 
 from collections.abc import Callable
@@ -26,7 +28,7 @@ Mechanism = Callable[..., Tensor]
 
 @dataclass(frozen=True)
 class Mechanisms:
-    """The functions that training and beam search call. Any of them can be a learner's own."""
+    """The functions that the model calls. `replace` puts your own in the place of any of them."""
 
     attention_scores: Mechanism = attention.attention_scores
     attention_weights: Mechanism = attention.attention_weights
@@ -47,10 +49,10 @@ class Mechanisms:
     reachable_targets: Mechanism = pointer_dropout.reachable_targets
     naive_pointing_loss: Mechanism = pointing_losses.naive_pointing_loss
     word_prior_loss: Mechanism = pointing_losses.word_prior_loss
-    hard_switch: Mechanism = variants.hard_switch
+    hard_switch: Mechanism = variants.hard_switch  # Only `extensions/` calls these two.
     sampled_inputs: Mechanism = variants.sampled_inputs
     unstopped_word_prior_loss: Mechanism = variants.unstopped_word_prior_loss
-    plain: bool = False  # True keeps to these very functions even if none has been replaced
+    plain: bool = False  # True turns the fast path off, even if no function has been replaced.
 
     @classmethod
     def names(cls) -> list[str]:
@@ -67,9 +69,9 @@ class Mechanisms:
 
     @property
     def tuned(self) -> bool:
-        """Whether `pgtutor.fast` may stand in. It may not once anything has been replaced."""
+        """Whether `pgtutor/fast/`, which computes the same values sooner, may be used."""
         return self == TUNED
 
 
-TUNED = Mechanisms()
-PLAIN = Mechanisms(plain=True)
+TUNED = Mechanisms()  # the default, which allows the fast path
+PLAIN = Mechanisms(plain=True)  # the same functions, never replaced by the fast path

@@ -9,7 +9,7 @@ def attention_scores(
     queries: Tensor,  # [batch, tgt, hidden]  W_s s_t
     v: Tensor,  # [hidden]
 ) -> Tensor:  # [batch, tgt, src]
-    """e_ti = v . tanh(W_h h_i + W_s s_t + b)"""
+    """Equation 1: e_ti = v . tanh(W_h h_i + W_s s_t + b_attn)"""
     return torch.tanh(keys[:, None, :, :] + queries[:, :, None, :]) @ v
 
 
@@ -17,7 +17,7 @@ def attention_weights(
     scores: Tensor,  # [batch, tgt, src]
     source_mask: Tensor,  # [batch, src]  False on padding
 ) -> Tensor:  # [batch, tgt, src]
-    """a_t = softmax(e_t) over the real positions."""
+    """Equation 2: a_t = softmax(e_t) over the real positions."""
     # Mask first: a high score on padding would otherwise leave nothing for the real words.
     return scores.masked_fill(~source_mask[:, None, :], -torch.inf).softmax(dim=-1)
 
@@ -26,5 +26,5 @@ def context_vectors(
     attention: Tensor,  # [batch, tgt, src]
     states: Tensor,  # [batch, src, hidden]
 ) -> Tensor:  # [batch, tgt, hidden]
-    """h*_t = sum_i a_ti h_i"""
+    """Equation 3: h*_t = sum_i a_ti h_i"""
     return attention @ states

@@ -8,7 +8,7 @@ def next_coverage(
     coverage: Tensor,  # [batch, tgt, src]  c_t, zero at the first step
     attention: Tensor,  # [batch, tgt, src]  a_t
 ) -> Tensor:  # [batch, tgt, src]  c_(t+1)
-    """c_t = the sum of a_u for u < t. A step's own attention counts only from the next step on."""
+    """Equation 10: c_t = the sum of a_u for u < t, so attention counts from the next step on."""
     return coverage + attention
 
 
@@ -19,7 +19,7 @@ def coverage_scores(
     coverage: Tensor,  # [batch, tgt, src]
     w_c: Tensor,  # [hidden]
 ) -> Tensor:  # [batch, tgt, src]
-    """e_ti = v . tanh(W_h h_i + W_s s_t + w_c c_ti + b)"""
+    """Equation 11: e_ti = v . tanh(W_h h_i + W_s s_t + w_c c_ti + b_attn)"""
     return torch.tanh(keys[:, None, :, :] + queries[:, :, None, :] + coverage[..., None] * w_c) @ v
 
 
@@ -27,5 +27,5 @@ def coverage_loss(
     attention: Tensor,  # [batch, tgt, src]
     coverage: Tensor,  # [batch, tgt, src]
 ) -> Tensor:  # [batch, tgt]
-    """cover_t = sum_i min(a_ti, c_ti): the part of this step's attention that was spent before."""
+    """Equation 12: covloss_t = sum_i min(a_ti, c_ti), which penalises repeated attention."""
     return torch.minimum(attention, coverage).sum(dim=-1)

@@ -1,4 +1,4 @@
-"""Several heads: cut attention into slices that look at different words, one of which copies."""
+"""Multi-head attention (Point-less): each head attends on its own, and the first one copies."""
 
 from torch import Tensor
 
@@ -15,12 +15,12 @@ def split_heads(
 def merge_heads(
     contexts: Tensor,  # [batch, heads, tgt, hidden / heads]
 ) -> Tensor:  # [batch, tgt, hidden]
-    """Lay the heads' contexts end to end: the generator hears from all of them."""
+    """Concatenate the heads' context vectors, so that the generator can use all of them."""
     return contexts.transpose(1, 2).flatten(start_dim=2)
 
 
 def pointer_head(
     attention: Tensor,  # [batch, heads, tgt, src]
 ) -> Tensor:  # [batch, tgt, src]
-    """The first head alone copies, and alone feeds coverage."""
+    """The attention of the first head, the only one that is used for copying and coverage."""
     return attention[:, 0]

@@ -1,4 +1,4 @@
-"""Pointer dropout: now and then, make the generator write a whole summary unaided."""
+"""Pointer dropout (Point-less): in training, turn the pointer off for some whole summaries."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ def draw_dropped(
     targets: Tensor,  # [batch, tgt]
     rate: float,
 ) -> Tensor:  # [batch]  True where the pointer is off
-    """One draw for each summary, not for each word."""
+    """Choose the summaries to write without the pointer: one draw a summary, not one a word."""
     return torch.rand(len(targets), device=targets.device) < rate
 
 
@@ -27,5 +27,5 @@ def reachable_targets(
     dropped: Tensor,  # [batch]
     vocab: int,
 ) -> Tensor:  # [batch, tgt]
-    """A word that only the pointer can write has no probability without it: ask for UNK."""
+    """Without the pointer an OOV word has probability 0, so its target becomes UNK."""
     return targets.masked_fill(dropped[:, None] & (targets >= vocab), UNK)

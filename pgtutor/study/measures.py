@@ -9,6 +9,7 @@ import torch
 
 from pgtutor.corpora import Story
 from pgtutor.corpora.batches import Batch, Example
+from pgtutor.fast.dispatch import accelerate
 from pgtutor.metrics.divergence import head_divergence
 from pgtutor.metrics.evaluation import Evaluation
 from pgtutor.metrics.overlap import novelty
@@ -36,7 +37,7 @@ def measure_model(
         "high_p_gen_sentences": _high_p_gen_sentences([(rows[i], stories[i]) for i in picks]),
         "parameters": sum(weight.numel() for weight in model.model.parameters()),
         "settings": model.config.settings(),
-        "earlier_steps": model.description.earlier_steps,
+        "earlier_steps": model.run_config.earlier_steps,
         "curve": model.history,
     }
     if vert:
@@ -73,7 +74,9 @@ def measure_heads(
         )
         batch = Batch.of([Example.encode(*pair, several.vocabulary, *limits) for pair in texts])
         batch = batch.to(several.model.v.device)
-        attention = torch.cat([each.model(batch).attention for each in (several, single)], dim=1)
+        attention = torch.cat(
+            [accelerate(each.model)(batch).attention for each in (several, single)], dim=1
+        )
         matrices.append(head_divergence(attention, batch.targets != PAD).cpu())
     kl = torch.cat(matrices).numpy()
     return {"n": len(kl), "kl": kl.mean(axis=0).round(4).tolist()}, {"kl": kl}

@@ -1,17 +1,23 @@
 """The batches that a run trains and validates on."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
+import torch
 
 from pgtutor import UserError
+from pgtutor.batches import Batch
 from pgtutor.config import Config
 from pgtutor.corpora import Corpus
-from pgtutor.corpora.batches import Batch, BatchOrder
+from pgtutor.corpora.batches import BatchOrder
 from pgtutor.corpora.cache import encode_split, rows_with
 from pgtutor.corpora.suitability import MOST_UNKNOWN
 from pgtutor.support.progress import log
 from pgtutor.text import Vocabulary
-from pgtutor.training.phases import Phase
-from pgtutor.training.team import ALONE, Solo
+from pgtutor.training.distributed import shard
+
+if TYPE_CHECKING:
+    from pgtutor.training.phases import Phase
 
 VALIDATION_BATCH = 16
 
@@ -38,12 +44,14 @@ class TrainingData:
             chosen = random.permutation(len(split))[: min(size, max(len(split) // 20, 1))]
             self.rows = np.delete(self.rows, chosen)
             log.warning(f"{corpus.name} has no validation split: holding out {len(chosen)} rows.")
-        self.articles, self.favoured = len(self.rows), 0
-        if config.training.favour:
-            wanted = rows_with(corpus, "train", *config.training.favour.split("=", 1))
+        self.articles, self.oversampled = len(self.rows), 0
+        if config.training.oversample:
+            wanted = rows_with(corpus, "train", *config.training.oversample.split("=", 1))
             again = self.rows[wanted[self.rows]]
-            self.favoured = len(again)
-            self.rows = np.concatenate([self.rows, *[again] * (config.training.favour_times - 1)])
+            self.oversampled = len(again)
+            self.rows = np.concatenate(
+                [self.rows, *[again] * (config.training.oversample_times - 1)]
+            )
         examples = sorted(split.take(chosen), key=lambda example: len(example.source))
         starts = range(0, len(examples), VALIDATION_BATCH)
         self.validation = [Batch.of(examples[i : i + VALIDATION_BATCH]) for i in starts]
@@ -54,12 +62,17 @@ class TrainingData:
                 "keeps its vocabulary. Training without --init may do better."
             )
 
-    def batch(self, phase: Phase, step: int, team: Solo = ALONE) -> Batch:
+    def batch(self, phase: "Phase", step: int, device: torch.device) -> Batch:
         """This process's share of the step's batch."""
         if phase not in self._orders:
             seed = phase.training.seed, self.earlier_steps + phase.steps.start
             lengths = self.train.source_lengths[self.rows]
             self._orders[phase] = BatchOrder(lengths, phase.training.batch_size, seed)
         rows = self.rows[self._orders[phase][step - phase.steps.start]]
-        examples = self.train.take(team.share(rows))
-        return Batch.of([example.cut(phase.max_source(step), self.vocab) for example in examples])
+        examples = self.train.take(shard(rows, device))
+        batch = Batch.of([example.cut(phase.max_source(step), self.vocab) for example in examples])
+        if device.type == "cuda":  # From pinned memory, the copy does not hold the host up.
+            return Batch(
+                *(x.pin_memory().to(device, non_blocking=True) for x in vars(batch).values())
+            )
+        return batch.to(device)

@@ -1,164 +1,131 @@
-"""The training loop: step, log, validate, save."""
+"""What happens between the steps of the core's loop: logging, validation and checkpoints."""
 
 import math
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-import torch
 from torch import Tensor
+from torch.optim import Optimizer
 
 from pgtutor import UserError
-from pgtutor.corpora.batches import Batch
 from pgtutor.model import PointerGenerator
 from pgtutor.support.progress import log, progress
-from pgtutor.text import PAD
+from pgtutor.trainer import validate
+from pgtutor.training import distributed
 from pgtutor.training.data import TrainingData
-from pgtutor.training.objective import objective
 from pgtutor.training.phases import Phase
-from pgtutor.training.run_folder import Progress, RunFolder
-from pgtutor.training.team import ALONE, Solo
+from pgtutor.training.run_folder import RunFolder, TrainState
 
 Watcher = Callable[[list[dict[str, Any]]], None]
 
 
-def train_step(
-    model: PointerGenerator,
-    optimizer: torch.optim.Optimizer,
-    data: TrainingData,
-    phase: Phase,
-    step: int,
-    team: Solo = ALONE,
-) -> dict[str, Tensor]:
-    # Dropout depends on the step alone, so resuming needs no stored random state.
-    torch.manual_seed(phase.training.seed * 2_654_435_761 + data.earlier_steps + step + 1)
-    model.config, model.temperature = phase.model, phase.temperature(step)
-    batch = data.batch(phase, step, team).to(model.v.device)
-    if rate := phase.training.scheduled_sampling * phase.share_done(step):
-        mixed = model.mechanisms.sampled_inputs(batch.inputs, model.eval().predictions(batch), rate)
-        batch = replace(batch, inputs=mixed.where(batch.inputs != PAD, PAD))
-    optimizer.zero_grad()
-    measures = team.backward(model.train(), batch, phase.training)
-    norm = torch.nn.utils.clip_grad_norm_(model.parameters(), phase.training.clip_norm)
-    for group in optimizer.param_groups:
-        group["lr"] = phase.learning_rate(step)
-    optimizer.step()
-    return measures | {"norm": norm}
+@dataclass
+class TrainingLoop:
+    data: TrainingData
+    folder: RunFolder
+    save_every: int
+    log_every: int
+    watch: Watcher | None = None
+    state: TrainState = field(default_factory=TrainState)
+    # Reading a number makes a GPU's host wait, so metrics stay here until something is written.
+    unread: list[dict[str, Tensor]] = field(default_factory=list)
 
+    def run(self, model: PointerGenerator, phases: list[Phase]) -> None:
+        """Train from the folder's checkpoint, or from the start, to the last step."""
+        optimizer, total = phases[0].new_optimizer(model), phases[-1].steps.stop
+        if self.folder.checkpoint_file.exists():
+            self.state = self.folder.load_checkpoint(model, optimizer)
+            if self.state.step == total:
+                log.info(f"{self.folder.path} is finished.")
+                return
+            log.info(f"Resuming at step {self.state.step}.")
+        else:
+            self.folder.save_checkpoint(model, optimizer, self.state)
+        self.folder.write_metrics(self.state.history)
+        state, loss_function = self.state, distributed.loss_function(model)
 
-@torch.no_grad()
-def validate(model: PointerGenerator, batches: list[Batch], phase: Phase) -> dict[str, float]:
-    """The phase's own loss and its parts, per token."""
-    model.eval()
-    tokens = [int((batch.targets != PAD).sum()) for batch in batches]
-    results = [objective(model, batch.to(model.v.device), phase.training) for batch in batches]
-    return {name: fmean([float(row[name]) for row in results], tokens) for name in results[0]}
+        bar = progress(total=total, initial=state.step, unit=" steps", delay=0)
+        with bar, _stop_requests() as stop:
+            for phase in (phase for phase in phases if state.step < phase.steps.stop):
+                if 0 < state.step == phase.steps.start and state.best_loss is not None:
+                    optimizer = self._start_late_phase(model, phase)
+                fast = phase.prepare(model)
+                for metrics in phase.train(fast, optimizer, self.data, state.step, loss_function):
+                    self.unread.append(metrics)
+                    state.step += 1
+                    self._after_step(fast, optimizer, phase, stop.is_set())
+                    if state.history:
+                        bar.set_description(
+                            f"{phase.name}, loss {state.history[-1]['loss']:.2f}", False
+                        )
+                    bar.update()
 
+    def _start_late_phase(self, model: PointerGenerator, phase: Phase) -> Optimizer:
+        """It starts from the best model of the base phase, with a new optimizer."""
+        distributed.barrier()
+        self.folder.read_model(model)
+        self.folder.keep_base(model)
+        optimizer, self.state.best_loss = phase.new_optimizer(model), None
+        self.folder.save_checkpoint(model, optimizer, self.state)
+        return optimizer
 
-def run_phases(
-    model: PointerGenerator,
-    data: TrainingData,
-    phases: list[Phase],
-    folder: RunFolder,
-    team: Solo,
-    save_every: int,
-    log_every: int,
-    watch: Watcher | None = None,
-) -> None:
-    """Train from wherever `folder` stands to the last step."""
-    optimizer, state = phases[0].new_optimizer(model), Progress()
-    if folder.resume_file.exists():
-        state = folder.read_resume(model, optimizer)
-        if state.step == phases[-1].steps.stop:
-            log.info(f"{folder.path} is finished.")
-            return
-        log.info(f"Resuming at step {state.step}.")
-    else:
-        folder.write_resume(model, optimizer, state)
-    folder.write_metrics(state.history)
-    team.start(model)
-    unread: list[dict[str, Tensor]] = []
+    def _after_step(
+        self, model: PointerGenerator, optimizer: Optimizer, phase: Phase, stopping: bool
+    ) -> None:
+        state, taken = self.state, self.state.step - phase.steps.start
+        validating = taken == len(phase.steps) or taken % phase.training.validate_every == 0
+        if logging := validating or state.step % self.log_every == 0:
+            self._log(phase)
+            if validating:
+                self._validate(model, phase)
+            self.folder.write_metrics(state.history)
+        if validating or stopping or state.step % self.save_every == 0:
+            self._read_metrics()
+            if phase.steps.start == 0 and state.best_loss is None:
+                self.folder.write_model(model)  # Until one is validated, the latest is the best.
+            self.folder.save_checkpoint(model, optimizer, state)
+        if logging and self.watch:
+            self.watch(state.history)
+        if stopping:
+            log.warning(f"Saved at step {state.step}. The same command resumes from there.")
+            raise KeyboardInterrupt
 
-    bar = progress(total=phases[-1].steps.stop, initial=state.step, unit=" steps", delay=0)
-    with bar, _stop_requests() as stop:
-        for phase in phases:
-            if 0 < state.step == phase.steps.start and state.best_loss is not None:
-                # A new phase starts from the best of the last one, with a fresh optimizer.
-                team.wait()
-                folder.read_model(model)
-                folder.keep_base(model)
-                optimizer, state.best_loss = phase.new_optimizer(model), None
-                folder.write_resume(model, optimizer, state)
-            while state.step in phase.steps:
-                unread.append(train_step(model, optimizer, data, phase, state.step, team))
-                state.step += 1
-                bar.update()
+    def _read_metrics(self) -> None:
+        for step, metrics in enumerate(self.unread, self.state.step - len(self.unread) + 1):
+            numbers = {name: value.item() for name, value in metrics.items()}
+            if not math.isfinite(numbers.pop("norm") + numbers["loss"]):
+                raise UserError(
+                    f"The loss or its gradient is not finite at step {step}; the last checkpoint "
+                    "is whole. Lower learning_rate, or check any code that you have changed."
+                )
+            self.state.unlogged.append(numbers)
+        self.unread.clear()
 
-                taken, last = state.step - phase.steps.start, state.step == phase.steps.stop
-                validating = last or taken % phase.training.validate_every == 0
-                logging, stopping = validating or state.step % log_every == 0, stop.is_set()
-                saving = validating or stopping or state.step % save_every == 0
-                if logging or saving:
-                    _read_measures(unread, state)
-                    bar.set_description(
-                        f"{phase.name}, loss {state.unlogged[-1]['loss']:.2f}", False
-                    )
-                if logging:
-                    _log_line(state, phase)
-                    if validating:
-                        _keep_if_best(model, data, phase, state, folder)
-                    folder.write_metrics(state.history)
-                if saving:
-                    if len(phases[0].steps) > state.step and state.best_loss is None:
-                        folder.write_model(model)  # Until one is validated, the latest is the best.
-                    folder.write_resume(model, optimizer, state)
-                if logging and watch:
-                    watch(state.history)
-                if stopping:
-                    log.warning(f"Saved at step {state.step}. The same command resumes from there.")
-                    raise KeyboardInterrupt
+    def _log(self, phase: Phase) -> None:
+        """Add a line to the history, with the means of the metrics since the line before."""
+        self._read_metrics()
+        rows = self.state.unlogged
+        means = {name: round(fmean(row[name] for row in rows), 5) for name in rows[0]}
+        self.state.history.append({"step": self.state.step, "phase": phase.name} | means)
+        rows.clear()
 
-
-def _read_measures(unread: list[dict[str, Tensor]], state: Progress) -> None:
-    """Reading a number makes a GPU's host wait, so it is put off until something is written."""
-    for step, measures in enumerate(unread, state.step - len(unread) + 1):
-        numbers = {name: value.item() for name, value in measures.items()}
-        if not math.isfinite(numbers.pop("norm") + numbers["loss"]):
-            raise UserError(
-                f"The loss or its gradient is not finite at step {step}; the last checkpoint is "
-                "whole. Start anew with a lower learning_rate, or check any mechanism you replaced."
-            )
-        state.unlogged.append(numbers)
-    unread.clear()
-
-
-def _log_line(state: Progress, phase: Phase) -> None:
-    means = {name: fmean(row[name] for row in state.unlogged) for name in state.unlogged[0]}
-    state.history.append({"step": state.step, "phase": phase.name} | _rounded(means))
-    state.unlogged.clear()
-
-
-def _keep_if_best(
-    model: PointerGenerator, data: TrainingData, phase: Phase, state: Progress, folder: RunFolder
-) -> None:
-    result = validate(model, data.validation, phase)
-    state.history[-1]["validation"] = _rounded(result)
-    best = state.best_loss is None or result["loss"] < state.best_loss
-    if best:
-        state.best_loss = result["loss"]
-        folder.write_model(model)
-    log.info(
-        f"Step {state.step} ({phase.name}): validation loss {result['loss']:.3f}, "
-        f"p_gen {result['p_gen']:.2f}{', the best so far' if best else ''}"
-    )
-
-
-def _rounded(measures: dict[str, float]) -> dict[str, float]:
-    return {name: round(value, 5) for name, value in measures.items()}
+    def _validate(self, model: PointerGenerator, phase: Phase) -> None:
+        """Validate, and keep the model if it is the best of its phase."""
+        state, batches = self.state, [batch.to(model.v.device) for batch in self.data.validation]
+        result = validate(model, batches, phase.training)
+        state.history[-1]["validation"] = {name: round(x, 5) for name, x in result.items()}
+        if best := state.best_loss is None or result["loss"] < state.best_loss:
+            state.best_loss = result["loss"]
+            self.folder.write_model(model)
+        log.info(
+            f"Step {state.step} ({phase.name}): validation loss {result['loss']:.3f}, "
+            f"p_gen {result['p_gen']:.2f}{', the best so far' if best else ''}"
+        )
 
 
 @contextmanager

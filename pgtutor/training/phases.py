@@ -1,60 +1,100 @@
 """The two phases of a run. The base phase learns to summarise; the late one adds the penalties."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import torch
+from torch import Tensor
 
-from pgtutor.config import Config, ModelConfig, TrainingConfig
+from pgtutor.batches import Batch
+from pgtutor.config import LATE_PHASE_OFF, Config, ModelConfig, TrainingConfig
+from pgtutor.extensions.model import ExtendedModel
+from pgtutor.extensions.scheduled_sampling import with_sampled_inputs
+from pgtutor.fast.dispatch import accelerate
 from pgtutor.model import PointerGenerator
+from pgtutor.support.devices import clock
+from pgtutor.trainer import LossFunction, compute_loss, fit, make_optimizer
+from pgtutor.training.data import TrainingData
 
 # Short articles are cheap, and attention finds its words sooner in them.
 CURRICULUM = ((0.3, 4), (0.6, 2))  # up to this share of the phase, divide max_source by this
-FINAL_TEMPERATURE = 0.3
+FINAL_TEMPERATURE = 0.3  # The hard switch's Gumbel gate is annealed from 1 to this.
 
 
 @dataclass(frozen=True)
 class Phase:
     name: str
-    steps: range  # which of the run's steps, counted from 0
+    steps: range  # which of the run's steps it has, counted from 0
     model: ModelConfig
-    training: TrainingConfig
+    training: TrainingConfig  # with the phase's own steps, batch size and learning rate
+
+    def prepare(self, model: PointerGenerator) -> PointerGenerator:
+        """Give the model this phase's settings, and put it on the fast path if that may be used."""
+        model.config = self.model
+        return accelerate(model)
 
     def new_optimizer(self, model: PointerGenerator) -> torch.optim.Optimizer:
-        weights, fused = model.parameters(), model.v.is_cpu
-        if self.training.optimizer == "adagrad":
-            return torch.optim.Adagrad(weights, initial_accumulator_value=0.1, fused=fused or None)
-        return torch.optim.AdamW(weights, fused=fused or model.v.is_cuda or None)
+        if model.v.is_cpu or (model.v.is_cuda and self.training.optimizer == "adamw"):
+            return make_optimizer(model, self.training, fused=True)
+        return make_optimizer(model, self.training)
 
-    def learning_rate(self, step: int) -> float:
-        """Constant, or a short rise and then a straight fall towards zero."""
-        if self.training.schedule == "constant":
-            return self.training.learning_rate
-        done, total = step - self.steps.start, len(self.steps)
-        warm_up = min(100, total // 10) + 1
-        return self.training.learning_rate * min((done + 1) / warm_up, 1 - done / total)
+    def train(
+        self,
+        model: PointerGenerator,
+        optimizer: torch.optim.Optimizer,
+        data: TrainingData,
+        start: int,
+        loss_function: LossFunction = compute_loss,
+    ) -> Iterator[dict[str, Tensor]]:
+        """Run the core's loop on a prepared model, from step `start` to the phase's end."""
+        batches = (self._batch(model, data, step) for step in range(start, self.steps.stop))
+        return fit(
+            model, optimizer, batches, self.training, start - self.steps.start, loss_function
+        )
 
-    def share_done(self, step: int) -> float:
-        return (step - self.steps.start) / len(self.steps)
-
-    def temperature(self, step: int) -> float:
-        """Of a hard switch: it falls from 1."""
-        return FINAL_TEMPERATURE ** self.share_done(step)
+    def seconds_for(self, model: PointerGenerator, data: TrainingData, steps: list[int]) -> float:
+        """Train on these steps and time them, after one step that loads the kernels."""
+        model, optimizer = self.prepare(model), self.new_optimizer(model)
+        next(self.train(model, optimizer, data, max(steps, default=self.steps.start)))
+        started = clock(model.v.device)
+        for step in steps:
+            next(self.train(model, optimizer, data, step))
+        return clock(model.v.device) - started
 
     def max_source(self, step: int) -> int:
-        share = self.share_done(step)
         stages = CURRICULUM if self.training.curriculum else ()
-        divisor = next((divisor for until, divisor in stages if share < until), 1)
+        divisor = next((divisor for until, divisor in stages if self._done(step) < until), 1)
         return max(self.model.max_source // divisor, 1)
+
+    def _batch(self, model: PointerGenerator, data: TrainingData, step: int) -> Batch:
+        # Dropout depends on the step alone, so resuming needs no stored random state.
+        torch.manual_seed(self.training.seed * 2_654_435_761 + data.earlier_steps + step + 1)
+        if isinstance(model, ExtendedModel):
+            model.temperature = FINAL_TEMPERATURE ** self._done(step)
+        batch = data.batch(self, step, model.v.device)
+        rate = self.training.scheduled_sampling * self._done(step)
+        return with_sampled_inputs(model, batch, rate) if rate else batch
+
+    def _done(self, step: int) -> float:
+        return (step - self.steps.start) / len(self.steps)
+
+
+def base_phase_of(config: Config) -> Config:
+    """The same run, stopped where its late phase would begin."""
+    steps = config.training.steps - config.training.late_steps
+    coverage = config.training.coverage_from_start
+    return config.updated(steps=steps, late_steps=0, coverage=coverage, **LATE_PHASE_OFF)
 
 
 def phases_of(config: Config) -> list[Phase]:
     whole, phases = config.training, []
-    switch = whole.steps - whole.late_steps
-    if switch:
-        base = config.base_phase()
-        phases.append(Phase("base", range(switch), base.model, base.training))
+    if base_steps := whole.steps - whole.late_steps:
+        base = base_phase_of(config)
+        phases.append(Phase("base", range(base_steps), base.model, base.training))
     if whole.late_steps:
-        size, rate = whole.late_batch_size, whole.late_learning_rate
-        training = replace(whole, batch_size=size, learning_rate=rate, curriculum=False)
-        phases.append(Phase("late", range(switch, whole.steps), config.model, training))
+        late = replace(whole, steps=whole.late_steps, curriculum=False)
+        late = replace(
+            late, batch_size=whole.late_batch_size, learning_rate=whole.late_learning_rate
+        )
+        phases.append(Phase("late", range(base_steps, whole.steps), config.model, late))
     return phases

@@ -3,10 +3,13 @@
 from typing import Any
 
 from pgtutor import UserError
-from pgtutor.config import LATE_PHASE_OFF, SHAPE, Config
+from pgtutor.config import LATE_PHASE_OFF, Config
 from pgtutor.corpora import Corpus, Newswire
 
 SELECTED_TOKENS = 50
+# The settings that decide which weights a model has.
+SHAPE = ["vocab_size", "min_count", "embedding_size", "hidden_size", "attention_size"]
+SHAPE += ["tie_output", "pointer", "heads"]
 PRESETS = {
     "toy": Config().updated(
         vocab_size=400,
@@ -39,8 +42,8 @@ PRESETS = {
         late_batch_size=32,
         learning_rate=5e-3,
         late_learning_rate=1e-3,
-        favour="outlet=dailymail",  # Our copy's training split is mostly CNN, unlike the others.
-        favour_times=3,
+        oversample="outlet=dailymail",  # Our copy's training split alone is mostly CNN.
+        oversample_times=3,
         validate_every=600,
         validation_size=1_000,
         select=SELECTED_TOKENS,
@@ -102,7 +105,7 @@ def preset_named(name: str) -> Config:
 
 
 def new_run_config(name: str, settings: dict[str, Any]) -> Config:
-    """`steps` alone is split between the phases in the preset's ratio."""
+    """The preset with these settings. `steps` is split between the phases in the preset's ratio."""
     preset, settings = preset_named(name), _with_implied(name, settings)
     if isinstance(steps := settings.get("steps"), int) and steps > 0:
         late_share = preset.training.late_steps / preset.training.steps
@@ -116,9 +119,10 @@ def new_run_config(name: str, settings: dict[str, Any]) -> Config:
 def added_phase_config(
     name: str, start: Config, inherited: Config, settings: dict[str, Any]
 ) -> Config:
-    """A late phase alone on top of the model `start`, with `inherited` for what is not said.
+    """The config for fine-tuning the model `start`: a late phase with no base phase before it.
 
-    Its length, coverage and whatever else a late phase adds are its own, and never inherited.
+    A setting that is not given comes from `inherited`, except for the number of steps, coverage
+    and the settings that only a late phase uses.
     """
     preset = preset_named(name)
     steps = settings.get("steps", settings.get("late_steps", preset.training.late_steps))
@@ -129,7 +133,7 @@ def added_phase_config(
     has = start.settings()
     kept = {key: has[key] for key in ("pointer", "heads", "selector", "select")}
     wanted = inherited.settings() | kept | settings
-    for key in (*SHAPE, *["selector"] * has["selector"]):  # A selector can be added, not removed.
+    for key in [*SHAPE, "selector"] if has["selector"] else SHAPE:  # A selector can only be added.
         if wanted[key] != has[key]:
             raise UserError(
                 f"--init cannot change a model's shape: it has {key}={has[key]}, not {wanted[key]}."
@@ -138,7 +142,7 @@ def added_phase_config(
 
 
 def _with_implied(name: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """A pointing loss brings its weight, and a selector is used in decoding."""
+    """Add the default weight of a pointing loss, and make decoding use a selector."""
     weights = TOY_POINTING_WEIGHTS if name == "toy" else POINTING_WEIGHTS
     weight = weights.get(settings.get("pointing_loss", "none"))
     implied: dict[str, Any] = {"pointing_weight": weight} if weight else {}

@@ -16,14 +16,15 @@ from pgtutor.config import Config
 from pgtutor.model import PointerGenerator
 from pgtutor.support.files import read_stored, replacing, write_json, write_json_lines
 from pgtutor.text import Vocabulary
+from pgtutor.training.phases import base_phase_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _REMEDY = "Restore it from a copy, or train again."
 _GROUPS = ("model", "training", "decoding")
 
 
 @dataclass(frozen=True)
-class Description:
+class RunConfig:
     """The content of config.json."""
 
     config: Config
@@ -38,7 +39,7 @@ class Description:
 
 
 @dataclass
-class Progress:
+class TrainState:
     """How far a run has come. It is saved with the weights and the optimizer's state."""
 
     step: int = 0
@@ -53,7 +54,7 @@ class RunFolder:
         self.config_file = path / "config.json"
         self.vocabulary_file = path / "vocabulary.json"
         self.model_file = path / "model.safetensors"
-        self.resume_file = path / "resume.safetensors"
+        self.checkpoint_file = path / "resume.safetensors"
         self.metrics_file = path / "metrics.jsonl"
 
     @property
@@ -62,24 +63,24 @@ class RunFolder:
         return RunFolder(self.path / "base")
 
     def keep_base(self, model: PointerGenerator) -> None:
-        whole = self.read_description()
+        whole = self.read_config()
         self.base.write_model(model)
         self.base.write_metrics(self.read_metrics())
-        self.base.write_description(
-            replace(whole, config=whole.config.base_phase()), self.read_vocabulary()
+        self.base.write_config(
+            replace(whole, config=base_phase_of(whole.config)), self.read_vocabulary()
         )
 
-    def write_description(self, description: Description, vocabulary: Vocabulary) -> None:
+    def write_config(self, run_config: RunConfig, vocabulary: Vocabulary) -> None:
         write_json(self.vocabulary_file, asdict(vocabulary))
-        about = asdict(description)
+        about = asdict(run_config)
         groups = about.pop("config")
         write_json(self.config_file, {"format_version": FORMAT_VERSION, **about, **groups})
 
-    def read_description(self) -> Description:
+    def read_config(self) -> RunConfig:
         stored = _read_json(self.config_file)
         try:
             settings = {key: value for group in _GROUPS for key, value in stored.pop(group).items()}
-            return Description(Config().updated(**settings), **stored)
+            return RunConfig(Config().updated(**settings), **stored)
         except (KeyError, TypeError, AttributeError, UserError) as error:
             raise _damaged(self.config_file, f"not a run's config: {error}") from error
 
@@ -99,31 +100,34 @@ class RunFolder:
         _load_weights(model, _read_tensors(self.model_file)[0], self.model_file)
 
     def start_model(self, model: PointerGenerator) -> None:
-        """As `read_model`, but a selector that the stored model lacks keeps its fresh weights."""
-        fresh = {k: w for k, w in model.state_dict().items() if k.startswith("selector.")}
-        _load_weights(model, fresh | _read_tensors(self.model_file)[0], self.model_file)
+        """Like `read_model`, for fine-tuning: a layer that the stored model lacks starts anew."""
+        _load_weights(
+            model, model.state_dict() | _read_tensors(self.model_file)[0], self.model_file
+        )
 
     def model_checksum(self) -> int:
         return _checksum(_read_tensors(self.model_file)[0])
 
-    def write_resume(
-        self, model: PointerGenerator, optimizer: torch.optim.Optimizer, progress: Progress
+    def save_checkpoint(
+        self, model: PointerGenerator, optimizer: torch.optim.Optimizer, state: TrainState
     ) -> None:
         tensors = {f"model/{name}": weight for name, weight in model.state_dict().items()}
-        for index, state in optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items()}
-        _write_tensors(self.resume_file, tensors, asdict(progress))
+        for index, moments in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
+        _write_tensors(self.checkpoint_file, tensors, asdict(state))
 
-    def read_resume(self, model: PointerGenerator, optimizer: torch.optim.Optimizer) -> Progress:
-        tensors, progress = _read_tensors(self.resume_file)
+    def load_checkpoint(
+        self, model: PointerGenerator, optimizer: torch.optim.Optimizer
+    ) -> TrainState:
+        tensors, state = _read_tensors(self.checkpoint_file)
         weights: dict[str, Tensor] = {}
         states: dict[int, dict[str, Tensor]] = {}
         for key, tensor in tensors.items():
             kind, *index, name = key.split("/")
             (weights if kind == "model" else states.setdefault(int(index[0]), {}))[name] = tensor
-        _load_weights(model, weights, self.resume_file)
+        _load_weights(model, weights, self.checkpoint_file)
         optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
-        return Progress(**progress)
+        return TrainState(**state)
 
     def write_metrics(self, history: list[dict[str, Any]]) -> None:
         write_json_lines(self.metrics_file, history)
@@ -138,12 +142,12 @@ class RunFolder:
 
 
 class ReadOnlyRunFolder(RunFolder):
-    """The folder as every process of a team but the first sees it."""
+    """The folder as every rank but 0 sees it under DDP."""
 
     def _skip(self, *arguments: Any, **options: Any) -> None:
         pass
 
-    keep_base = write_description = write_model = write_resume = write_metrics = _skip
+    keep_base = write_config = write_model = save_checkpoint = write_metrics = _skip
 
 
 def _damaged(path: Path, cause: object) -> UserError:
@@ -192,4 +196,7 @@ def _load_weights(model: PointerGenerator, weights: dict[str, Tensor], path: Pat
     try:
         model.load_state_dict(weights)
     except RuntimeError as error:
-        raise _damaged(path, "its weights do not fit config.json and vocabulary.json") from error
+        raise UserError(
+            f"The weights in {path} do not fit the model. Either config.json or vocabulary.json is "
+            f"damaged, or the model's code is not what they were trained with. {error}"
+        ) from error

@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pgtutor.classroom.exercise import Draw, Exercise, Function
+from pgtutor.extensions.selector import phrases, taken_words
 from pgtutor.mechanisms.variants import hard_switch, sampled_inputs
-from pgtutor.selector import phrases, taken_words
 from pgtutor.text import START
 
 

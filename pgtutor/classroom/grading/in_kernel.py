@@ -3,19 +3,18 @@
 import os
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 
 from pgtutor.classroom.packing import pack, unpack
 from pgtutor.classroom.trials import Outcome, attempt
-from pgtutor.training import run
 
 
 def answer(request: str, reply: str) -> None:
     """Run the program that the file `request` holds, and write its function's outcomes."""
     name, program, trials = unpack(Path(request).read_text(encoding="ascii"))
-    run.run_phases = run.build_vocabulary = _no_training
+    os.environ["PGTUTOR_NO_TRAINING"] = "Nothing is trained during grading."
     space: dict[str, Any] = {"__name__": "__main__"}
     failure = Outcome(error="NameError", message=f"{name} is not a function.")
     with Path(os.devnull).open("w") as void, redirect_stdout(void), redirect_stderr(void):
@@ -28,7 +27,3 @@ def answer(request: str, reply: str) -> None:
         function = space.get(name)
         outcomes = [attempt(function, trial) if callable(function) else failure for trial in trials]
     Path(reply).write_text(pack(outcomes), encoding="ascii")
-
-
-def _no_training(*arguments: Any, **options: Any) -> NoReturn:
-    raise RuntimeError("Nothing is trained during grading.")

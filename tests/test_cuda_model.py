@@ -2,20 +2,19 @@
 
 import pytest
 import torch
-from helpers import VOCABULARY, gradients, ragged_batch, small_model
+from helpers import VOCABULARY, best_summaries, gradients, ragged_batch, small_model
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import pgtutor
 from pgtutor import UserError
-from pgtutor.accelerated import AcceleratedModel
+from pgtutor.batches import Batch
 from pgtutor.config import Config, DecodingConfig, TrainingConfig
-from pgtutor.corpora.batches import Batch
-from pgtutor.decoding.beam import beam_search
 from pgtutor.fast import cuda
+from pgtutor.fast.cuda_model import CudaModel
+from pgtutor.fast.dispatch import accelerate
 from pgtutor.mechanisms import PLAIN, TUNED
-from pgtutor.training import loop
+from pgtutor.trainer import compute_loss
 from pgtutor.training.data import TrainingData
-from pgtutor.training.objective import objective
 from pgtutor.training.phases import phases_of
 from pgtutor.training.presets import PRESETS
 
@@ -28,14 +27,14 @@ devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=n
 
 def twins(device="cpu", **settings):
     plain = small_model(PLAIN, max_source=40, **settings)
-    fast = AcceleratedModel(plain.config, VOCABULARY).eval()
+    fast = CudaModel(plain.config, VOCABULARY).eval()
     fast.load_state_dict(plain.state_dict())
     return plain, fast.to(device)
 
 
 def agree(plain, fast, seed=0, tolerance=2e-3):
     batch = ragged_batch(lengths=LONG, seed=seed)
-    losses = [objective(m, batch.to(m.v.device), LOSSES)["loss"] for m in (plain, fast)]
+    losses = [compute_loss(m, batch.to(m.v.device), LOSSES)["loss"] for m in (plain, fast)]
     found = [[loss, gradients(m, loss)] for m, loss in zip((plain, fast), losses, strict=True)]
     torch.testing.assert_close(*found, rtol=tolerance, atol=tolerance / 10, check_device=False)
 
@@ -52,7 +51,7 @@ def test_losses_gradients_and_summaries_are_the_plain_paths(device, heads, cover
         for seed in range(2):  # A graph is recorded by the first, and replayed by the second.
             agree(plain, fast, seed)
         source = ragged_batch().source
-        found = [beam_search(model, source.to(model.v.device), RULES) for model in (plain, fast)]
+        found = [best_summaries(model, source.to(model.v.device), RULES) for model in (plain, fast)]
     assert [h.ids for h in found[0]] == [h.ids for h in found[1]]
 
 
@@ -61,8 +60,8 @@ def test_bfloat16_is_near_float32(device):
     plain, fast = twins(device, heads=2, spread=0.3)
     fast.bfloat16_training = True
     batch = ragged_batch(lengths=LONG)
-    half = objective(fast.train(), batch.to(fast.v.device), LOSSES)["loss"]
-    full = objective(plain, batch, LOSSES)["loss"].item()
+    half = compute_loss(fast.train(), batch.to(fast.v.device), LOSSES)["loss"]
+    full = compute_loss(plain, batch, LOSSES)["loss"].item()
     assert half.item() == pytest.approx(full, rel=0.02) and half.item() != full
     assert all(gradient.isfinite().all() for gradient in gradients(fast, half).values())
 
@@ -85,7 +84,7 @@ def test_no_tensor_with_every_pair_is_made_or_kept(coverage):
             return tensor
 
         with Largest() as largest, torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x):
-            objective(model, ragged_batch(lengths=[(40, 49)] * 2), LOSSES)["loss"].backward()
+            compute_loss(model, ragged_batch(lengths=[(40, 49)] * 2), LOSSES)["loss"].backward()
         return max(largest.size, sum(kept.values()))
 
     plain, fast = twins(coverage=coverage, attention_size=256)
@@ -96,8 +95,9 @@ class OneBatch(TrainingData):
     def __init__(self):
         self.earlier_steps = 0
 
-    def batch(self, phase, step, team) -> Batch:
-        return ragged_batch(lengths=((5, 3), (3, 2)))
+    def batch(self, phase, step, device) -> Batch:
+        batch = ragged_batch(lengths=((5, 3), (3, 2)))
+        return Batch(*(x.to(device, non_blocking=True) for x in vars(batch).values()))
 
 
 def everything_on():
@@ -110,25 +110,24 @@ def everything_on():
 def test_a_step_never_reads_a_value():
     """The meta device has none, so anything that would make a GPU's host wait raises there."""
     config, phases = everything_on()
-    model = AcceleratedModel(config.model, VOCABULARY).to("meta")
+    model = CudaModel(config.model, VOCABULARY).to("meta")
     for phase in phases:
-        measures = loop.train_step(
-            model, phase.new_optimizer(model), OneBatch(), phase, phase.steps[-1]
-        )
+        model.config = phase.model
+        (measures,) = phase.train(model, phase.new_optimizer(model), OneBatch(), phase.steps[-1])
         assert measures["loss"].is_meta
     with pytest.raises((RuntimeError, NotImplementedError)):
-        objective(small_model(PLAIN).to("meta"), ragged_batch().to(model.v.device), LOSSES)
+        compute_loss(small_model(PLAIN).to("meta"), ragged_batch().to(model.v.device), LOSSES)
 
 
 @needs_cuda
 def test_a_step_never_waits_for_the_card():
     config, (_, phase) = everything_on()
-    model = AcceleratedModel(config.model, VOCABULARY).cuda()
-    given = model, phase.new_optimizer(model), OneBatch(), phase, phase.steps[-1]
-    loop.train_step(*given)
+    model = CudaModel(config.model, VOCABULARY).cuda()
+    given = model, phase.new_optimizer(model), OneBatch(), phase.steps[-1]
+    next(phase.train(*given))
     torch.cuda.set_sync_debug_mode("error")
     try:
-        measures = loop.train_step(*given)
+        measures = next(phase.train(*given))
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert measures["loss"].isfinite()
@@ -148,17 +147,19 @@ def test_what_is_compiled_has_no_break_in_its_graph(monkeypatch):
     plain, fast = twins(heads=2)
     agree(plain, fast)
     source = ragged_batch(lengths=((13, 1), (9, 1))).source
-    assert [h.ids for h in beam_search(fast, source, RULES)] == [
-        h.ids for h in beam_search(plain, source, RULES)
+    assert [h.ids for h in best_summaries(fast, source, RULES)] == [
+        h.ids for h in best_summaries(plain, source, RULES)
     ]
-    assert len(functions) == 8
+    assert len(functions) == 9
 
 
-def test_a_learners_function_runs_here_too():
-    _, fast = twins()
-    ours = objective(fast, ragged_batch(), LOSSES)["loss"]
-    fast.mechanisms = TUNED.replace(next_coverage=lambda coverage, attention: coverage)
-    assert objective(fast, ragged_batch(), LOSSES)["loss"] != ours
+@needs_cuda
+def test_the_fast_path_is_chosen_on_a_card_unless_a_function_is_replaced():
+    model = twins()[0].cuda()
+    model.mechanisms = TUNED
+    assert isinstance(accelerate(model), CudaModel)
+    model.mechanisms = TUNED.replace(next_coverage=lambda coverage, attention: coverage)
+    assert accelerate(model) is model
 
 
 def test_the_gpu_preset_is_the_papers_model_and_examples():

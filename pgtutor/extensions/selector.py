@@ -1,4 +1,4 @@
-"""Content selection: a head on the encoder that guesses which words a summary will take.
+"""Content selection: a head on the encoder that predicts which words a summary will use.
 
 The idea is from Bottom-Up summarisation (Gehrmann et al. 2018).
 """
@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pgtutor.batches import Batch
 from pgtutor.text import PAD
 
 LONGEST_PHRASE = 3
@@ -27,13 +28,19 @@ class Selector(nn.Module):
         source: Tensor,  # [batch, src]  extended ids
     ) -> Tensor:  # [batch, src]  logits
         features = word_features(source).to(states.dtype)
-        return self.to_logits((self.from_states(states) + self.from_features(features)).relu())[
-            ..., 0
-        ]
+        hidden = (self.from_states(states) + self.from_features(features)).relu()
+        return self.to_logits(hidden)[..., 0]
+
+
+def selection_loss(logits: Tensor, batch: Batch) -> Tensor:  # [batch, 1]
+    """Each article's mean binary cross-entropy. Its shape lets it be added to each step's loss."""
+    labels, mask = taken_words(batch.source, batch.targets), batch.source != PAD
+    losses = F.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype), reduction="none")
+    return losses.where(mask, 0).sum(dim=1, keepdim=True) / mask.sum(dim=1, keepdim=True)
 
 
 def word_features(source: Tensor) -> Tensor:  # [batch, src, hidden]
-    """What an LSTM is poor at: counting. To the encoder, all unknown names even look alike.
+    """Counts that the encoder cannot make, since all OOV words look alike to it.
 
     For the word, pair and triple that start at a position: how often the article has it, and
     whether this is the first time. Then the position itself.

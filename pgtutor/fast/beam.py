@@ -1,31 +1,17 @@
-"""Beam search over many articles at once. A hypothesis is judged by its mean log-probability."""
+"""The core's beam search for many articles at once, with its hypotheses held in tensors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import torch
 from torch import Tensor
 
+from pgtutor.beam_search import TINY, Hypothesis, Penalty, banned_words
 from pgtutor.config import DecodingConfig
-from pgtutor.decoding.rules import BANNED, ban_words, charge_splices, charge_starts
-from pgtutor.model import PointerGenerator
-from pgtutor.text import END, START
+from pgtutor.model import Encoded, PointerGenerator
+from pgtutor.text import END, PAD, START
 
+BANNED = -1.0  # stands in for a probability, so that it loses even to one that underflowed to 0
 _BLOCK = 64
-
-
-@dataclass(frozen=True)
-class Hypothesis:
-    ids: list[int]  # extended ids, then END unless it ran into max_length
-    log_probs: list[float]  # less any penalties
-    p_gen: list[float]
-
-    @property
-    def score(self) -> float:
-        return sum(self.log_probs) / len(self.log_probs)
-
-    @property
-    def words(self) -> list[int]:
-        return self.ids[:-1] if self.ids[-1] == END else self.ids
 
 
 @dataclass(frozen=True)
@@ -48,7 +34,7 @@ class _Beams:
     def extended(self, p_word: Tensor, p_gen: Tensor, beam: int) -> "_Beams":
         """The best 2 x beam continuations. At most half of them end, so a whole beam goes on."""
         p_best, words = _top(p_word, beam + 1)
-        log_p = p_best.clamp(min=1e-37).log().masked_fill(p_best == BANNED, -torch.inf)
+        log_p = p_best.clamp(min=TINY).log().masked_fill(p_best == BANNED, -torch.inf)
         totals = (self.totals[..., None] + log_p).flatten(1)
         totals, picks = totals.topk(min(2 * beam, totals.size(1)))
         rows = torch.arange(len(picks), device=picks.device)[:, None]
@@ -80,60 +66,72 @@ class _Beams:
         return Hypothesis(*(history[row, place, 1:].tolist() for history in histories))
 
 
-def beam_search(
-    model: PointerGenerator,
-    source: Tensor,  # [batch, src]  extended ids
-    rules: DecodingConfig,
-) -> list[Hypothesis]:
-    """The best summary of each article."""
-    found = finished_hypotheses(model, source, rules)
-    return [max(hypotheses, key=lambda hypothesis: hypothesis.score) for hypotheses in found]
-
-
 @torch.no_grad()
-def finished_hypotheses(
+def batched_beam_search(
     model: PointerGenerator,
     source: Tensor,  # [batch, src]  extended ids
-    rules: DecodingConfig,
+    config: DecodingConfig,
+    penalty: Penalty | None = None,
 ) -> list[list[Hypothesis]]:
-    """For each article, every summary that the search brought to an end."""
-    encoded, state = model.encode(source)
+    """For each article, what `pgtutor.beam_search.beam_search` returns for it."""
+    model.eval()
+    encoded, state = model.encode(source.clone())  # `_keep_rows` writes to it.
     coverage = torch.zeros_like(encoded.mask[:, None], dtype=encoded.keys.dtype)
     beams = _Beams.start(source)
     results: list[list[Hypothesis]] = [[] for _ in source]
     finished = list(results)  # of the articles that are still being written, row by row
 
-    for length in range(1, rules.max_length + 1):
+    for length in range(1, config.max_length + 1):
         p_word, p_gen, state, coverage = model.step(encoded, beams.ids[..., -1], state, coverage)
-        if rules.splice_penalty:
-            charge_splices(p_word, beams.ids, encoded.source, model.full_stop, rules.splice_penalty)
-        if rules.start_penalty:
-            charge_starts(p_word, beams.ids, encoded.source, model.full_stop, rules.start_penalty)
-        ban_words(p_word, beams.ids, encoded.source, model.vocab, rules)
-        candidates = beams.extended(p_word, p_gen, rules.beam)
-        for row, place in _endings(candidates, rules.beam, length == rules.max_length):
+        if penalty:
+            penalty(p_word, beams.ids, encoded.source)
+        _ban_words(p_word, beams.ids, encoded.source, model.vocab, config)
+        candidates = beams.extended(p_word, p_gen, config.beam)
+        for row, place in _endings(candidates, config.beam, length == config.max_length):
             finished[row].append(candidates.hypothesis(row, place))
         for row in candidates.totals[:, 0].isinf().nonzero().flatten().tolist():
-            if not finished[row]:  # The rules left no word at all: keep what there is.
+            if not finished[row]:  # Every word was banned: keep what there is.
                 finished[row].append(beams.hypothesis(row, 0))
 
-        beams = candidates.open_ones(rules.beam)
+        beams = candidates.open_ones(config.beam)
         leading = (beams.totals[:, 0] / length).tolist()
         kept = [
-            row for row, own in enumerate(finished) if _worth_going_on(leading[row], own, rules)
+            row for row, own in enumerate(finished) if _worth_going_on(leading[row], own, config)
         ]
         if not kept:
             break
         rows = torch.tensor(kept := _filling_gaps(kept), device=source.device)
         if len(kept) < len(finished):
-            finished, encoded = [finished[row] for row in kept], encoded.keep(kept)
+            finished, encoded = [finished[row] for row in kept], _keep_rows(encoded, kept)
             beams = beams.take(rows)
         # Each survivor takes over its parent's decoder state and coverage.
         parents = (rows[:, None] * coverage.size(1) + beams.parents).flatten()
         state = state[0][:, parents], state[1][:, parents]
         coverage = coverage[rows[:, None], beams.parents]
 
-    return results
+    return [sorted(own, key=lambda hypothesis: hypothesis.score, reverse=True) for own in results]
+
+
+def _ban_words(
+    p_word: Tensor, ids: Tensor, source: Tensor, vocab: int, config: DecodingConfig
+) -> None:
+    """Ban what the core bans, and the OOV ids that belong only to other articles."""
+    unblocked = replace(config, block_trigrams=False)
+    p_word[..., banned_words([PAD] * (ids.size(2) - 1), unblocked)] = BANNED
+    oov = torch.arange(vocab, p_word.size(-1), device=ids.device)
+    p_word[..., vocab:].masked_fill_(oov > source.amax(dim=1)[:, None, None], BANNED)
+    if config.block_trigrams and ids.size(2) > 3:
+        same_pair = (ids[..., :-2] == ids[..., -2:-1]) & (ids[..., 1:-1] == ids[..., -1:])
+        p_word.scatter_(2, ids[..., 2:].where(same_pair, PAD), BANNED)
+
+
+def _keep_rows(encoded: Encoded, rows: list[int]) -> Encoded:
+    """Only these articles. They are moved in place, which is cheap if few change position."""
+    moved = [place for place, row in enumerate(rows) if place != row]
+    tensors = {field.name: getattr(encoded, field.name) for field in fields(Encoded)}
+    for tensor in tensors.values():
+        tensor[moved] = tensor[[rows[place] for place in moved]]
+    return replace(encoded, **{name: tensor[: len(rows)] for name, tensor in tensors.items()})
 
 
 def _endings(candidates: _Beams, beam: int, out_of_room: bool) -> list[list[int]]:
@@ -144,9 +142,9 @@ def _endings(candidates: _Beams, beam: int, out_of_room: bool) -> list[list[int]
     return (in_beam if out_of_room else in_beam & ~is_open).nonzero().tolist()
 
 
-def _worth_going_on(leading: float, finished: list[Hypothesis], rules: DecodingConfig) -> bool:
+def _worth_going_on(leading: float, finished: list[Hypothesis], config: DecodingConfig) -> bool:
     """A full beam of endings is not enough while an open hypothesis scores better than them all."""
-    if len(finished) < rules.beam:
+    if len(finished) < config.beam:
         return leading > -torch.inf
     return leading > max(hypothesis.score for hypothesis in finished)
 

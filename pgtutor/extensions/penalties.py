@@ -1,4 +1,4 @@
-"""What beam search does to p(w) before it chooses. Each rule works in place."""
+"""Two decoding penalties that keep a summary to the article's wording. They work in place."""
 
 import math
 
@@ -6,31 +6,25 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from pgtutor.beam_search import Penalty
 from pgtutor.config import DecodingConfig
-from pgtutor.text import END, PAD, START, UNK
-
-BANNED = -1.0  # in place of a probability, so that it loses even to one that underflowed to 0
+from pgtutor.text import END, PAD, START, Vocabulary
 
 
-def ban_words(
-    p_word: Tensor,  # [batch, beam, ext]
-    ids: Tensor,  # [batch, beam, tgt]  START, then the words so far
-    source: Tensor,  # [batch, src]
-    vocab: int,
-    rules: DecodingConfig,
-) -> None:
-    """Ban every word that may not come next."""
-    too_short = ids.size(2) - 1 < max(rules.min_length, 1)
-    p_word[..., [PAD, START, *[END] * too_short, *[UNK] * (not rules.unk)]] = BANNED
-    extension = torch.arange(vocab, p_word.size(-1), device=ids.device)
-    others_words = extension > source.amax(dim=1)[:, None, None]
-    p_word[..., vocab:].masked_fill_(others_words, BANNED)
-    if rules.block_trigrams and ids.size(2) > 3:
-        same_pair = (ids[..., :-2] == ids[..., -2:-1]) & (ids[..., 1:-1] == ids[..., -1:])
-        p_word.scatter_(2, ids[..., 2:].where(same_pair, PAD), BANNED)
+def penalty_for(config: DecodingConfig, vocabulary: Vocabulary) -> Penalty:
+    """The penalties that `config` asks for, as the one function that beam search takes."""
+    full_stop = vocabulary.ids.get(".", START)
+
+    def penalty(p_word: Tensor, ids: Tensor, source: Tensor) -> None:
+        if config.splice_penalty:
+            penalise_splices(p_word, ids, source, full_stop, config.splice_penalty)
+        if config.start_penalty:
+            penalise_starts(p_word, ids, source, full_stop, config.start_penalty)
+
+    return penalty
 
 
-def charge_splices(
+def penalise_splices(
     p_word: Tensor,  # [batch, beam, ext]
     ids: Tensor,  # [batch, beam, tgt]  START, then the words so far
     source: Tensor,  # [batch, src]
@@ -53,7 +47,7 @@ def charge_splices(
     p_word.scatter_(2, free, p_free)
 
 
-def charge_starts(
+def penalise_starts(
     p_word: Tensor,  # [batch, beam, ext]
     ids: Tensor,  # [batch, beam, tgt]  START, then the words so far
     source: Tensor,  # [batch, src]

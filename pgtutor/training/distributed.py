@@ -1,0 +1,93 @@
+"""Data-parallel training (DDP) under `torchrun`: each process takes a share of every batch.
+
+Only rank 0 writes. Every rank reads the run folder, so the machines must share a file system.
+"""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from pgtutor.batches import Batch
+from pgtutor.config import TrainingConfig
+from pgtutor.model import PointerGenerator
+from pgtutor.support.devices import choose_device
+from pgtutor.support.progress import log
+from pgtutor.text import PAD
+from pgtutor.trainer import LossFunction, compute_loss
+
+TIMEOUT = timedelta(hours=2)  # The other ranks wait while rank 0 encodes the corpus.
+
+
+def world_size() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1)) if "TORCHELASTIC_RUN_ID" in os.environ else 1
+
+
+def rank() -> int:
+    return int(os.environ["RANK"]) if world_size() > 1 else 0
+
+
+def barrier() -> None:
+    if world_size() > 1:
+        dist.barrier()
+
+
+@contextmanager
+def process_group(device: torch.device) -> Iterator[torch.device]:
+    """Join the other processes, if there are any, and yield this process's device."""
+    if world_size() == 1:
+        yield device
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device := choose_device(f"cuda:{os.environ['LOCAL_RANK']}"))
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
+    level = log.level
+    log.setLevel(logging.ERROR if rank() else level)
+    yield device
+    log.setLevel(level)
+    dist.destroy_process_group()  # Not after an error, when it could wait for a dead process.
+
+
+def shard(rows: NDArray[Any], device: torch.device) -> NDArray[Any]:
+    """This process's share of a batch's rows. It also moves the process's random state on."""
+    if not 1 < world_size() <= len(rows):  # If all take all of a tiny batch, the mean is the same.
+        return rows
+    shards = np.array_split(rows, world_size())
+    if device.type == "cpu":
+        # Skipping the earlier rows' draws gives pointer dropout the mask of a single process.
+        torch.rand(sum(map(len, shards[: rank()])))
+    else:
+        torch.manual_seed(torch.initial_seed() + (rank() << 32))
+    return shards[rank()]
+
+
+def loss_function(model: PointerGenerator) -> LossFunction:
+    """The core's loss. Under DDP, its values and gradients are those of the whole batch."""
+    return nn.parallel.DistributedDataParallel(_Loss(model)) if world_size() > 1 else compute_loss
+
+
+class _Loss(nn.Module):
+    def __init__(self, model: PointerGenerator) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(model.parameters())  # DDP averages their gradients.
+
+    def forward(
+        self, model: PointerGenerator, batch: Batch, config: TrainingConfig
+    ) -> dict[str, Tensor]:
+        """The loss is a mean over tokens, so a process is weighted by its share of the tokens."""
+        tokens = (batch.targets != PAD).sum()
+        dist.all_reduce(all_tokens := tokens.clone())
+        metrics, share = compute_loss(model, batch, config), tokens / all_tokens
+        dist.all_reduce(means := torch.stack(list(metrics.values())).detach() * share)
+        # DDP waits for a gradient from every weight, and these two are not always used.
+        own = (metrics["loss"] + 0 * (model.w_c + model.v).sum()) * share * world_size()
+        metrics = dict(zip(metrics, means, strict=True))
+        return metrics | {"loss": metrics["loss"] + (own - own.detach())}  # with own's gradient
