@@ -17,7 +17,7 @@ from pgtutor.corpora.suitability import warning_about
 from pgtutor.decoding.trace import Trace, trace_fields
 from pgtutor.extensions.model import build_model
 from pgtutor.extensions.penalties import penalty_for
-from pgtutor.extensions.selection import best_sentences, word_chances
+from pgtutor.extensions.selector import best_sentences, word_chances
 from pgtutor.fast.beam import batched_beam_search
 from pgtutor.fast.dispatch import for_batched_search
 from pgtutor.fast.memory import reuse_freed_memory
@@ -43,7 +43,7 @@ class Summary(Trace):
 
 @dataclass(frozen=True)
 class Draft:
-    """A summary without its trace."""
+    """A summary from batched decoding, which keeps no attention."""
 
     tokens: list[str]
     p_gen: list[float]
@@ -83,6 +83,7 @@ class Summarizer:
         return self.with_mechanisms(self.model.mechanisms.replace(**functions))
 
     def with_mechanisms(self, mechanisms: Mechanisms) -> "Summarizer":
+        """The same weights with another bundle of mechanisms."""
         twin = copy.copy(self)
         twin.model = copy.copy(self.model)
         twin.model.mechanisms = mechanisms

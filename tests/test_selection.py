@@ -14,8 +14,7 @@ from pgtutor.config import Config, TrainingConfig
 from pgtutor.corpora import Newswire, open_corpus
 from pgtutor.corpora.cache import build_vocabulary
 from pgtutor.extensions.penalties import penalise_splices, penalise_starts
-from pgtutor.extensions.selection import best_sentences, word_chances
-from pgtutor.extensions.selector import taken_words, word_features
+from pgtutor.extensions.selector import best_sentences, taken_words, word_chances, word_features
 from pgtutor.fast.cuda_model import CudaModel
 from pgtutor.mechanisms import PLAIN
 from pgtutor.metrics.overlap import novelty

@@ -8,9 +8,7 @@ from pgtutor import __version__
 from pgtutor.cli import commands
 
 _DATA = "newswire, cnn_dailymail, a file, a folder, or a Hub data set as OWNER/NAME[:CONFIG]"
-_ASSIGNMENT = (
-    "attention, copying, coverage, heads, pointer-dropout, pointing-losses, or a source's path"
-)
+_ASSIGNMENT = "attention, copying, coverage, heads, pointer-dropout, pointing-losses, or a path"
 _PRESET = "toy, laptop, afternoon, paper or gpu (default: toy on newswire, else laptop)"
 _MODEL = "a shipped model's name or a run folder"
 
@@ -42,12 +40,7 @@ def build_parser() -> ArgumentParser:
 
 def _summarize(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "files",
-        nargs="*",
-        metavar="FILE",
-        help="text files, tables, folders, or - for standard input",
-    )
+    add("files", nargs="*", metavar="FILE", help="text files, tables, folders, or - for stdin")
     add("--article-column", metavar="NAME", help="in a table, if it has an unusual name")
     add("--model", metavar="M", help=f"{_MODEL} (default: the best shipped model)")
     add("--json", action="store_true", dest="as_json", help="print tokens and p_gen too, as JSON")
@@ -64,12 +57,12 @@ def _train(parser: ArgumentParser) -> None:
     add("--steps", type=int, metavar="N", help="steps of both phases together")
     add("--minutes", type=float, metavar="M", help="as many steps as fit this time")
     add("--late-steps", type=int, metavar="N", help="steps with coverage and any pointing loss")
-    add("--init", metavar="M", help=f"add a late phase to {_MODEL}")
+    add("--init", metavar="M", help=f"fine-tune {_MODEL}")
     add("--no-pointer", action="store_false", dest="pointer", help="never copy")
     add("--heads", type=int, metavar="N", help="attention heads; the first one copies")
     add("--coverage", action=BooleanOptionalAction, help="coverage in the late phase (default: on)")
     add("--pointer-dropout", type=float, metavar="P", help="share of summaries with no pointer")
-    add("--pointing-loss", choices=["naive", "word-prior"], help="a charge for copying")
+    add("--pointing-loss", choices=["naive", "word-prior"], help="a penalty for copying")
     add("--pointing-weight", type=float, metavar="W", help="its weight per token")
     _assignments(parser, "any other setting")
     add("--seed", type=int, metavar="N")
@@ -85,11 +78,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--seeded-splits", action="store_true", help="split data without splits as training does")
     add("--split", help="train, validation or test (default: test, or the only one)")
     add("--model", metavar="M", help=f"{_MODEL}, or lead3 (default: the best shipped model)")
-    add(
-        "--predictions",
-        metavar="FILE",
-        help='JSON Lines of {"summary": ...}, in order or with "id"; or a summary a line',
-    )
+    add("--predictions", metavar="FILE", help="another system's summaries: JSON, or one a line")
     add("--sample", type=int, metavar="N", help="a seeded random sample of the split")
     add("--out", metavar="DIR", help="keep the means and every article's summary and scores")
     add("--json", action="store_true", dest="as_json", help="print the means as JSON")
@@ -105,22 +94,11 @@ def _compare(parser: ArgumentParser) -> None:
 
 def _study(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--out",
-        required=True,
-        metavar="DIR",
-        help="the study's folder; the same command resumes it",
-    )
+    add("--out", required=True, metavar="DIR", help="the same command resumes the study there")
     add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
     _columns(parser)
     add("--preset", help=_PRESET)
-    add(
-        "--only",
-        nargs="+",
-        action="extend",
-        metavar="NAME",
-        help="these jobs alone; * is a wildcard",
-    )
+    add("--only", nargs="+", action="extend", metavar="NAME", help="only these jobs; * matches any")
     add("--jobs", type=int, metavar="N", help="jobs side by side, sharing the cores (default: 1)")
     add("--sample", type=int, metavar="N", help="score on this many articles at most")
     add("--vert", action=BooleanOptionalAction, help="measure VERT (default: if it is installed)")
@@ -182,10 +160,5 @@ def _decoding(parser: ArgumentParser) -> None:
     add("--block-trigrams", action=BooleanOptionalAction, help="never repeat three tokens in a row")
     add("--unk", action=BooleanOptionalAction, help="allow UNK in a summary")
     add("--select", type=int, metavar="N", help="use only the best N tokens of sentences; 0: all")
-    add(
-        "--splice-penalty",
-        type=float,
-        metavar="X",
-        help="the cost of leaving the article's wording",
-    )
-    add("--start-penalty", type=float, metavar="X", help="the cost of starting in mid-sentence")
+    add("--splice-penalty", type=float, metavar="X", help="for leaving the article's wording")
+    add("--start-penalty", type=float, metavar="X", help="for starting in mid-sentence")

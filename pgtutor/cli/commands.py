@@ -13,18 +13,11 @@ import pgtutor
 from pgtutor import UserError
 
 
-def summarize(
-    files: Sequence[str] = ("-",),
-    model: str | None = None,
-    as_json: bool = False,
-    html: str | None = None,
-    article_column: str | None = None,
-    **decoding: Any,
-) -> None:
+def summarize(**options: Any) -> None:
     """Summarise text files, or the articles of a table."""
     from pgtutor.cli import summarizing
 
-    summarizing.summarize(files, model, as_json, html, article_column, decoding)
+    summarizing.summarize(**options)
 
 
 def train(out: str, assignments: Sequence[str] = (), **options: Any) -> None:

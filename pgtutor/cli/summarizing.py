@@ -21,21 +21,20 @@ from pgtutor.text import detokenize
 from pgtutor.text.tokenizer import has_tokens
 
 MOST_IN_A_PAGE = 200
-WORTH_TUNING = 50  # articles. For fewer, loading the tuned kernels takes longer than they save.
+FAST_FROM = 50  # articles. For fewer, loading the fast path takes longer than it saves.
 
 
 def summarize(
-    files: Sequence[str],
-    model: str | None,
-    as_json: bool,
-    html: str | None,
-    column: str | None,
-    decoding: dict[str, Any],
+    files: Sequence[str] = ("-",),
+    model: str | None = None,
+    as_json: bool = False,
+    html: str | None = None,
+    article_column: str | None = None,
+    **decoding: Any,
 ) -> None:
-    stories = [story for file in files for story in _read(file, column, len(files) > 1)]
-    if html and Path(html).resolve() in {
-        Path(n).resolve() for n in (*files, *(s.id for s in stories))
-    }:
+    stories = [story for file in files for story in _read(file, article_column, len(files) > 1)]
+    inputs = {Path(name).resolve() for name in (*files, *(story.id for story in stories))}
+    if html and Path(html).resolve() in inputs:
         raise UserError(f"--html {html} would overwrite the article. Choose another name.")
     usable = [story for story in stories if has_tokens(story.article)]
     if not usable:
@@ -81,7 +80,7 @@ def _drafted(
     summarizer: Summarizer, stories: list[Story], decoding: dict[str, Any]
 ) -> list[dict[str, Any]]:
     articles = [story.article for story in stories]
-    if len(stories) < WORTH_TUNING:
+    if len(stories) < FAST_FROM:
         summarizer = summarizer.with_mechanisms(PLAIN)
     drafts = summarizer.draft(articles, **decoding)
     for warning in tally("article", [d.warning for d in drafts], [story.id for story in stories]):

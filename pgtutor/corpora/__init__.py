@@ -19,7 +19,7 @@ def open_corpus(
     article_column: str | None = None,
     summary_column: str | None = None,
 ) -> Corpus:
-    """`newswire`, `cnn_dailymail`, the path of a file or folder, or a Hub's OWNER/NAME[:CONFIG]."""
+    """Open `newswire`, `cnn_dailymail`, a file, a folder, or the Hub's OWNER/NAME[:CONFIG]."""
     columns = Columns(article_column, summary_column)
     if isinstance(source, Corpus) or source == "newswire":
         if columns != Columns():

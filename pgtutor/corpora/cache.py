@@ -106,7 +106,7 @@ def _tokenized(corpus: Corpus, split: str, task: str) -> Iterator[tuple[list[str
 
 
 def _cached(key: list[Any], build: Callable[[Path], None]) -> Path:
-    """The folder for `key`. It gets its name only when it is whole."""
+    """The cache's folder for `key`. `build` fills a new one, which is renamed once complete."""
     digest = hashlib.sha256(json.dumps([LAYOUT, tokenizer.VERSION, *key]).encode()).hexdigest()
     folder = resources.cache_folder() / f"{key[0]}-{digest[:24]}"
     partial = folder.with_suffix(".partial")

@@ -1,4 +1,4 @@
-"""From a row, whatever its columns are called, to a story."""
+"""Finding the article and the summary among the columns of a row."""
 
 import math
 import re
@@ -19,7 +19,7 @@ _ENDS_A_SENTENCE = re.compile(r"([.!?][\"'’”)]*| '')$")
 
 @dataclass(frozen=True)
 class Columns:
-    """None stands for the usual names. `summaries` is False for articles that have none yet."""
+    """Which columns to read. None means the usual names, and `summaries=False` only articles."""
 
     article: str | None = None
     summary: str | None = None

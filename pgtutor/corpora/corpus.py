@@ -23,9 +23,8 @@ class Story:
     id: str
     article: str
     summary: str  # a sentence a line, where the source marks them
-    labels: Mapping[str, object] = field(
-        default_factory=dict, compare=False, repr=False
-    )  # the other columns
+    # The other columns. They stay out of the repr, which stored fingerprints of newswire hash.
+    labels: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def blank(self) -> bool:

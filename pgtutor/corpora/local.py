@@ -93,12 +93,12 @@ class LocalCorpus(Corpus):
 
 
 def _single_file(path: Path) -> Path:
-    """Either half of a parallel pair stands for both."""
+    """The file to read. Given the summaries of a parallel pair, it is the file of articles."""
     return path if suffix_of(path) in READERS else partner_of(path) or path
 
 
 def _data_files(folder: Path) -> Iterator[Path]:
-    """Its own files and those of folders named after splits. With none, those of all folders."""
+    """The folder's files and its splits' subfolders. If it has no files, all its subfolders."""
     if (state := folder / "state.json").is_file():  # from `save_to_disk`; caches may lie beside it
         try:
             yield from [

@@ -1,6 +1,6 @@
 """`newswire`: short fictional reports from a seeded generator, for lessons that train offline.
 
-The reports are built so that each mechanism has something to mend:
+The reports are built so that each mechanism has something to fix:
 
 - every name, place and figure occurs in one report only, so no vocabulary can hold them;
 - a summary lists the report's people in no fixed order, so the decoder must remember whom it has
@@ -51,32 +51,32 @@ class Newswire(Corpus):
 
     def story(self, split: str, index: int) -> Story:
         story_id = f"{split}-{index}"
-        dice = random.Random(f"{self.seed}/{story_id}")
+        rng = random.Random(f"{self.seed}/{story_id}")
         # Reports are numbered across the splits, and a number decides its names and its figure.
         number = index + self.held_out_size * ("validation", "test", "train").index(split)
         stems = map(_stem, count(number * _NAMES_A_REPORT))
 
         def write(template: str, **fields: str) -> str:
-            text = template.format(day=dice.choice(words.DAYS), **fields)
-            text = _CHOICE.sub(lambda choice: dice.choice(choice[1].split("|")), text)
+            text = template.format(day=rng.choice(words.DAYS), **fields)
+            text = _CHOICE.sub(lambda choice: rng.choice(choice[1].split("|")), text)
             return text[0].upper() + text[1:] if text.endswith(".") else text
 
         def invent() -> dict[str, str]:
-            who = next(stems) + dice.choice(words.SURNAME_ENDINGS)
-            return {"who": who, "place": next(stems) + dice.choice(words.PLACE_ENDINGS)}
+            who = next(stems) + rng.choice(words.SURNAME_ENDINGS)
+            return {"who": who, "place": next(stems) + rng.choice(words.PLACE_ENDINGS)}
 
-        beat = dice.choice(words.BEATS)
+        beat = rng.choice(words.BEATS)
         setting = invent() | {"figure": f"{100 + _scrambled(number, 25_000):,}"}
         body, highlights = [], []
-        people = dice.randint(3, self.most_people)
-        draws = (dice.sample(kinds, people) for kinds in (beat.roles, beat.events, words.WHERE))
+        people = rng.randint(3, self.most_people)
+        draws = (rng.sample(kinds, people) for kinds in (beat.roles, beat.events, words.WHERE))
         for role, (event, reworded), where in zip(*draws, strict=True):
             person = {"role": role, "who": invent()["who"], "where": write(where)}
-            age = str(dice.randint(19, 38))
-            body.append(write(dice.choice(words.PERSON), event=event, age=age, **person))
+            age = str(rng.randint(19, 38))
+            body.append(write(rng.choice(words.PERSON), event=event, age=age, **person))
             highlights.append(write("{role} {who} {event} {where}.", event=reworded, **person))
-        body.insert(dice.randint(0, len(body)), write(dice.choice(words.ASIDES), **invent()))
-        dice.shuffle(highlights)
+        body.insert(rng.randint(0, len(body)), write(rng.choice(words.ASIDES), **invent()))
+        rng.shuffle(highlights)
         article = " ".join([write(beat.lead, **setting), *body])
         return Story(story_id, article, "\n".join([write(beat.headline, **setting), *highlights]))
 

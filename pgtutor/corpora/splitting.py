@@ -15,7 +15,7 @@ MOST_HELD_OUT = 10_000
 
 
 class SeededSplits(Corpus):
-    """A hash of the article decides, so the rows' order does not, and copies stay together."""
+    """Splits by a hash of each article: order does not matter, and duplicates stay together."""
 
     def __init__(self, whole: Corpus) -> None:
         self.whole, self.name = whole, whole.name
@@ -23,8 +23,8 @@ class SeededSplits(Corpus):
     def stories(self, split: str) -> Iterator[Story]:
         first_test, first_train = self._bounds
         for story in self.whole.stories(split):
-            lot = _lot(story)
-            own = "validation" if lot < first_test else "test" if lot < first_train else "train"
+            key = _hash(story)
+            own = "validation" if key < first_test else "test" if key < first_train else "train"
             if own == split:
                 yield story
 
@@ -34,14 +34,14 @@ class SeededSplits(Corpus):
     @cached_property
     def _bounds(self) -> tuple[int, int]:
         usable = (story for story in self.whole.stories("train") if not story.blank)
-        lots = np.unique(np.fromiter(map(_lot, usable), dtype=np.int64))
-        if len(lots) < len(SPLITS):
+        hashes = np.unique(np.fromiter(map(_hash, usable), dtype=np.int64))
+        if len(hashes) < len(SPLITS):
             raise UserError(
-                f"{self.name} has {len(lots)} different usable articles. Splitting it into train, "
+                f"{self.name} has {len(hashes)} different usable articles. Splitting it into train, "
                 "validation and test needs at least three."
             )
-        size = min(max(round(HELD_OUT * len(lots)), 1), MOST_HELD_OUT)
-        return int(lots[size]), int(lots[2 * size])
+        size = min(max(round(HELD_OUT * len(hashes)), 1), MOST_HELD_OUT)
+        return int(hashes[size]), int(hashes[2 * size])
 
 
 def has_no_splits(corpus: Corpus) -> bool:
@@ -79,6 +79,6 @@ def default_split(corpus: Corpus) -> str:
     return "test"
 
 
-def _lot(story: Story) -> int:
+def _hash(story: Story) -> int:
     letters = "".join(filter(str.isalnum, story.article.lower()))
     return int.from_bytes(hashlib.sha256(letters.encode()).digest()[:7], "big")

@@ -18,7 +18,7 @@ def is_other_script(text: str) -> bool:
 
 
 def warning_about(tokens: list[str], vocabulary: Vocabulary) -> str | None:
-    """What is odd about an article, in words that follow "The article"."""
+    """Why the article does not suit the model, as the end of a sentence "The article ..."."""
     words = [token for token in tokens if any(map(str.isalpha, token))]
     unknown = sum(word not in vocabulary for word in words) > MOST_UNKNOWN * len(words)
     if unknown and is_other_script(" ".join(words)):
@@ -29,7 +29,7 @@ def warning_about(tokens: list[str], vocabulary: Vocabulary) -> str | None:
 
 
 def tally(subject: str, warnings: Sequence[str | None], names: Sequence[str]) -> list[str]:
-    """A sentence for each kind of warning, given one warning or None for each name."""
+    """Count the rows that have each warning, and say so. `names` identifies the rows."""
     found: dict[str, list[str]] = {}
     for warning, name in zip(warnings, names, strict=True):
         if warning:

@@ -1,3 +1,3 @@
 """Keeps an import of the first release working."""
 
-from pgtutor.extensions.selection import word_chances as word_chances
+from pgtutor.extensions.selector import word_chances as word_chances

@@ -46,7 +46,7 @@ def trace_fields(
     shown: list[int],
     best: Hypothesis,
 ) -> dict:
-    """Feed the summary back in to see its attention: cheaper than keeping every hypothesis's."""
+    """The fields of a `Trace`. Teacher forcing on the summary recomputes its attention."""
     words, device = best.words, model.v.device
     batch = Batch.of([Example(extended.encode(source[i] for i in shown), words)]).to(device)
     output = model(batch)

@@ -1,19 +1,25 @@
 """Content selection: a head on the encoder that predicts which words a summary will use.
 
-The idea is from Bottom-Up summarisation (Gehrmann et al. 2018).
+The decoder is then shown only the best sentences. The idea is from Gehrmann et al. (2018).
 """
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pgtutor.batches import Batch
-from pgtutor.text import PAD
+from pgtutor.model import PointerGenerator
+from pgtutor.text import PAD, split_sentences
 
 LONGEST_PHRASE = 3
 FEATURES = 2 * LONGEST_PHRASE + 2
 WIDTH = 64
 _BASE = 2**20  # A phrase's ids are the digits of one number, so phrases compare as numbers do.
+MOST_SHARED = 0.1  # of a sentence's trigrams. With more, it repeats one that is already chosen.
+SHORTNESS_COST = 2  # words worth nothing, added to each sentence so that a fragment does not win
 
 
 class Selector(nn.Module):
@@ -72,3 +78,29 @@ def phrases(ids: Tensor, length: int) -> Tensor:  # [batch, src]  or tgt in plac
     """One number for the `length` words that start at each position."""
     windows = F.pad(ids, (0, length - 1), value=PAD).unfold(1, length, 1)
     return (windows * _BASE ** torch.arange(length, device=ids.device)).sum(dim=-1)
+
+
+@torch.no_grad()
+def word_chances(model: PointerGenerator, source: Tensor) -> Tensor:  # [batch, src]
+    """For each position, the selector's probability that a summary uses its word."""
+    assert isinstance(model.selector, Selector)
+    encoded, _ = model.encode(source, decoding=False)
+    return model.selector(encoded.values, source).sigmoid()
+
+
+def best_sentences(tokens: list[str], chances: Sequence[float], wanted: int) -> list[int]:
+    """The positions of the best sentences, in the article's order, until they hold `wanted`."""
+    ends = accumulate(map(len, split_sentences(tokens)), initial=0)
+    sentences = [range(start, end) for start, end in pairwise(ends)]
+
+    def worth(sentence: range) -> float:
+        return sum(chances[i] for i in sentence) / (len(sentence) + SHORTNESS_COST)
+
+    chosen: list[int] = []
+    seen: set[tuple[str, ...]] = set()
+    for sentence in sorted(sentences, key=worth, reverse=True):
+        trigrams = {tuple(tokens[i : i + 3]) for i in sentence[:-2]}
+        if len(chosen) < wanted and len(trigrams & seen) <= MOST_SHARED * len(trigrams):
+            chosen += sentence
+            seen |= trigrams
+    return sorted(chosen)

@@ -52,8 +52,8 @@ def attend(
     batch, tgt, src = coverage.shape
     attention = torch.zeros(batch, heads, tgt, src)
     lengths = source_mask.sum(dim=1), torch.full((batch,), tgt)
-    given = *_inputs(keys, queries, v, w_c), *lengths, False
-    _forward(batch, given, (attention, coverage.contiguous()))
+    inputs = *_inputs(keys, queries, v, w_c), *lengths, False
+    _forward(batch, inputs, (attention, coverage.contiguous()))
     return attention
 
 
@@ -64,12 +64,12 @@ def _inputs(keys: Tensor, queries: Tensor, v: Tensor, w_c: Tensor | None) -> tup
 class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> tuple[Tensor, Tensor]:
-        *given, heads = arguments
-        (batch, _, src), tgt, covered = given[0].shape, given[1].size(1), len(given[3]) > 0
+        *inputs, heads = arguments
+        (batch, _, src), tgt, covered = inputs[0].shape, inputs[1].size(1), len(inputs[3]) > 0
         attention = torch.zeros(batch, heads, tgt, src)
         coverage = torch.zeros(batch, tgt, src if covered else 0)
-        _forward(batch, (*given, True), (attention, coverage))
-        ctx.save_for_backward(*given, attention, coverage)
+        _forward(batch, (*inputs, True), (attention, coverage))
+        ctx.save_for_backward(*inputs, attention, coverage)
         return attention, coverage
 
     @staticmethod
@@ -77,8 +77,8 @@ class _Attention(torch.autograd.Function):
         keys, queries, v, w_c, *_ = saved = ctx.saved_tensors
         d_keys, d_queries = torch.empty_like(keys), torch.zeros_like(queries)
         d_v, d_w_c = torch.zeros(len(keys), len(v)), torch.zeros(len(keys), len(w_c))
-        given = *saved, *(gradient.contiguous() for gradient in d_outputs)
-        _backward(len(keys), given, (d_keys, d_queries, d_v, d_w_c))
+        inputs = *saved, *(gradient.contiguous() for gradient in d_outputs)
+        _backward(len(keys), inputs, (d_keys, d_queries, d_v, d_w_c))
         return d_keys, d_queries, d_v.sum(dim=0), d_w_c.sum(dim=0), None, None, None
 
 
@@ -146,9 +146,9 @@ def _score_gradients(
 
 
 @kernel
-def _forward(b: int, given: Any, wanted: Any) -> None:
-    keys, queries, v, w_c, source_lengths, target_lengths, in_turn = given
-    attention, coverage = wanted
+def _forward(b: int, inputs: Any, outputs: Any) -> None:
+    keys, queries, v, w_c, source_lengths, target_lengths, in_turn = inputs
+    attention, coverage = outputs
     n, steps, heads = source_lengths[b], target_lengths[b], attention.shape[1]
     per_head, covered, spare = len(v) // heads, len(w_c) > 0, np.zeros(n, np.float32)
 
@@ -176,10 +176,10 @@ def _forward(b: int, given: Any, wanted: Any) -> None:
 
 
 @kernel
-def _backward(b: int, given: Any, wanted: Any) -> None:
-    keys, queries, v, w_c, source_lengths, target_lengths, attention, coverage = given[:8]
-    d_attention, d_coverage = given[8:]
-    d_keys, d_queries, d_v, d_w_c = wanted
+def _backward(b: int, inputs: Any, outputs: Any) -> None:
+    keys, queries, v, w_c, source_lengths, target_lengths, attention, coverage = inputs[:8]
+    d_attention, d_coverage = inputs[8:]
+    d_keys, d_queries, d_v, d_w_c = outputs
     n, steps, heads = source_lengths[b], target_lengths[b], attention.shape[1]
     per_head, covered, spare = len(v) // heads, len(w_c) > 0, np.zeros(n, np.float32)
     d_scores = np.empty((heads, steps, n), np.float32)

@@ -143,7 +143,7 @@ def _endings(candidates: _Beams, beam: int, out_of_room: bool) -> list[list[int]
 
 
 def _worth_going_on(leading: float, finished: list[Hypothesis], config: DecodingConfig) -> bool:
-    """A full beam of endings is not enough while an open hypothesis scores better than them all."""
+    """The core's rule for going on. `leading` is the best unfinished hypothesis's score."""
     if len(finished) < config.beam:
         return leading > -torch.inf
     return leading > max(hypothesis.score for hypothesis in finished)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pgtutor.fast import attention as attention_kernels
-from pgtutor.fast import output, recurrence
-from pgtutor.fast.base import FastModel
+from pgtutor.fast import FastModel, output, recurrence
+from pgtutor.fast import attention as kernels
 from pgtutor.mechanisms.copying import LOG_ZERO
 from pgtutor.model import Encoded, State
 from pgtutor.text import PAD
@@ -21,7 +20,7 @@ class _Encoded(Encoded):
 class CpuModel(FastModel):
     def encode(self, source: Tensor, decoding: bool = True) -> tuple[Encoded, State]:
         encoded, start = super().encode(source)
-        keys = attention_kernels.lay_out_keys(encoded.keys)
+        keys = kernels.lay_out_keys(encoded.keys)
         panels = output.lay_out_output(self.output_weight) if decoding else None
         return _Encoded(source, encoded.mask, keys, encoded.values, panels), start
 
@@ -37,14 +36,12 @@ class CpuModel(FastModel):
         self, encoded: Encoded, queries: Tensor, target_mask: Tensor
     ) -> tuple[Tensor, Tensor | None]:
         weights = self.attention_parameters
-        return attention_kernels.attend_in_turn(
-            encoded.keys, queries, *weights, encoded.mask, target_mask
-        )
+        return kernels.attend_in_turn(encoded.keys, queries, *weights, encoded.mask, target_mask)
 
     def attend(self, encoded: Encoded, queries: Tensor, coverage: Tensor | None) -> Tensor:
         assert coverage is not None  # Only `step` calls this.
         weights = self.attention_parameters
-        return attention_kernels.attend(encoded.keys, queries, *weights, encoded.mask, coverage)
+        return kernels.attend(encoded.keys, queries, *weights, encoded.mask, coverage)
 
     def log_p_vocab(self, states: Tensor, context: Tensor, targets: Tensor) -> Tensor:
         known = (targets != PAD) & (targets < self.vocab)

@@ -5,8 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pgtutor.batches import Batch
-from pgtutor.fast import cuda
-from pgtutor.fast.base import FastModel
+from pgtutor.fast import FastModel, cuda
 from pgtutor.mechanisms.copying import LOG_ZERO
 from pgtutor.model import Encoded, ModelOutput, PointerGenerator, State
 from pgtutor.text import PAD

@@ -20,7 +20,7 @@ from pgtutor.batches import Batch, Example
 from pgtutor.beam_search import beam_search
 from pgtutor.config import DecodingConfig, ModelConfig, TrainingConfig
 from pgtutor.extensions.model import ExtendedModel
-from pgtutor.fast.base import FastModel
+from pgtutor.fast import FastModel
 from pgtutor.fast.beam import batched_beam_search
 from pgtutor.fast.cuda_model import CudaModel
 from pgtutor.model import PointerGenerator

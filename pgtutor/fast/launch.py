@@ -27,42 +27,42 @@ def helper(function: Callable[..., Any]) -> Any:
 
 
 def kernel(function: Callable[[int, Any, Any], None]) -> Callable[[int, tuple, tuple], None]:
-    """Turn `function(task, given, wanted)` into a call that runs that many tasks in parallel.
+    """Turn `function(task, inputs, outputs)` into a call that runs that many tasks in parallel.
 
-    `given` and `wanted` are tuples of tensors, which the function sees as arrays: it reads the
+    `inputs` and `outputs` are tuples of tensors, which the function sees as arrays: it reads the
     first and writes into the second. No two tasks may write to the same place.
     """
     # Numba's disk cache does not notice edits to helpers in other files, but does notice a name.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
     one_task = numba.njit(function, cache=True, **_OPTIONS)
 
-    def launch(tasks: int, given: tuple, wanted: tuple) -> None:
+    def launch(tasks: int, inputs: tuple, outputs: tuple) -> None:
         threads = torch.get_num_threads()
         numba.set_num_threads(min(threads, _numba_config.NUMBA_NUM_THREADS))
         if torch.get_num_threads() != threads:  # Starting Numba resets OpenMP's count.
             torch.set_num_threads(threads)
-        arrays = _arrays(given), _arrays(wanted)
+        arrays = _arrays(inputs), _arrays(outputs)
         _loop_for(*map(numba.typeof, arrays))(one_task, tasks, *arrays)
 
     return launch
 
 
 @cache
-def _loop_for(given_type: Any, wanted_type: Any) -> Any:
+def _loop_for(inputs_type: Any, outputs_type: Any) -> Any:
     """`_all_tasks`, compiled to call its kernel through a pointer.
 
     A kernel compiled into the loop is optimised again on its way to the disk cache, and the first
     run on a machine would round differently from all later ones.
     """
-    arguments = numba.int64, given_type, wanted_type
+    arguments = numba.int64, inputs_type, outputs_type
     pointer = numba.types.FunctionType(numba.void(*arguments))
     return _all_tasks.compile(numba.void(pointer, *arguments))
 
 
 @numba.njit(parallel=True, cache=True)
-def _all_tasks(one_task: Any, tasks: int, given: Any, wanted: Any) -> None:
+def _all_tasks(one_task: Any, tasks: int, inputs: Any, outputs: Any) -> None:
     for task in numba.prange(tasks):
-        one_task(numba.int64(task), given, wanted)
+        one_task(numba.int64(task), inputs, outputs)
 
 
 def _arrays(values: tuple) -> tuple:

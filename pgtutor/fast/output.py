@@ -68,8 +68,8 @@ class _TargetLogProbability(torch.autograd.Function):
 
 
 @kernel
-def _exponentiate(row: int, given: Any, wanted: Any) -> None:
-    (bias,), (table, peaks, totals) = given, wanted
+def _exponentiate(row: int, inputs: Any, outputs: Any) -> None:
+    (bias,), (table, peaks, totals) = inputs, outputs
     logits = table[row]
     for word in range(len(logits)):
         logits[word] += bias[word]
@@ -89,8 +89,8 @@ def final_distribution(
     rows = p_gen.numel()
     features = F.pad(features.flatten(0, 1), (0, 0, 0, -rows % TILE_ROWS))
     p_final = large_empty(len(features), max(ext, len(panels) * TILE_COLUMNS))
-    given = features, panels, bias, p_gen.contiguous(), attention.contiguous(), source.contiguous()
-    _mix(-(-rows // ROWS_A_TASK), given, (p_final,))
+    inputs = features, panels, bias, p_gen.contiguous(), attention.contiguous(), source.contiguous()
+    _mix(-(-rows // ROWS_A_TASK), inputs, (p_final,))
     return p_final[:rows, :ext].unflatten(0, p_gen.shape)
 
 
@@ -99,14 +99,14 @@ def lay_out_output(weight: Tensor) -> Tensor:
 
 
 @kernel
-def _mix(task: int, given: Any, wanted: Any) -> None:
-    features, panels, bias, p_gen, attention, source = given
+def _mix(task: int, inputs: Any, outputs: Any) -> None:
+    features, panels, bias, p_gen, attention, source = inputs
     first, last = task * ROWS_A_TASK, min((task + 1) * ROWS_A_TASK, p_gen.size)
     for panel in range(len(panels)):
         for row in range(first, last, TILE_ROWS):
-            multiply_tile(features, panels, wanted[0], row, panel)
+            multiply_tile(features, panels, outputs[0], row, panel)
     for row in range(first, last):
-        p, (b, t) = wanted[0][row], divmod(row, p_gen.shape[1])
+        p, (b, t) = outputs[0][row], divmod(row, p_gen.shape[1])
         for word in range(len(bias)):
             p[word] += bias[word]
         scale = p_gen[b, t] / exponentiate(p[: len(bias)])[1]

@@ -63,8 +63,8 @@ class _Recurrence(torch.autograd.Function):
         # vectors before it. Without gradients each row writes over one line of its own.
         activations = large_empty(directions, int(lengths.sum()) if keep else batch, 6 * size)
         groups = _row_groups(batch, directions)
-        given = table, cut_into_panels(weight.mT), hidden, cell, slots, lengths, groups, keep
-        _forward(directions * (len(groups) - 1), given, (states, activations))
+        inputs = table, cut_into_panels(weight.mT), hidden, cell, slots, lengths, groups, keep
+        _forward(directions * (len(groups) - 1), inputs, (states, activations))
         ctx.save_for_backward(weight, slots, lengths, activations)
         ctx.table_shape = table.shape
         return states
@@ -76,8 +76,8 @@ class _Recurrence(torch.autograd.Function):
         groups = _row_groups(batch, directions)
         d_tables = large_empty(len(groups) - 1, *ctx.table_shape).zero_()
         d_hidden, d_cell = (torch.zeros(directions, batch, size) for _ in range(2))
-        given = cut_into_panels(weight), slots, lengths, groups, d_states.contiguous()
-        _backward(directions * len(d_tables), given, (activations, d_tables, d_hidden, d_cell))
+        inputs = cut_into_panels(weight), slots, lengths, groups, d_states.contiguous()
+        _backward(directions * len(d_tables), inputs, (activations, d_tables, d_hidden, d_cell))
         torch.autograd.graph.increment_version(
             activations
         )  # The gates have become their gradients.
@@ -148,9 +148,9 @@ def _parts(saved: Any, n: int) -> Any:
 
 
 @kernel
-def _forward(task: int, given: Any, wanted: Any) -> None:
-    table, panels, start_hidden, start_cell, slots, all_lengths, groups, keep = given
-    states, activations = wanted
+def _forward(task: int, inputs: Any, outputs: Any) -> None:
+    table, panels, start_hidden, start_cell, slots, all_lengths, groups, keep = inputs
+    states, activations = outputs
     directions, _, size = start_hidden.shape
     group, d = divmod(task, directions)
     first, lengths = groups[group], all_lengths[groups[group] : groups[group + 1]]
@@ -173,9 +173,9 @@ def _forward(task: int, given: Any, wanted: Any) -> None:
 
 
 @kernel
-def _backward(task: int, given: Any, wanted: Any) -> None:
-    panels, slots, all_lengths, groups, d_states = given
-    activations, d_tables, d_start_hidden, d_cell = wanted
+def _backward(task: int, inputs: Any, outputs: Any) -> None:
+    panels, slots, all_lengths, groups, d_states = inputs
+    activations, d_tables, d_start_hidden, d_cell = outputs
     directions, _, size = d_cell.shape
     group, d = divmod(task, directions)
     first, lengths = groups[group], all_lengths[groups[group] : groups[group + 1]]

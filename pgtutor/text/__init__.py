@@ -4,18 +4,3 @@ from pgtutor.text.detokenizer import detokenize
 from pgtutor.text.sentences import article_tokens, sentences_of, split_sentences, summary_tokens
 from pgtutor.text.tokenizer import tokenize
 from pgtutor.text.vocabulary import END, PAD, START, UNK, ExtendedVocabulary, Vocabulary
-
-__all__ = [
-    "END",
-    "PAD",
-    "START",
-    "UNK",
-    "ExtendedVocabulary",
-    "Vocabulary",
-    "article_tokens",
-    "detokenize",
-    "sentences_of",
-    "split_sentences",
-    "summary_tokens",
-    "tokenize",
-]

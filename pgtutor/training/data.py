@@ -49,9 +49,7 @@ class TrainingData:
             wanted = rows_with(corpus, "train", *config.training.oversample.split("=", 1))
             again = self.rows[wanted[self.rows]]
             self.oversampled = len(again)
-            self.rows = np.concatenate(
-                [self.rows, *[again] * (config.training.oversample_times - 1)]
-            )
+            self.rows = np.append(self.rows, np.tile(again, config.training.oversample_times - 1))
         examples = sorted(split.take(chosen), key=lambda example: len(example.source))
         starts = range(0, len(examples), VALIDATION_BATCH)
         self.validation = [Batch.of(examples[i : i + VALIDATION_BATCH]) for i in starts]
@@ -72,7 +70,6 @@ class TrainingData:
         examples = self.train.take(shard(rows, device))
         batch = Batch.of([example.cut(phase.max_source(step), self.vocab) for example in examples])
         if device.type == "cuda":  # From pinned memory, the copy does not hold the host up.
-            return Batch(
-                *(x.pin_memory().to(device, non_blocking=True) for x in vars(batch).values())
-            )
+            pinned = (tensor.pin_memory() for tensor in vars(batch).values())
+            return Batch(*(tensor.to(device, non_blocking=True) for tensor in pinned))
         return batch.to(device)

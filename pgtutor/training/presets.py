@@ -5,6 +5,7 @@ from typing import Any
 from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF, Config
 from pgtutor.corpora import Corpus, Newswire
+from pgtutor.training.run_folder import RunConfig
 
 SELECTED_TOKENS = 50
 # The settings that decide which weights a model has.
@@ -116,21 +117,20 @@ def new_run_config(name: str, settings: dict[str, Any]) -> Config:
     return preset.updated(**settings)
 
 
-def added_phase_config(
-    name: str, start: Config, inherited: Config, settings: dict[str, Any]
-) -> Config:
+def fine_tuning_config(name: str, start: RunConfig, settings: dict[str, Any]) -> Config:
     """The config for fine-tuning the model `start`: a late phase with no base phase before it.
 
-    A setting that is not given comes from `inherited`, except for the number of steps, coverage
-    and the settings that only a late phase uses.
+    A setting that is not given comes from `start`, or from the preset if that is another one.
+    The number of steps, coverage and the settings that only a late phase uses are never inherited.
     """
     preset = preset_named(name)
+    inherited = start.config if name == start.preset else preset
     steps = settings.get("steps", settings.get("late_steps", preset.training.late_steps))
     if settings.get("late_steps", steps) != steps:
         raise UserError("With --init every step is a late step: give --steps or --late-steps.")
     own = {"steps": steps, "late_steps": steps, "coverage": preset.model.coverage}
     own |= LATE_PHASE_OFF | {"coverage_from_start": False}
-    has = start.settings()
+    has = start.config.settings()
     kept = {key: has[key] for key in ("pointer", "heads", "selector", "select")}
     wanted = inherited.settings() | kept | settings
     for key in [*SHAPE, "selector"] if has["selector"] else SHAPE:  # A selector can only be added.

@@ -23,12 +23,7 @@ from pgtutor.training.data import TrainingData
 from pgtutor.training.distributed import barrier, rank, world_size
 from pgtutor.training.loop import TrainingLoop, Watcher
 from pgtutor.training.phases import phases_of
-from pgtutor.training.presets import (
-    added_phase_config,
-    default_preset,
-    new_run_config,
-    preset_named,
-)
+from pgtutor.training.presets import default_preset, fine_tuning_config, new_run_config
 from pgtutor.training.run_folder import ReadOnlyRunFolder, RunConfig, RunFolder
 
 TIMED_STEPS = 10
@@ -58,8 +53,7 @@ class Request:
         if self.init:
             start = self.init.read_config()
             name = self.preset or start.preset
-            inherited = preset_named(name) if name != start.preset else start.config
-            config = added_phase_config(name, start.config, inherited, settings)
+            config = fine_tuning_config(name, start, settings)
             steps_so_far = start.earlier_steps + start.config.training.steps
             init = {"name": self.init.path.resolve().name, "steps": steps_so_far}
             init["checksum"] = self.init.model_checksum()
