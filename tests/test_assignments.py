@@ -14,10 +14,10 @@ from pgtutor import UserError, resources
 from pgtutor.classroom import examine
 from pgtutor.classroom.assignments import Bug
 from pgtutor.classroom.assignments.source import NAMES, SOLUTION, Assignment
+from pgtutor.classroom.cases import allclose
 from pgtutor.classroom.checking import RIGHT, UNTRIED
-from pgtutor.classroom.packing import pack, unpack
-from pgtutor.classroom.statements import needed_for, statements_of
-from pgtutor.classroom.trials import close
+from pgtutor.classroom.serialization import deserialize, serialize
+from pgtutor.classroom.statements import required_statements, statements_of
 from pgtutor.cli import main
 
 TEMPLATE = resources.ASSIGNMENTS / "template.py"
@@ -29,7 +29,7 @@ def sources(notebook):
 
 def defined(notebook, *names):
     code, space = (cell.source for cell in notebook.cells if cell.cell_type == "code"), {}
-    for statement in needed_for(names, statements_of(code)):
+    for statement in required_statements(names, statements_of(code)):
         exec(statement.code, space)
     return space
 
@@ -48,7 +48,7 @@ def test_a_handout_gives_nothing_away(name):
 
     for question, shown in defined(handout, "TESTS")["TESTS"].items():
         pairs = ((a, b) for a in shown for b in assignment.hidden[question])
-        assert not any(close(a.arguments, b.arguments, 0) for a, b in pairs)
+        assert not any(allclose(a.arguments, b.arguments, 0) for a, b in pairs)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -56,9 +56,9 @@ def test_visible_tests_judge_as_the_lessons_check_does(name):
     assignment = Assignment(name)
     blank, worked = (defined(made(name, w), "TESTS", *assignment.visible) for w in (False, True))
     for question in assignment.coded:
-        if trials := blank["TESTS"].get(question.name):
-            assert examine(blank[question.name], trials).status == UNTRIED
-            assert examine(worked[question.name], trials).status == RIGHT
+        if cases := blank["TESTS"].get(question.name):
+            assert examine(blank[question.name], cases).status == UNTRIED
+            assert examine(worked[question.name], cases).status == RIGHT
         every = assignment.visible.get(question.name, []) + assignment.hidden[question.name]
         for message, wrong in question.exercise.mistakes.items():
             assert examine(wrong, every).mistake == message
@@ -117,15 +117,17 @@ def test_assign_writes_its_files_and_never_replaces_work(tmp_path, capsys):
 
 def test_tests_that_were_handed_out_keep_working():
     """The file was written in format 1, and must never be regenerated."""
-    trials = unpack((resources.ROOT / "tests" / "stored" / "handout-1.txt").read_text())["peak"]
-    assert examine(lambda attention: attention.max(dim=2).values, trials).status == RIGHT
-    assert "the place" in examine(lambda attention: attention.argmax(dim=2), trials).mistake
+    cases = deserialize((resources.ROOT / "tests" / "stored" / "handout-1.txt").read_text())["peak"]
+    assert examine(lambda attention: attention.max(dim=2).values, cases).status == RIGHT
+    assert "the place" in examine(lambda attention: attention.argmax(dim=2), cases).mistake
 
 
-@pytest.mark.parametrize(("packed", "cause"), [("2:abc", "newer"), (pack([1])[:-6], "damaged")])
+@pytest.mark.parametrize(
+    ("packed", "cause"), [("2:abc", "newer"), (serialize([1])[:-6], "damaged")]
+)
 def test_unusable_tests_are_refused(packed, cause):
     with pytest.raises(UserError, match=cause):
-        unpack(packed)
+        deserialize(packed)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Gradescope runs Linux")

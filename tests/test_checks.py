@@ -6,7 +6,7 @@ import torch
 from pgtutor import UserError
 from pgtutor.classroom import WrongAnswer, bundle, check, examine, train_live, try_out
 from pgtutor.classroom.checking import RIGHT, WRONG
-from pgtutor.classroom.exercise import TRIALS
+from pgtutor.classroom.exercise import AXIS_SIZES
 from pgtutor.classroom.exercises import EXERCISES
 from pgtutor.mechanisms import PLAIN, Mechanisms
 from pgtutor.mechanisms.attention import context_vectors
@@ -20,7 +20,7 @@ MISTAKES = [
 
 def test_every_mechanism_has_a_check_and_every_axis_a_size_of_its_own():
     assert all(EXERCISES[name].reference is getattr(PLAIN, name) for name in Mechanisms.names())
-    assert all(len(set(sizes.values())) == len(sizes) for sizes in TRIALS[:-1])
+    assert all(len(set(sizes.values())) == len(sizes) for sizes in AXIS_SIZES[:-1])
 
 
 @pytest.mark.parametrize("name", EXERCISES)

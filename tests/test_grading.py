@@ -16,7 +16,7 @@ from pgtutor import UserError
 from pgtutor.classroom.assignments.source import NAMES, Assignment
 from pgtutor.classroom.grading import submissions
 from pgtutor.classroom.grading.answers import Answers, Handout
-from pgtutor.classroom.grading.marking import Marker
+from pgtutor.classroom.grading.grader import Grader
 from pgtutor.classroom.grading.run import grade
 from pgtutor.classroom.grading.submissions import submissions_in
 from pgtutor.cli import main
@@ -100,8 +100,8 @@ def graded(tmp_path_factory):
 @pytest.fixture
 def again(graded, tmp_path, monkeypatch):
     """A copy of the graded class, a way to grade it again, and the notebooks that were marked."""
-    out, marked, mark = shutil.copytree(graded / "out", tmp_path / "out"), [], Marker.mark
-    monkeypatch.setattr(Marker, "mark", lambda *given: marked.append(1) or mark(*given))
+    out, marked, mark = shutil.copytree(graded / "out", tmp_path / "out"), [], Grader.grade
+    monkeypatch.setattr(Grader, "grade", lambda *given: marked.append(1) or mark(*given))
     return (
         out,
         lambda place=graded / "class.zip", **o: grade("coverage", place, out, **LIMITS | o),

@@ -6,9 +6,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pgtutor.classroom.exercise import TRIALS, Exercise, Function
+from pgtutor.classroom.cases import (
+    Case,
+    Outcome,
+    allclose,
+    isclose,
+    make_cases,
+    run_case,
+    type_name,
+)
+from pgtutor.classroom.exercise import AXIS_SIZES, Exercise, Function
 from pgtutor.classroom.exercises import exercise_for
-from pgtutor.classroom.trials import Outcome, Trial, attempt, close, close_entries, kind, trials_of
 
 RIGHT, WRONG, UNTRIED = "right", "wrong", "not tried yet"
 
@@ -31,11 +39,11 @@ class Finding:
         return f"{self.name} is {self.status}. {self.detail}{known}"
 
 
-def check(function: Function, exercise: str | Exercise | list[Trial] | None = None) -> None:
+def check(function: Function, exercise: str | Exercise | list[Case] | None = None) -> None:
     """Print that `function` is right or not tried yet, or raise WrongAnswer.
 
     The exercise is found in the function's name: `my_coverage_loss` answers `coverage_loss`.
-    An assignment gives its recorded trials instead.
+    An assignment gives its recorded cases instead.
     """
     finding = examine(function, exercise)
     if finding.status == WRONG:
@@ -44,7 +52,7 @@ def check(function: Function, exercise: str | Exercise | list[Trial] | None = No
 
 
 def examine(
-    function: Function, exercise: str | Exercise | list[Trial] | None = None, seed: int = 0
+    function: Function, exercise: str | Exercise | list[Case] | None = None, seed: int = 0
 ) -> Finding:
     """What `check` finds, returned and not raised."""
     if exercise is None or isinstance(exercise, str):
@@ -53,77 +61,84 @@ def examine(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         if isinstance(exercise, list):
-            trials, statistics = exercise, None
+            cases, statistics = exercise, None
         else:
-            trials, statistics = trials_of(exercise, range(len(TRIALS)), seed), exercise.statistics
-        finding = judge(name, trials, [attempt(function, trial) for trial in trials])
+            cases, statistics = (
+                make_cases(exercise, range(len(AXIS_SIZES)), seed),
+                exercise.statistics,
+            )
+        finding = judge(name, cases, [run_case(function, case) for case in cases])
         if finding.status == RIGHT and statistics and (mistake := statistics(function)):
             return Finding(name, WRONG, "Its draws are not distributed as asked.", mistake)
     return finding
 
 
-def judge(name: str, trials: list[Trial], outcomes: list[Outcome]) -> Finding:
+def judge(name: str, cases: list[Case], outcomes: list[Outcome]) -> Finding:
     if outcomes[0].error == "NotImplementedError":
         return Finding(name, UNTRIED, "Put your code in place of the `raise`, and run again.")
-    for trial, outcome in zip(trials, outcomes, strict=True):
-        if found := fault(outcome, trial):
-            detail = f"{found}\nIt was given: {_described(trial.arguments)}."
-            return Finding(name, WRONG, detail, _known_mistake(trials, outcomes))
-    passed = ["type", *["shape"] * isinstance(trial.expected.value, Tensor)]
-    passed += ["statistics" if trial.tolerance is None else "values"]
-    passed += ["gradients"] * bool(trial.trained)
-    return Finding(name, RIGHT, f"Checked on {len(trials)} random inputs: {', '.join(passed)}.")
+    for case, outcome in zip(cases, outcomes, strict=True):
+        if found := find_fault(outcome, case):
+            detail = f"{found}\nIt was given: {_describe_arguments(case.arguments)}."
+            return Finding(name, WRONG, detail, _known_mistake(cases, outcomes))
+    passed = ["type", *["shape"] * isinstance(case.expected.value, Tensor)]
+    passed += ["statistics" if case.tolerance is None else "values"]
+    passed += ["gradients"] * bool(case.trained)
+    return Finding(name, RIGHT, f"Checked on {len(cases)} random inputs: {', '.join(passed)}.")
 
 
-def fault(found: Outcome, trial: Trial) -> str | None:
+def find_fault(found: Outcome, case: Case) -> str | None:
     """The first thing that is wrong with an outcome."""
     if found.error:
         return f"It raised {found.error}: {found.message}"
-    value, wanted = found.value, trial.expected.value
-    if kind(value) != kind(wanted):
+    value, wanted = found.value, case.expected.value
+    if type_name(value) != type_name(wanted):
         hint = " Is a `return` missing?" if value is None else ""
-        hint += " `.item()` gives one." * (isinstance(value, Tensor) and kind(wanted) == "a number")
-        return f"It should return {kind(wanted)}, and returned {kind(value)}.{hint}"
+        hint += " `.item()` gives one." * (
+            isinstance(value, Tensor) and type_name(wanted) == "a number"
+        )
+        return f"It should return {type_name(wanted)}, and returned {type_name(value)}.{hint}"
     if isinstance(wanted, Tensor) and isinstance(value, Tensor) and value.shape != wanted.shape:
-        return f"Its shape should be {_axes(wanted, trial)}, and is {_axes(value, trial)}."
+        return f"Its shape should be {_describe_shape(wanted, case)}, and is {_describe_shape(value, case)}."
     if found.changed:
         return "It changed one of its arguments. Others still need them: return a new value."
-    if trial.tolerance is None:
+    if case.tolerance is None:
         return None
-    if not close(value, wanted, trial.tolerance):
-        return _first_difference(value, wanted, trial.tolerance)
-    for name, gradient in trial.expected.gradients.items():
-        if not close(found.gradients.get(name), gradient, 10 * trial.tolerance):
+    if not allclose(value, wanted, case.tolerance):
+        return _first_difference(value, wanted, case.tolerance)
+    for name, gradient in case.expected.gradients.items():
+        if not allclose(found.gradients.get(name), gradient, 10 * case.tolerance):
             return f"Its values are right, but its gradient for `{name}` is not."
     return None
 
 
-def _known_mistake(trials: list[Trial], outcomes: list[Outcome]) -> str | None:
-    """The mistake that does just what the learner's function did, in every trial."""
+def _known_mistake(cases: list[Case], outcomes: list[Outcome]) -> str | None:
+    """The mistake that does just what the learner's function did, in every case."""
 
-    def alike(own: Outcome, known: Outcome, trial: Trial) -> bool:
+    def alike(own: Outcome, known: Outcome, case: Case) -> bool:
         if own.error or known.error:
             return own.error == known.error
-        if trial.tolerance is None:
+        if case.tolerance is None:
             return getattr(own.value, "shape", None) == getattr(known.value, "shape", None)
-        return own.changed == known.changed and close(own.value, known.value, 10 * trial.tolerance)
+        return own.changed == known.changed and allclose(
+            own.value, known.value, 10 * case.tolerance
+        )
 
     def same_gradients(message: str) -> bool:
         return all(
-            close(own.gradients, trial.mistakes[message].gradients, 10 * (trial.tolerance or 0))
-            for own, trial in pairs
+            allclose(own.gradients, case.mistakes[message].gradients, 10 * (case.tolerance or 0))
+            for own, case in pairs
         )
 
-    pairs = list(zip(outcomes, trials, strict=True))
+    pairs = list(zip(outcomes, cases, strict=True))
     if all(outcome.error for outcome in outcomes):
         return None
     by_value = [
         message
-        for message in trials[0].mistakes
-        if all(alike(own, trial.mistakes[message], trial) for own, trial in pairs)
+        for message in cases[0].mistakes
+        if all(alike(own, case.mistakes[message], case) for own, case in pairs)
     ]
     # Wrong values can be had in ways that differ in gradient, as `scatter` does from a loop.
-    values_right = all(alike(own, trial.expected, trial) for own, trial in pairs)
+    values_right = all(alike(own, case.expected, case) for own, case in pairs)
     return next(
         filter(same_gradients, by_value), None if values_right else min(by_value, default=None)
     )
@@ -132,7 +147,7 @@ def _known_mistake(trials: list[Trial], outcomes: list[Outcome]) -> str | None:
 def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
     if not isinstance(wanted, Tensor):
         return f"It should return {wanted!r}, and returned {repr(value)[:300]}."
-    wrong = ~close_entries(value, wanted, tolerance)
+    wrong = ~isclose(value, wanted, tolerance)
     place = tuple(wrong.nonzero()[0].tolist())
     numbers = f"should be {wanted[place].item():.4g}, and is {value[place].item():.4g}."
     if not place:
@@ -141,12 +156,12 @@ def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
     return f"{count} The one at {list(place)} {numbers}"
 
 
-def _axes(tensor: Tensor, trial: Trial) -> str:
-    names = {size: axis for axis, size in trial.sizes.items() if size > 1}
+def _describe_shape(tensor: Tensor, case: Case) -> str:
+    names = {size: axis for axis, size in case.sizes.items() if size > 1}
     return f"[{', '.join(f'{names[n]}={n}' if n in names else str(n) for n in tensor.shape)}]"
 
 
-def _described(arguments: dict[str, Any]) -> str:
+def _describe_arguments(arguments: dict[str, Any]) -> str:
     return "; ".join(
         f"{name} of shape {list(value.shape)}"
         if isinstance(value, Tensor)

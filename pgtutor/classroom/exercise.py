@@ -12,7 +12,7 @@ from torch import Tensor
 Function = Callable[..., Any]
 # Within a trial no two axes have the same size, so that swapped axes cannot pass. The last trial
 # has one article and one step, as the start of decoding does.
-TRIALS = (
+AXIS_SIZES = (
     {"batch": 3, "src": 7, "tgt": 5, "heads": 2, "hidden": 12, "vocab": 11, "ext": 14},
     {"batch": 2, "src": 9, "tgt": 4, "heads": 3, "hidden": 15, "vocab": 8, "ext": 13},
     {"batch": 4, "src": 10, "tgt": 7, "heads": 3, "hidden": 6, "vocab": 9, "ext": 12},
@@ -25,8 +25,8 @@ class Draw:
     """Random inputs for one trial. Shapes are given by their axes' names, as in "batch tgt src"."""
 
     def __init__(self, trial: int, seed: int = 0) -> None:
-        self.trial, self.sizes = trial, TRIALS[trial % len(TRIALS)]
-        self.dice = random.Random(1000 * seed + trial)
+        self.trial, self.sizes = trial, AXIS_SIZES[trial % len(AXIS_SIZES)]
+        self.rng = self.dice = random.Random(1000 * seed + trial)  # Older sources say `dice`.
         self._generator = torch.Generator().manual_seed(1000 * seed + trial)
 
     def __getitem__(self, axis: str) -> int:
@@ -62,7 +62,7 @@ class Draw:
 
     def words(self, count: int) -> list[str]:
         """From so few words that many repeat."""
-        return self.dice.choices(_WORDS, k=count)
+        return self.rng.choices(_WORDS, k=count)
 
 
 @dataclass(frozen=True)

@@ -25,10 +25,10 @@ class Statement:
 
 def statements_of(cells: Iterable[str]) -> list[Statement]:
     with warnings.catch_warnings(action="ignore"):  # The parser has opinions about escapes.
-        return [statement for cell in cells for statement in _parsed(_without_timing(cell))]
+        return [statement for cell in cells for statement in _parse(_without_timing(cell))]
 
 
-def needed_for(names: Iterable[str], statements: list[Statement]) -> list[Statement]:
+def required_statements(names: Iterable[str], statements: list[Statement]) -> list[Statement]:
     """In order, those that set these names or anything that they use. Experiments are left out."""
     wanted = {*names, "*"}
     while True:
@@ -43,22 +43,22 @@ def _without_timing(cell: str) -> str:
     return re.sub(r"\A\s*%%(time|capture)\b.*", "", cell)
 
 
-def _parsed(
-    code: str, cuts: tuple = (_STARTS_A_DEFINITION, _STARTS_A_STATEMENT)
+def _parse(
+    code: str, splitters: tuple = (_STARTS_A_DEFINITION, _STARTS_A_STATEMENT)
 ) -> Iterator[Statement]:
     """Code that does not parse is cut into pieces, so that one slip costs only its own."""
     try:
-        yield from [_described(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]
+        yield from [_analyze(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        if cuts:
-            for piece in cuts[0].split(code):
-                yield from _parsed(piece, cuts[1:])
+        if splitters:
+            for piece in splitters[0].split(code):
+                yield from _parse(piece, splitters[1:])
         elif name := re.match(r"\s*def (\w+)", code):
             cause = f"{getattr(error, 'msg', error)}: {(getattr(error, 'text', '') or '').strip()}"
             yield Statement(code, frozenset([name[1]]), frozenset(), name[1], cause)
 
 
-def _described(node: ast.stmt) -> Statement:
+def _analyze(node: ast.stmt) -> Statement:
     code = ast.unparse(node)
     table = symtable.symtable(code, "<cell>", "exec")
     binds = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}

@@ -10,7 +10,7 @@ from typing import Any
 from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.json_files import read_json_lines
-from pgtutor.metrics.overlap import SIZES, duplication, novelty, taken_from
+from pgtutor.metrics.overlap import SIZES, duplication, novelty, trigram_overlap
 from pgtutor.metrics.rouge import ROUGES, lead3, rouge
 from pgtutor.support.files import make_folder, read_stored, write_json, write_json_lines
 from pgtutor.text import article_tokens, sentences_of
@@ -31,7 +31,7 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
         "lead3": rouge(lead, reference),
         "novel_ngrams": novelty(sentences, article),
         "duplicate_ngrams": duplication(sentences),
-        "from_lead3": taken_from(sentences, lead),
+        "from_lead3": trigram_overlap(sentences, lead),
         "novel_words": sorted(set(chain(*sentences)) - set(article)),
         "length": sum(map(len, sentences)),
     }

@@ -15,9 +15,9 @@ def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:
     tokens = list(chain.from_iterable(summary))
     shares = {}
     for n in SIZES:
-        own = set(_ngrams(tokens, n))
-        shares[str(n)] = _percent(len(own.difference(_ngrams(article, n))), len(own))
-    known, sentences = set(_bare(split_sentences(article))), _bare(summary)
+        own = set(ngrams(tokens, n))
+        shares[str(n)] = _percent(len(own.difference(ngrams(article, n))), len(own))
+    known, sentences = set(_strip_stops(split_sentences(article))), _strip_stops(summary)
     novel = sum(sentence not in known for sentence in sentences)
     return shares | {"sentences": _percent(novel, len(sentences))}
 
@@ -25,21 +25,21 @@ def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:
 def duplication(summary: Sentences) -> dict[str, float | None]:
     """(all - distinct) / all, for n-grams and for sentences."""
     tokens = list(chain.from_iterable(summary))
-    units = {str(n): _ngrams(tokens, n) for n in SIZES} | {"sentences": _bare(summary)}
+    units = {str(n): ngrams(tokens, n) for n in SIZES} | {"sentences": _strip_stops(summary)}
     return {name: _percent(len(u) - len(set(u)), len(u)) for name, u in units.items()}
 
 
-def taken_from(summary: Sentences, passage: Sentences) -> float | None:
+def trigram_overlap(summary: Sentences, passage: Sentences) -> float | None:
     """Distinct 3-grams that the passage has too. Shorter runs are shared by chance."""
-    own, there = (set(_ngrams(list(chain(*text)), 3)) for text in (summary, passage))
+    own, there = (set(ngrams(list(chain(*text)), 3)) for text in (summary, passage))
     return _percent(len(own & there), len(own))
 
 
-def _ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
+def ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
     return list(zip(*(tokens[start:] for start in range(n)), strict=False))
 
 
-def _bare(sentences: Sentences) -> list[tuple[str, ...]]:
+def _strip_stops(sentences: Sentences) -> list[tuple[str, ...]]:
     """Without stops and quotation marks, which the splitter may hand to either neighbour."""
     marks = STOPS | QUOTES
     bare = (tuple(token for token in sentence if token not in marks) for sentence in sentences)

@@ -35,27 +35,29 @@ class Vert:
 
     def __call__(self, summaries: list[str], references: list[str]) -> list[float]:
         texts = [[" ".join(tokenize(text)) for text in side] for side in (summaries, references)]
-        self._learn([*texts[0], *texts[1]])
-        self._learn(word for side in texts for text in side for word in self._content(text))
+        self._cache_vectors([*texts[0], *texts[1]])
+        self._cache_vectors(
+            word for side in texts for text in side for word in self._bag_of_words(text)
+        )
         return [
             vert_formula(float(self._vectors[a] @ self._vectors[b]), self._movers_distance(a, b))
             for a, b in zip(*texts, strict=True)
         ]
 
-    def _learn(self, texts: Iterable[str]) -> None:
+    def _cache_vectors(self, texts: Iterable[str]) -> None:
         if new := sorted(set(texts) - self._vectors.keys()):
             vectors = self._embed(new)
             unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
             self._vectors.update(zip(new, unit, strict=True))
 
-    def _content(self, text: str) -> Counter[str]:
+    def _bag_of_words(self, text: str) -> Counter[str]:
         return Counter(w for w in text.split() if w[0].isalnum() and w not in self._stop_words)
 
     def _movers_distance(self, one: str, other: str) -> float:
         """The least cost of carrying one text's words to the other's."""
         import ot
 
-        bags = self._content(one), self._content(other)
+        bags = self._bag_of_words(one), self._bag_of_words(other)
         if not all(bags):
             return DISTANCE_CAP
         masses = (np.array(list(bag.values())) / bag.total() for bag in bags)

@@ -14,7 +14,7 @@ from pgtutor.show.style import picture
 # Every series differs from the others in more than its colour.
 _COLOURS, _DASHES, _MARKERS = (BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), "os^D"
 _HATCHES = ("", "///", "...", "xxx")
-_MOST_NUMBERS = 130  # cells of a heatmap that still have room for their values
+_MAX_NUMBERED_CELLS = 130  # cells of a heatmap that still have room for their values
 
 
 @picture
@@ -30,7 +30,7 @@ def heatmaps(
     """Matrices from 0 to `peak`. Narrow ones stand side by side, and wide ones above each other."""
     matrices = {title: _array(matrix) for title, matrix in panels.items()}
     count, height = len(matrices), max(map(len, matrices.values()))
-    numbered, wide = height * len(columns) <= _MOST_NUMBERS, len(columns) * count > 24
+    numbered, wide = height * len(columns) <= _MAX_NUMBERED_CELLS, len(columns) * count > 24
     if wide:
         size = 10.0, 1.3 + count * (0.35 + height * (0.3 if numbered else 0.135))
     else:
@@ -78,8 +78,10 @@ def bars(
         for n, (series, values) in enumerate(panel.items()):
             known = {i: values[k] for i, k in enumerate(labels) if values.get(k) is not None}
             places = [i - 0.4 + thickness * (n + 0.5) for i in known]
-            look: dict[str, Any] = {"color": _COLOURS[n], "hatch": _HATCHES[n], "ec": "white"}
-            drawn = axes.barh(places, _array(list(known.values())), thickness, label=series, **look)
+            style: dict[str, Any] = {"color": _COLOURS[n], "hatch": _HATCHES[n], "ec": "white"}
+            drawn = axes.barh(
+                places, _array(list(known.values())), thickness, label=series, **style
+            )
             axes.bar_label(drawn, fmt=f"%.{digits}f", padding=3, size=9)
         axes.set(title=title, xlabel=unit, ylim=(len(labels) - 0.5, -0.5))
         axes.set_yticks(range(len(labels)), labels)
@@ -103,14 +105,14 @@ def lines(
     for axes, (title, panel) in zip(grid, panels.items(), strict=True):
         for n, (series, (xs, ys)) in enumerate(panel.items()):
             marker = _MARKERS[n % 4] if len(xs) <= 15 or not joined else ""
-            look = {"color": _COLOURS[n % 4], "ls": _DASHES[n % 4] if joined else "", "ms": 4}
-            axes.plot(_array(xs), _array(ys), marker=marker, label=series, **look)
+            style = {"color": _COLOURS[n % 4], "ls": _DASHES[n % 4] if joined else "", "ms": 4}
+            axes.plot(_array(xs), _array(ys), marker=marker, label=series, **style)
         axes.set(title=title, xlabel=xlabel, **settings)
         for axis in (axes.xaxis, axes.yaxis):
             if axis.get_scale() == "log":  # Its own labels are mathematics, which the style is not.
                 axis.set_major_formatter("{x:,g}")
                 axis.set_minor_formatter("")
-        _mark(axes, marks)
+        _draw_marks(axes, marks)
     _legend(figure, grid[0])
     return figure, alt
 
@@ -128,9 +130,9 @@ def histogram(
     axes = figure.add_subplot(title=title, xlabel=xlabel, ylabel="share, %")
     for n, (name, values) in enumerate(series.items()):
         weights = np.full(len(values), 100 / len(values))
-        look: dict[str, Any] = {"fc": (_COLOURS[n], 0.25), "ec": _COLOURS[n], "ls": _DASHES[n]}
-        axes.hist(_array(values), bins, weights=weights, histtype="stepfilled", label=name, **look)
-    _mark(axes, marks)
+        style: dict[str, Any] = {"fc": (_COLOURS[n], 0.25), "ec": _COLOURS[n], "ls": _DASHES[n]}
+        axes.hist(_array(values), bins, weights=weights, histtype="stepfilled", label=name, **style)
+    _draw_marks(axes, marks)
     _legend(figure, axes)
     return figure, alt
 
@@ -150,8 +152,8 @@ def cells(
     for r, row in enumerate(texts):
         for c, text in enumerate(row):
             on = (r, c) in marked
-            look: dict[str, Any] = {"fc": (COPIED, 0.4), "ec": INK} if on else {"fc": (GREY, 0.12)}
-            axes.add_patch(Rectangle((edges[c] + 0.2, r - 0.4), widths[c] - 0.4, 0.8, **look))
+            style: dict[str, Any] = {"fc": (COPIED, 0.4), "ec": INK} if on else {"fc": (GREY, 0.12)}
+            axes.add_patch(Rectangle((edges[c] + 0.2, r - 0.4), widths[c] - 0.4, 0.8, **style))
             middle, weight = edges[c] + widths[c] / 2, "bold" if on else "normal"
             axes.text(middle, r, text, ha="center", va="center", size=9, weight=weight)
     axes.set_yticks(range(len(rows)), list(rows))
@@ -165,7 +167,7 @@ def _array(values: Any) -> np.ndarray:
     return np.array(values.tolist() if hasattr(values, "tolist") else list(values), dtype=float)
 
 
-def _mark(axes: Axes, marks: Mapping[str, float] | None) -> None:
+def _draw_marks(axes: Axes, marks: Mapping[str, float] | None) -> None:
     for label, x in (marks or {}).items():
         axes.axvline(x, color=GREY, linewidth=0.8)
         place: dict[str, Any] = {

@@ -9,7 +9,7 @@ from matplotlib.patches import FancyBboxPatch
 
 from pgtutor.show.palette import GREY, INK, RED
 
-INCHES_A_UNIT = 0.95
+INCHES_PER_UNIT = 0.95
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": True}
 
 
@@ -28,7 +28,7 @@ def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figur
     ys = [box.y + side * (heights[n] / 2 + 0.15) for n, box in boxes.items() for side in (-1, 1)]
     xlim, ylim = (min(xs), max(xs)), (min(ys) - below, max(ys))
     figure = Figure(
-        figsize=(INCHES_A_UNIT * (xlim[1] - xlim[0]), INCHES_A_UNIT * (ylim[1] - ylim[0]))
+        figsize=(INCHES_PER_UNIT * (xlim[1] - xlim[0]), INCHES_PER_UNIT * (ylim[1] - ylim[0]))
     )
     axes = figure.add_axes((0, 0, 1, 1), xlim=xlim, ylim=ylim)
     figure.set_layout_engine("none")
@@ -37,11 +37,11 @@ def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figur
     for arrow in arrows.split():
         sign = next(sign for sign in ("<>", ">", "!") if sign in arrow)
         start, end = arrow.split(sign)
-        look: dict[str, Any] = {"arrowstyle": "<|-|>" if sign == "<>" else "-|>", "color": INK}
+        style: dict[str, Any] = {"arrowstyle": "<|-|>" if sign == "<>" else "-|>", "color": INK}
         if sign == "!":
-            look |= {"color": RED, "linestyle": "--", "connectionstyle": "arc3,rad=-0.3"}
-        look |= {"patchA": patches[start], "patchB": patches[end]}
-        axes.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=look)
+            style |= {"color": RED, "linestyle": "--", "connectionstyle": "arc3,rad=-0.3"}
+        style |= {"patchA": patches[start], "patchB": patches[end]}
+        axes.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=style)
     return figure, axes
 
 
@@ -66,6 +66,6 @@ def _draw(axes: Axes, box: Box, height: float) -> FancyBboxPatch:
     )
     axes.add_patch(patch)
     for number, line in enumerate(box.text.splitlines()):
-        look: dict[str, Any] = {"size": 9.5} if number else {"size": 10.5, "weight": "bold"}
-        axes.text(box.x, box.y + height / 2 - 0.24 - 0.26 * number, line, **look, **_CENTRED)
+        style: dict[str, Any] = {"size": 9.5} if number else {"size": 10.5, "weight": "bold"}
+        axes.text(box.x, box.y + height / 2 - 0.24 - 0.26 * number, line, **style, **_CENTRED)
     return patch

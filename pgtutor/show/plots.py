@@ -60,11 +60,11 @@ def mixture(
     figure = Figure(figsize=(9.5, 1.1 + 0.3 * len(words)))
     generator, pointer, both = figure.subplots(1, 3, sharex=True, sharey=True)
     generator.bar_label(generator.barh(words, generated, color=GENERATED), fmt="%.2f", padding=3)
-    look: dict[str, Any] = {"color": COPIED, "hatch": "///", "ec": "white"}
-    pointer.bar_label(pointer.barh(words, copied, **look), fmt="%.2f", padding=3)
+    style: dict[str, Any] = {"color": COPIED, "hatch": "///", "ec": "white"}
+    pointer.bar_label(pointer.barh(words, copied, **style), fmt="%.2f", padding=3)
     total = p_gen * generated + (1 - p_gen) * copied
     both.barh(words, p_gen * generated, color=GENERATED)
-    stacked = both.barh(words, (1 - p_gen) * copied, left=p_gen * generated, **look)
+    stacked = both.barh(words, (1 - p_gen) * copied, left=p_gen * generated, **style)
     both.bar_label(stacked, [f"{p:.2f}" for p in total], padding=3)
     titles = "Generator", "Pointer", f"{p_gen:.2f} × generator + {1 - p_gen:.2f} × pointer"
     for axes, title in zip((generator, pointer, both), titles, strict=True):

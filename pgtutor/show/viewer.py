@@ -23,7 +23,7 @@ _FRAME = (
 )
 _NOVEL = f"font-weight:bold;border:2px solid {INK}"
 _LEFT_OUT = "#767676"  # the palest grey that is still easy to read on white
-_FAINTEST = 0.005  # Less attention than this is left out of the page.
+_MIN_ATTENTION = 0.005  # Less attention than this is left out of the page.
 
 
 def summary_html(trace: Trace) -> str:
@@ -59,8 +59,8 @@ def _summary(trace: Trace) -> str:
     words, known = [], set(article_tokens(trace.article))
     for step, piece in enumerate(spell(trace.tokens, trace.article)):
         heads, novel = trace.attention[:, step], trace.tokens[step] not in known
-        looks = [
-            [[int(i), round(float(head[i]), 3)] for i in np.flatnonzero(head > _FAINTEST)]
+        weights = [
+            [[int(i), round(float(head[i]), 3)] for i in np.flatnonzero(head > _MIN_ATTENTION)]
             for head in heads
         ]
         tip = (
@@ -68,7 +68,7 @@ def _summary(trace: Trace) -> str:
             f"looking most at: {' | '.join(trace.source[head.argmax()] for head in heads)}"
         )
         style = _word_style(trace.p_gen[step]) + f";{_NOVEL}" * novel
-        data = json.dumps(looks, separators=(",", ":"))
+        data = json.dumps(weights, separators=(",", ":"))
         attributes = f'style="{style}" title="{escape(tip)}" data-attention="{data}"'
         words.append(_span(piece, attributes, line_break="<br>"))
     return "".join(words)

@@ -37,8 +37,8 @@ def trade_off(baseline: Scores, sweeps: dict[str, list[Scores]]) -> tuple[Figure
     figure = Figure(figsize=(7, 4.2))
     axes = figure.add_subplot(xlabel="novel 2-grams, %", ylabel="ROUGE-L")
     axes.plot(*place(baseline), "D", color=GREY, label="no pointing loss", zorder=3)
-    looks = (BLUE, "o", (3, 6), "left"), (RED, "s", (-2, -14), "right")
-    for (loss, runs), (colour, marker, shift, side) in zip(sweeps.items(), looks, strict=False):
+    styles = (BLUE, "o", (3, 6), "left"), (RED, "s", (-2, -14), "right")
+    for (loss, runs), (colour, marker, shift, side) in zip(sweeps.items(), styles, strict=False):
         line = zip(*map(place, [baseline, *runs]), strict=True)
         axes.plot(*line, marker=marker, color=colour, label=f"{loss} loss")
         for run in runs:
@@ -56,8 +56,8 @@ def trade_off(baseline: Scores, sweeps: dict[str, list[Scores]]) -> tuple[Figure
 def curves(runs: dict[str, Scores]) -> tuple[Figure, str]:
     figure = Figure(figsize=(9, 3.4))
     likelihood, switch = figure.subplots(1, 2)
-    looks = zip((BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), strict=True)
-    for (name, scores), (colour, dashes) in zip(runs.items(), looks, strict=False):
+    styles = zip((BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), strict=True)
+    for (name, scores), (colour, dashes) in zip(runs.items(), styles, strict=False):
         lines = [line for line in scores["curve"] if "validation" in line]
         steps = [line["step"] for line in lines]
         for axes, measure in ((likelihood, "nll"), (switch, "p_gen")):

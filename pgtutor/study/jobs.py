@@ -11,7 +11,7 @@ from pgtutor import api
 from pgtutor.corpora import Corpus
 from pgtutor.study.folder import StudyFolder
 from pgtutor.study.measures import SAMPLE, measure_heads, measure_model
-from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, RECIPES, whole_run_of
+from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, RECIPES, root_run_of
 from pgtutor.summarizer import Summarizer
 from pgtutor.support.devices import machine, using_threads
 from pgtutor.support.progress import log
@@ -39,7 +39,7 @@ class Worker:
     device: str | None
     threads: int | None
 
-    def do(self, name: str) -> None:
+    def run(self, name: str) -> None:
         job, limit = JOBS[name], self.folder.design().sample
         with self._lock(f"job-{name}"), using_threads(self.threads):
             if self.folder.has(name):
@@ -61,7 +61,7 @@ class Worker:
             self.folder.write_scores(
                 name, scores | {"machine": machine(model.model.v.device)}, arrays
             )
-        self._keep_base_while_needed(whole_run_of(job.model))
+        self._keep_base_while_needed(root_run_of(job.model))
 
     def _model(self, name: str) -> Summarizer:
         recipe, design, out = RECIPES[name], self.folder.design(), self.folder.run(name)
@@ -91,7 +91,7 @@ class Worker:
         return kept
 
     def _keep_base_while_needed(self, name: str) -> None:
-        branches = (job for job in JOBS.values() if job.model != name == whole_run_of(job.model))
+        branches = (job for job in JOBS.values() if job.model != name == root_run_of(job.model))
         if not all(self.folder.has(job.name) for job in branches):
             self._base(name)
         else:

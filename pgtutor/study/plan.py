@@ -90,18 +90,18 @@ RECIPES = (
     }
 )
 # The small runs are read against these models of the grid, so those are scored the same way too.
-_YARDSTICKS = ("1h", BASELINE, "1h-naive-coverage", "1h-prior-coverage")
+_BASELINES = ("1h", BASELINE, "1h-naive-coverage", "1h-prior-coverage")
 JOBS = {
     job.name: job
     for job in [
         *(Job(name, name, "test") for name in GRID | SECOND_SEED),
         Job(HEAD_DIVERGENCE, grid_name(4), "test"),
-        *(Job(small(name), name, "validation") for name in (*_YARDSTICKS, *SMALL_RUNS)),
+        *(Job(small(name), name, "validation") for name in (*_BASELINES, *SMALL_RUNS)),
     ]
 }
 
 
-def whole_run_of(model: str) -> str:
+def root_run_of(model: str) -> str:
     """The run whose base phase this model rests on."""
     parent = RECIPES[model].base or RECIPES[model].after
-    return whole_run_of(parent) if parent else model
+    return root_run_of(parent) if parent else model

@@ -48,7 +48,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def _beside(
+def _cells(
     ours: Iterable[float | None], theirs: Sequence[float] = (), digits: int = 2
 ) -> list[str]:
     """Our values, each with the published one in brackets where there is one."""
@@ -113,13 +113,13 @@ class _Report:
         rows = []
         for name, scores in self.models.items():
             theirs = published.SCORES.get(name, ())
-            cells = _beside((scores[measure] for measure in ROUGES), theirs)
+            cells = _cells((scores[measure] for measure in ROUGES), theirs)
             cells = [
                 cell.replace(")", "\\*)" if name in published.NOT_SIGNIFICANT else ")")
                 for cell in cells
             ]
             marked = [self._mark(name, m) + cell for m, cell in zip(ROUGES, cells, strict=True)]
-            vert = _beside([scores.get("vert")], theirs[3:], digits=3)
+            vert = _cells([scores.get("vert")], theirs[3:], digits=3)
             rows.append(
                 [
                     f"`{name}`",
@@ -130,7 +130,7 @@ class _Report:
                 ]
             )
         for scores in list(self.models.values())[:1]:
-            rows.append(["lead-3", *_beside(scores["lead3"].values()), "", "", ""])
+            rows.append(["lead-3", *_cells(scores["lead3"].values()), "", "", ""])
         yield table(
             ["Model", "ROUGE-1", "ROUGE-2", "ROUGE-L", "VERT", "Length", "Parameters"], rows
         )
@@ -156,8 +156,8 @@ class _Report:
         rows = []
         for name, scores in self.models.items():
             means = self.evidence.values(name, TRAINING_P_GEN).mean(), scores["p_gen"]
-            by_kind = _beside([*scores["p_gen_by_kind"].values(), scores["unk"]])
-            rows.append([f"`{name}`", *_beside(means, published.P_GEN.get(name, ())), *by_kind])
+            by_kind = _cells([*scores["p_gen_by_kind"].values(), scores["unk"]])
+            rows.append([f"`{name}`", *_cells(means, published.P_GEN.get(name, ())), *by_kind])
         yield table(["Model", "End of training", "Test", *KINDS, "UNK, %"], rows)
         yield (
             "Training's mean includes the summaries whose pointer was dropped. The kinds of word "
@@ -186,7 +186,7 @@ class _Report:
             "p_gen",
             "Length",
         ]
-        yield table(header, ([f"`{name}`", *_beside(_headline(s))] for name, s in runs.items()))
+        yield table(header, ([f"`{name}`", *_cells(_headline(s))] for name, s in runs.items()))
         sweeps = {}
         for loss, weights in SWEEPS.items():
             names = [grid_name(1, loss), *(f"{loss}-{weight:g}" for weight in weights)]
@@ -203,7 +203,7 @@ class _Report:
 
     def _ngram_table(self, measure: str, theirs: dict[str, Any]) -> str:
         rows = (
-            [f"`{n}`", *_beside(s[measure].values(), theirs.get(n, ()))]
+            [f"`{n}`", *_cells(s[measure].values(), theirs.get(n, ()))]
             for n, s in self.models.items()
         )
         return table(["Model", *_UNITS], rows)

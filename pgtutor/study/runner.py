@@ -20,7 +20,7 @@ from pgtutor.corpora import SPLITS, Corpus, open_corpus
 from pgtutor.metrics import vert as vert_measure
 from pgtutor.study.folder import Design, StudyFolder
 from pgtutor.study.jobs import DECODING, Worker
-from pgtutor.study.plan import JOBS, RECIPES, whole_run_of
+from pgtutor.study.plan import JOBS, RECIPES, root_run_of
 from pgtutor.study.report import write_report
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import make_folder
@@ -67,7 +67,7 @@ def run_study(
     vert = vert_measure.is_installed() if vert is None else vert
     if vert:
         vert_measure.load_vert()  # If it cannot be had, say so before hours of training.
-    _claim(folder, design)
+    _create_or_check_design(folder, design)
 
     left = jobs_left(out)
     names = list(dict.fromkeys(name for pattern in only for name in matching(left, pattern)))
@@ -76,9 +76,9 @@ def run_study(
     )
     if jobs == 1:
         for name in names:
-            worker.do(name)
+            worker.run(name)
     else:
-        _side_by_side(worker, names, jobs)
+        _run_in_parallel(worker, names, jobs)
     with FileLock(folder.run(".report.lock")):
         return write_report(out)
 
@@ -93,7 +93,7 @@ def _check_settings(design: Design) -> None:
         raise UserError("A study needs a base phase, and a late phase of at least two steps.")
 
 
-def _claim(folder: StudyFolder, design: Design) -> None:
+def _create_or_check_design(folder: StudyFolder, design: Design) -> None:
     make_folder(folder.path)
     make_folder(folder.run(""))
     with FileLock(folder.run(".design.lock")):
@@ -111,21 +111,21 @@ def _claim(folder: StudyFolder, design: Design) -> None:
         )
 
 
-def _side_by_side(worker: Worker, waiting: list[str], jobs: int) -> None:
+def _run_in_parallel(worker: Worker, waiting: list[str], jobs: int) -> None:
     running: dict[Future[None], str] = {}
 
     def would_wait(name: str) -> bool:
         model, busy = JOBS[name].model, {JOBS[other].model for other in running.values()}
-        whole = whole_run_of(model)
+        whole = root_run_of(model)
         has_base = RunFolder(worker.folder.run(whole)).base.config_file.exists()
         has_base |= worker.folder.base(whole).exists()
-        return model in busy or (not has_base and whole in map(whole_run_of, busy))
+        return model in busy or (not has_base and whole in map(root_run_of, busy))
 
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
         while waiting or running:
             while len(running) < jobs and (ready := [n for n in waiting if not would_wait(n)]):
                 waiting.remove(ready[0])
-                running[pool.submit(worker.do, ready[0])] = ready[0]
+                running[pool.submit(worker.run, ready[0])] = ready[0]
                 log.info(f"Started {ready[0]}.")
             for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
                 future.result()

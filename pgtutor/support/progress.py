@@ -12,13 +12,13 @@ from typing import Any
 from tqdm import tqdm
 
 
-class _AboveTheBar(logging.Handler):
+class _TqdmHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tqdm.write(self.format(record), file=sys.stderr)
 
 
 log = logging.getLogger("pgtutor")
-log.addHandler(_AboveTheBar())
+log.addHandler(_TqdmHandler())
 log.propagate = False
 if log.level == logging.NOTSET:
     log.setLevel(logging.INFO)

@@ -11,7 +11,7 @@ from pgtutor import UserError, resources
 from pgtutor.classroom.assignments.gradescope import autograder
 from pgtutor.classroom.assignments.questions import Bug, Code, Written
 from pgtutor.classroom.assignments.source import ANSWER, SOLUTION, Assignment
-from pgtutor.classroom.packing import pack
+from pgtutor.classroom.serialization import serialize
 from pgtutor.support.files import reading, write_bytes
 
 PLACEHOLDER = "*Write your answer here, and keep the line above.*"
@@ -107,7 +107,7 @@ def _tests(assignment: Assignment) -> NotebookNode:
         "# Run this cell. It holds the visible tests.\n"
         "from pgtutor.classroom import check\n"
         "from pgtutor.classroom.packing import unpack\n\n"
-        f'TESTS = unpack("{pack(assignment.visible)}")'
+        f'TESTS = unpack("{serialize(assignment.visible)}")'
     )
     return new_code_cell(source, metadata={"jupyter": {"source_hidden": True}})
 

@@ -11,15 +11,15 @@ from nbformat import NotebookNode
 
 from pgtutor import UserError, resources
 from pgtutor.classroom.assignments.questions import Bug, Code, Written
-from pgtutor.classroom.checking import fault
-from pgtutor.classroom.statements import needed_for, statements_of
-from pgtutor.classroom.trials import Trial, attempt, trials_of
+from pgtutor.classroom.cases import Case, make_cases, run_case
+from pgtutor.classroom.checking import find_fault
+from pgtutor.classroom.statements import required_statements, statements_of
 from pgtutor.support.files import reading
 
 NAMES = ("attention", "copying", "coverage", "heads", "pointer-dropout", "pointing-losses")
 ANSWER = re.compile(r"\A\W*Answer:\s*([\w-]+)[*_:.]*", re.IGNORECASE)
 SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION", re.MULTILINE | re.DOTALL)
-VISIBLE_TRIALS, HIDDEN_TRIALS = range(2), range(4)
+VISIBLE_CASES, HIDDEN_CASES = range(2), range(4)
 _RESERVED = {"student", "total", "status", "note", "file"}  # the other columns of grades.csv
 
 
@@ -49,7 +49,7 @@ class Assignment:
 
     def planted(self, question: Bug) -> str:
         """Which of its bugs this class gets."""
-        return self._chosen(question.name, list(question.bugs))
+        return self._pick_by_seed(question.name, list(question.bugs))
 
     def model_answer(self, question: Written) -> str:
         for cell in self.cells:
@@ -69,24 +69,27 @@ class Assignment:
         if broken := next((s for s in statements if s.syntax_error), None):
             raise UserError(f"{broken.defines} has a syntax error ({broken.syntax_error}).")
         used = {name for statement in statements_of(listing) for name in statement.uses}
-        space: dict[str, Any] = {}
-        exec("\n".join([*(s.code for s in needed_for(used, statements)), *listing]), space)
+        namespace: dict[str, Any] = {}
+        exec(
+            "\n".join([*(s.code for s in required_statements(used, statements)), *listing]),
+            namespace,
+        )
 
-        self.questions: list[Code | Written] = list(space["QUESTIONS"])
+        self.questions: list[Code | Written] = list(namespace["QUESTIONS"])
         self.coded = [question for question in self.questions if isinstance(question, Code)]
         self.written = [question for question in self.questions if isinstance(question, Written)]
-        for name, values in space.get("VARIES", {}).items():
-            self._vary(name, self._chosen(name, values))
+        for name, values in namespace.get("VARIES", {}).items():
+            self._vary(name, self._pick_by_seed(name, values))
         self.visible = {
-            q.name: trials_of(q.exercise, VISIBLE_TRIALS) for q in self.coded if q.visible
+            q.name: make_cases(q.exercise, VISIBLE_CASES) for q in self.coded if q.visible
         }
         hidden_seed = 1 + abs(self.seed)
         self.hidden = {
-            q.name: trials_of(q.exercise, HIDDEN_TRIALS, hidden_seed) for q in self.coded
+            q.name: make_cases(q.exercise, HIDDEN_CASES, hidden_seed) for q in self.coded
         }
-        self._check(space)
+        self._validate(namespace)
 
-    def _chosen(self, name: str, options: Sequence[Any]) -> Any:
+    def _pick_by_seed(self, name: str, options: Sequence[Any]) -> Any:
         """Neighbouring seeds always differ, and each name starts at an option of its own."""
         return options[(self.seed + hashlib.sha256(name.encode()).digest()[0]) % len(options)]
 
@@ -102,7 +105,7 @@ class Assignment:
                 return cell
         raise UserError(f"{question.name} is not defined in a cell that students get.")
 
-    def _check(self, space: dict[str, Any]) -> None:
+    def _validate(self, namespace: dict[str, Any]) -> None:
         """Refuse a source that would give an answer away, or mark a class wrongly."""
         names = [question.name for question in self.questions]
         if not names or len({*names, *_RESERVED}) != len(names) + len(_RESERVED):
@@ -113,26 +116,28 @@ class Assignment:
         for written in self.written:
             self.model_answer(written)
         for question in self.coded:
-            trials = self.hidden[question.name]
-            if failed := next((t.expected for t in trials if t.expected.error), None):
+            cases = self.hidden[question.name]
+            if failed := next((t.expected for t in cases if t.expected.error), None):
                 raise UserError(f"{question.name} raises {failed.error}: {failed.message}")
-            if any(fault(attempt(question.exercise.reference, t), t) for t in trials):
+            if any(find_fault(run_case(question.exercise.reference, t), t) for t in cases):
                 raise UserError(f"{question.name} must not be random, or alter its arguments.")
             source = self.cell_of(question).source
             if isinstance(question, Bug):
-                _check_bugs(question, source, trials, space)
+                _check_bugs(question, source, cases, namespace)
             elif not SOLUTION.search(source):
                 raise UserError(
                     f"{question.name} has no '# BEGIN SOLUTION': students would get it."
                 )
 
 
-def _check_bugs(question: Bug, source: str, trials: list[Trial], space: dict[str, Any]) -> None:
+def _check_bugs(question: Bug, source: str, cases: list[Case], namespace: dict[str, Any]) -> None:
     for what, (right, wrong) in question.bugs.items():
         if source.count(right) != 1:
             raise UserError(f"'{right}' must stand exactly once in the cell of {question.name}.")
-        own = dict(space)
-        for statement in needed_for([question.name], statements_of([source.replace(right, wrong)])):
+        own = dict(namespace)
+        for statement in required_statements(
+            [question.name], statements_of([source.replace(right, wrong)])
+        ):
             exec(statement.code, own)
-        if not any(fault(attempt(own[question.name], trial), trial) for trial in trials):
+        if not any(find_fault(run_case(own[question.name], case), case) for case in cases):
             raise UserError(f"the hidden tests of {question.name} do not notice the bug '{what}'.")

@@ -54,7 +54,7 @@ EXERCISES = (
             "masking after the softmax. Padding has had its share, so rows sum to less than 1.": (
                 lambda scores, mask: scores.softmax(dim=-1) * mask[:, None]
             ),
-            "masking after the softmax. Dividing by the sum again mends ordinary rows, but a high "
+            "masking after the softmax. Dividing by the sum again fixes ordinary rows, but a high "
             "score on padding leaves 0 / 0, or overflows an exp of your own. "
             "Mask the scores.": _renormalised,
             "padding got a score of 0, and exp(0) is 1. It needs minus infinity.": (

@@ -38,9 +38,9 @@ def _beam(draw: Draw) -> tuple[Tensor, Tensor, int]:
 
 def _endings(draw: Draw) -> tuple[list[list[float]]]:
     """The best mean, the best sum and the worst mean belong to three different hypotheses."""
-    looks = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
-    draw.dice.shuffle(looks)
-    return ([[round(-cost - draw.dice.random() / 10, 2) for _ in range(n)] for n, cost in looks],)
+    shapes = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
+    draw.rng.shuffle(shapes)
+    return ([[round(-cost - draw.rng.random() / 10, 2) for _ in range(n)] for n, cost in shapes],)
 
 
 def _summary_so_far(draw: Draw) -> tuple[list[str]]:

@@ -8,7 +8,7 @@ from pgtutor.mechanisms.pointer_dropout import draw_dropped, drop_pointer, reach
 from pgtutor.text import UNK
 
 
-def _drawn_fairly(function: Function) -> str | None:
+def _check_dropout_rate(function: Function) -> str | None:
     targets, rate = torch.full((4000, 6), 5), 0.2
     first, second = function(targets, rate), function(targets, rate)
     share = float(first.float().mean())
@@ -43,7 +43,7 @@ EXERCISES = (
                 lambda targets, rate: torch.rand(()) < rate
             ),
         },
-        statistics=_drawn_fairly,
+        statistics=_check_dropout_rate,
     ),
     Exercise(
         drop_pointer,

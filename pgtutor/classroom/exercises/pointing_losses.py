@@ -34,7 +34,7 @@ EXERCISES = (
         naive_pointing_loss,
         lambda draw: (draw.uniform("batch tgt"),),
         {
-            "this charges for generating. The charge is on pointing, 1 - p_gen.": lambda p: p,
+            "this penalises generating. The penalty is on pointing, 1 - p_gen.": lambda p: p,
             "this is one number. Return each step's loss: the mean must skip padding.": (
                 lambda p_gen: (1 - p_gen).mean()
             ),

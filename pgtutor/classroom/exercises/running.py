@@ -26,7 +26,7 @@ def _lowest(history: History) -> int:
 
 def _history(draw: Draw) -> tuple[History]:
     """Penalties make the late phase's loss higher than the base phase's."""
-    late = draw.dice.sample([3.3, 3.4], 2)
+    late = draw.rng.sample([3.3, 3.4], 2)
     losses = [None, 3.1, None, *late, None, 3.5]
     lines: History = [
         {"step": 100 * n, "phase": "base" if n < 4 else "late"} for n in range(1, len(losses) + 1)
@@ -39,7 +39,7 @@ def _history(draw: Draw) -> tuple[History]:
 EXERCISES = (
     Exercise(
         epochs,
-        lambda draw: (draw.dice.randrange(3000, 5000), 800, 32, 16, 50_000),
+        lambda draw: (draw.rng.randrange(3000, 5000), 800, 32, 16, 50_000),
         {
             "the late steps counted twice: `steps` is the total of both phases.": (
                 lambda steps, late, *rest: epochs(steps + late, late, *rest)

@@ -18,7 +18,7 @@ def mixed_inputs(inputs: Tensor, predictions: Tensor, use_own: Tensor) -> Tensor
     return torch.where(use_own, F.pad(predictions[:, :-1], (1, 0), value=START), inputs)
 
 
-def _chooses_fairly(function: Function) -> str | None:
+def _check_hard_switch(function: Function) -> str | None:
     switch = torch.ones(80, 50)
     if abs(float((function(switch, 0.5, True) > 0).float().mean()) - 0.731) > 0.03:
         return "with noise, the gate must lean to generating with probability sigmoid(switch)."
@@ -29,7 +29,7 @@ def _chooses_fairly(function: Function) -> str | None:
     return None
 
 
-def _mixes_fairly(function: Function) -> str | None:
+def _check_sampling_rate(function: Function) -> str | None:
     steps = torch.arange(50).expand(80, -1)
     mixed = function(steps, steps + 101, 0.2)
     if not ((mixed % 100 == steps).all() and (mixed[:, 0] == 0).all()):
@@ -89,12 +89,14 @@ EXERCISES = (
         },
     ),
     Exercise(
-        hard_switch, lambda draw: (draw.normal("batch tgt"), 0.5, True), statistics=_chooses_fairly
+        hard_switch,
+        lambda draw: (draw.normal("batch tgt"), 0.5, True),
+        statistics=_check_hard_switch,
     ),
     Exercise(
         sampled_inputs,
         lambda draw: (draw.ids("batch tgt"), draw.ids("batch tgt"), 0.5),
-        statistics=_mixes_fairly,
+        statistics=_check_sampling_rate,
     ),
     Exercise(
         taken_words,

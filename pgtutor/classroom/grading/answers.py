@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pgtutor import UserError
 from pgtutor.classroom.assignments.handout import PLACEHOLDER, notebook
 from pgtutor.classroom.assignments.source import ANSWER, Assignment
-from pgtutor.classroom.statements import Statement, needed_for, statements_of
+from pgtutor.classroom.statements import Statement, required_statements, statements_of
 
 Cells = list[tuple[str, str]]  # each cell's type and source
 
@@ -23,15 +23,15 @@ class Handout:
     def of(cls, assignment: Assignment) -> "Handout":
         cells = notebook(assignment).cells
         code = statements_of(cell.source for cell in cells if cell.cell_type == "code")
-        return cls(frozenset(_squeezed(cell.source) for cell in cells), code)
+        return cls(frozenset(_normalize_space(cell.source) for cell in cells), code)
 
 
 class Answers:
     def __init__(self, content: bytes, handout: Handout) -> None:
-        self.cells, self.handout = _cells(content), handout
+        self.cells, self.handout = _read_cells(content), handout
         self.statements = statements_of(source for kind, source in self.cells if kind == "code")
 
-    def mentions(self, name: str) -> bool:
+    def defines(self, name: str) -> bool:
         return any(statement.defines == name for statement in self.statements)
 
     def definition(self, name: str) -> Statement | None:
@@ -42,18 +42,21 @@ class Answers:
     def program(self, name: str) -> list[str]:
         """The statements that `name` needs. The handout's stand in for any that were deleted."""
         own = [s for s in self.statements if not s.defines or s not in self.handout.statements]
-        return [statement.code for statement in needed_for([name], self.handout.statements + own)]
+        return [
+            statement.code
+            for statement in required_statements([name], self.handout.statements + own)
+        ]
 
     def written(self) -> dict[str, str]:
         """The text after each answer's heading, up to the next cell of the handout.
 
-        Text that belongs to no heading is under "", so that a marker still sees it.
+        Text that belongs to no heading is under "", so that a grader still sees it.
         """
         found, name = {"": ""}, ""
         for kind, source in self.cells:
             if heading := ANSWER.match(source):
                 name, source = heading[1].lower(), source[heading.end() :]
-            elif _squeezed(source) in self.handout.sources:
+            elif _normalize_space(source) in self.handout.sources:
                 name = ""
                 continue
             elif kind == "code":
@@ -68,11 +71,11 @@ class Answers:
         return re.findall(r"Assignment `[^`\n]+`, class seed -?\d+\.", text)
 
 
-def _squeezed(source: str) -> str:
+def _normalize_space(source: str) -> str:
     return " ".join(source.split())
 
 
-def _cells(content: bytes) -> Cells:
+def _read_cells(content: bytes) -> Cells:
     """More lenient than nbformat, which refuses a notebook for the sake of its metadata."""
     if not content.strip():
         raise UserError("The file is empty.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.grading.marking import Marker
+from pgtutor.classroom.grading.grader import Grader
 from pgtutor.classroom.grading.sandbox import Limits
 from pgtutor.classroom.grading.submissions import submissions_in
 from pgtutor.support.files import write_json
@@ -24,7 +24,7 @@ def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
             content = notebooks[0].read()
     except UserError as error:
         return {"score": 0, "output": f"NOT GRADED. {error} Please submit again."}
-    result = Marker(assignment, LIMITS).mark(content)
+    result = Grader(assignment, LIMITS).grade(content)
     if not result.marks:
         return {"score": 0, "output": f"NOT GRADED. {' '.join(result.review)} Please submit again."}
     tests = [

@@ -7,27 +7,27 @@ from typing import Any, NoReturn
 
 import torch
 
-from pgtutor.classroom.packing import pack, unpack
-from pgtutor.classroom.trials import Outcome, attempt
+from pgtutor.classroom.cases import Outcome, run_case
+from pgtutor.classroom.serialization import deserialize, serialize
 from pgtutor.training import run
 
 
 def answer(request: str, reply: str) -> None:
     """Run the program that the file `request` holds, and write its function's outcomes."""
-    name, program, trials = unpack(Path(request).read_text(encoding="ascii"))
+    name, program, cases = deserialize(Path(request).read_text(encoding="ascii"))
     run.run_phases = run.build_vocabulary = _no_training
-    space: dict[str, Any] = {"__name__": "__main__"}
+    namespace: dict[str, Any] = {"__name__": "__main__"}
     failure = Outcome(error="NameError", message=f"{name} is not a function.")
     with Path(os.devnull).open("w") as void, redirect_stdout(void), redirect_stderr(void):
         for statement in program:
             try:
-                exec(statement, space)
+                exec(statement, namespace)
             except Exception as error:  # It may not matter to the function. If it does, that fails.
                 failure = Outcome(error=type(error).__name__, message=str(error)[:500])
         torch.manual_seed(0)
-        function = space.get(name)
-        outcomes = [attempt(function, trial) if callable(function) else failure for trial in trials]
-    Path(reply).write_text(pack(outcomes), encoding="ascii")
+        function = namespace.get(name)
+        outcomes = [run_case(function, case) if callable(function) else failure for case in cases]
+    Path(reply).write_text(serialize(outcomes), encoding="ascii")
 
 
 def _no_training(*arguments: Any, **options: Any) -> NoReturn:

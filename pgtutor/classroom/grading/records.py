@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.grading.marking import Mark, Result
+from pgtutor.classroom.grading.grader import Mark, Result
 from pgtutor.support.files import read_stored, write_json
 
 FORMAT_VERSION = 1

@@ -8,7 +8,7 @@ from pathlib import Path
 from pgtutor.classroom.assignments.questions import Bug, Written
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.records import Record, digest
-from pgtutor.classroom.grading.sheet import Sheet
+from pgtutor.classroom.grading.sheet import MarkSheet
 from pgtutor.support.files import write_csv, write_text
 
 GRADED, AWAITING, REVIEW = "graded", "awaiting marks", "review"
@@ -17,7 +17,7 @@ GRADED, AWAITING, REVIEW = "graded", "awaiting marks", "review"
 class Grade:
     """One student's automatic and written marks together."""
 
-    def __init__(self, record: Record, assignment: Assignment, sheet: Sheet) -> None:
+    def __init__(self, record: Record, assignment: Assignment, sheet: MarkSheet) -> None:
         result = record.result
         self.record, self.review = record, list(result.review)
         self.points: dict[str, float | None] = dict.fromkeys(q.name for q in assignment.questions)
@@ -47,7 +47,7 @@ class Grade:
 
 
 def write_reports(
-    out: Path, assignment: Assignment, records: list[Record], sheet: Sheet
+    out: Path, assignment: Assignment, records: list[Record], sheet: MarkSheet
 ) -> list[Grade]:
     sheet.extend(records)
     grades = [Grade(record, assignment, sheet) for record in records]

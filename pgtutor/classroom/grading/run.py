@@ -6,16 +6,16 @@ from pathlib import Path
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.grading.marking import Marker, Result
+from pgtutor.classroom.grading.grader import Grader, Result
 from pgtutor.classroom.grading.records import Record, Records, digest
 from pgtutor.classroom.grading.reports import Grade, write_reports
 from pgtutor.classroom.grading.sandbox import Limits
-from pgtutor.classroom.grading.sheet import Sheet
+from pgtutor.classroom.grading.sheet import MarkSheet
 from pgtutor.classroom.grading.submissions import Submission, submissions_in
 from pgtutor.support.files import sole_use_of
 from pgtutor.support.progress import log, progress
 
-MOST_JOBS = 4  # by default: each kernel takes some 400 MB before the student's code has run
+MAX_DEFAULT_JOBS = 4  # by default: each kernel takes some 400 MB before the student's code has run
 
 
 def grade(
@@ -31,7 +31,7 @@ def grade(
 ) -> list[Grade]:
     """Write grades.csv and the rest into `out`. `student` is graded anew, and nobody else."""
     place, out = Path(submissions), Path(out)
-    jobs = min(os.cpu_count() or 1, MOST_JOBS) if jobs is None else jobs
+    jobs = min(os.cpu_count() or 1, MAX_DEFAULT_JOBS) if jobs is None else jobs
     for flag, value in (("--jobs", jobs), ("--seconds", seconds), ("--megabytes", megabytes)):
         if not value > 0:
             raise UserError(f"{flag} must be above zero, not {value}.")
@@ -42,51 +42,53 @@ def grade(
         if student is not None and student not in (names := [each.student for each in found]):
             raise UserError(f"There is no student '{student}'. They are: {', '.join(names)}.")
         records = Records(out, assignment)
-        Sheet(out / "marks.csv", assignment.written)  # A slip in it is reported before the work.
+        MarkSheet(
+            out / "marks.csv", assignment.written
+        )  # A slip in it is reported before the work.
         chosen = [each for each in found if student in (None, each.student)]
-        marker, known = Marker(assignment, Limits(seconds, megabytes)), records.all()
+        grader, known = Grader(assignment, Limits(seconds, megabytes)), records.all()
         try:
-            _mark_all(chosen, marker, records, {} if student else known, jobs)
+            _grade_all(chosen, grader, records, {} if student else known, jobs)
         finally:
-            sheet = Sheet(out / "marks.csv", assignment.written)
+            sheet = MarkSheet(out / "marks.csv", assignment.written)
             grades = write_reports(out, assignment, list(records.all().values()), sheet)
     return grades
 
 
-def _mark_all(
+def _grade_all(
     submissions: list[Submission],
-    marker: Marker,
+    grader: Grader,
     records: Records,
     known: dict[str, Record],
     jobs: int,
 ) -> None:
-    def mark(submission: Submission) -> None:
+    def grade_one(submission: Submission) -> None:
         about = submission.student, submission.upload.file, submission.note
         try:
             content = submission.read()
         except UserError as error:
             records.write(Record(*about, "", Result(review=[str(error)])))
             return
-        fingerprint = digest(content, marker.assignment.text, marker.limits)
+        fingerprint = digest(content, grader.assignment.text, grader.limits)
         earlier = known.get(submission.student)
         if earlier and earlier.fingerprint == fingerprint:
             result = earlier.result
         else:
             try:
-                result = marker.mark(content)
+                result = grader.grade(content)
             except UserError:
                 raise  # The grader is at fault, and would be so for everybody.
             except Exception as error:  # One odd submission must not stop the class.
                 log.warning(f"Grading {submission.student} failed: {error!r}")
                 result, fingerprint = Result(review=[f"The grader failed ({error!r})."]), ""
-        if not marker.cancelled.is_set():
+        if not grader.cancelled.is_set():
             records.write(Record(*about, fingerprint, result))
 
     with ThreadPoolExecutor(jobs) as pool:
-        futures = [pool.submit(mark, submission) for submission in submissions]
+        futures = [pool.submit(grade_one, submission) for submission in submissions]
         try:
             for future in progress(as_completed(futures), total=len(futures), desc="Grading"):
                 future.result()
         finally:
-            marker.cancelled.set()
+            grader.cancelled.set()
             pool.shutdown(cancel_futures=True)

@@ -22,8 +22,8 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook
 
 from pgtutor import UserError
-from pgtutor.classroom.packing import MAX_BYTES, pack, unpack
-from pgtutor.classroom.trials import Outcome, Trial
+from pgtutor.classroom.cases import Case, Outcome
+from pgtutor.classroom.serialization import MAX_BYTES, deserialize, serialize
 
 _ANSWER = "from pgtutor.classroom.grading.in_kernel import answer"
 _START_SECONDS = 180
@@ -50,16 +50,16 @@ class Sandbox:
         self.folder = Path(tempfile.mkdtemp(prefix="pgtutor-"))
         self.client: Any = None
 
-    def outcomes(self, name: str, program: list[str], trials: list[Trial]) -> list[Outcome]:
-        inputs = [Trial(trial.arguments, trial.trained) for trial in trials]
+    def outcomes(self, name: str, program: list[str], cases: list[Case]) -> list[Outcome]:
+        inputs = [Case(case.arguments, case.trained) for case in cases]
         if self.client is None:
             self._start()
         request, reply = self.folder / f"{name}.request", self.folder / f"{name}.reply"
-        request.write_text(pack([name, program, inputs]), encoding="ascii")
+        request.write_text(serialize([name, program, inputs]), encoding="ascii")
         self._execute(f"answer({str(request)!r}, {str(reply)!r})", self.limits)
         with suppress(OSError, ValueError, TypeError, UserError), reply.open("rb") as stream:
-            found = unpack(stream.read(MAX_BYTES).decode("ascii"))
-            if len(found) == len(trials) and all(type(outcome) is Outcome for outcome in found):
+            found = deserialize(stream.read(MAX_BYTES).decode("ascii"))
+            if len(found) == len(cases) and all(type(outcome) is Outcome for outcome in found):
                 return found
         raise Stopped("What it returned could not be read.")
 

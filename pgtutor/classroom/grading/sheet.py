@@ -19,7 +19,7 @@ class Entry:
     stale: bool  # whether the answer has changed since it was marked
 
 
-class Sheet:
+class MarkSheet:
     """A row's key says whose answer it is, and which text: spreadsheets respell names."""
 
     def __init__(self, path: Path, questions: list[Written]) -> None:

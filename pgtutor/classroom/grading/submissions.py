@@ -54,10 +54,10 @@ class Submission:
 def submissions_in(path: Path) -> Iterator[list[Submission]]:
     """One for each student: the latest notebook, or else the latest file."""
     if path.is_dir():
-        yield _latest(path, list(_folder_uploads(path)))
+        yield _group_by_student(path, list(_folder_uploads(path)))
         return
     if path.suffix.lower() == ".ipynb" and path.is_file():
-        yield _latest(path, [Upload(path.name, (), partial(path.open, "rb"))])
+        yield _group_by_student(path, [Upload(path.name, (), partial(path.open, "rb"))])
         return
     try:
         with reading(path):
@@ -65,7 +65,7 @@ def submissions_in(path: Path) -> Iterator[list[Submission]]:
     except zipfile.BadZipFile as error:
         raise UserError(f"{path} is neither a folder nor a whole zip file.") from error
     with archive:
-        yield _latest(path, _zip_uploads(archive, path))
+        yield _group_by_student(path, _zip_uploads(archive, path))
 
 
 def _folder_uploads(folder: Path) -> Iterator[Upload]:
@@ -94,13 +94,13 @@ def _zip_uploads(archive: zipfile.ZipFile, path: Path) -> list[Upload]:
     return uploads
 
 
-def _latest(place: Path, uploads: list[Upload]) -> list[Submission]:
+def _group_by_student(place: Path, uploads: list[Upload]) -> list[Submission]:
     uploads = [u for u in uploads if not any(map(_CLUTTER.fullmatch, u.file.split("/")))]
     if not uploads:
         raise UserError(f"{place} holds no submissions.")
-    wrapped, by_student = _is_wrapped(uploads), defaultdict(list)
+    skipped, by_student = _has_common_folder(uploads), defaultdict(list)
     for upload in uploads:
-        parts = PurePosixPath(upload.file).parts[wrapped:]
+        parts = PurePosixPath(upload.file).parts[skipped:]
         student = parts[0] if len(parts) > 1 else PurePosixPath(upload.file).stem
         if upload.problem:  # It must not displace anybody's real work.
             student = upload.file
@@ -110,10 +110,10 @@ def _latest(place: Path, uploads: list[Upload]) -> list[Submission]:
             student = f"{canvas['name']}_{canvas['user']}"
             upload = replace(upload, when=(int(canvas["upload"]),))
         by_student[student].append(upload)
-    return [_chosen(student, own) for student, own in sorted(by_student.items())]
+    return [_latest_submission(student, own) for student, own in sorted(by_student.items())]
 
 
-def _is_wrapped(uploads: list[Upload]) -> bool:
+def _has_common_folder(uploads: list[Upload]) -> bool:
     """Whether all lies in one folder that is not a student's, as when a folder is zipped."""
     paths = [PurePosixPath(upload.file) for upload in uploads if not upload.problem]
     tops = {path.parts[0] if len(path.parts) > 1 else None for path in paths}
@@ -122,7 +122,7 @@ def _is_wrapped(uploads: list[Upload]) -> bool:
     return sum(path.suffix.lower() == ".ipynb" for path in paths) > 1
 
 
-def _chosen(student: str, uploads: list[Upload]) -> Submission:
+def _latest_submission(student: str, uploads: list[Upload]) -> Submission:
     def rank(upload: Upload) -> tuple:
         return upload.file.lower().endswith(".ipynb"), upload.when, len(upload.file), upload.file
 

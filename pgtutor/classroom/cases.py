@@ -24,7 +24,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Case:
     """One set of inputs, with what the reference and each known mistake make of it."""
 
     arguments: dict[str, Any]
@@ -42,30 +42,30 @@ class Opaque:
     kind: str
 
 
-def trials_of(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> list[Trial]:
-    trials = []
+def make_cases(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> list[Case]:
+    cases = []
     for draw in (Draw(number, seed) for number in numbers):
         arguments = dict(zip(exercise.parameters, exercise.inputs(draw), strict=True))
-        floats = (name for name, value in arguments.items() if kind(value) == "a tensor of floats")
+        floats = (
+            name for name, value in arguments.items() if type_name(value) == "a tensor of floats"
+        )
         trained = [name for name in floats if exercise.gradients and name not in exercise.constants]
-        trial = Trial(
+        case = Case(
             arguments, trained, draw.sizes, None if exercise.statistics else exercise.tolerance
         )
-        mistakes = {message: attempt(wrong, trial) for message, wrong in exercise.mistakes.items()}
-        trials.append(
-            replace(trial, expected=attempt(exercise.reference, trial), mistakes=mistakes)
-        )
-    return trials
+        mistakes = {message: run_case(wrong, case) for message, wrong in exercise.mistakes.items()}
+        cases.append(replace(case, expected=run_case(exercise.reference, case), mistakes=mistakes))
+    return cases
 
 
 @torch.enable_grad()
-def attempt(function: Function, trial: Trial) -> Outcome:
-    given = list(trial.arguments.values())
+def run_case(function: Function, case: Case) -> Outcome:
+    given = list(case.arguments.values())
     try:
         value = function(*(own := copy.deepcopy(given)))
-        changed = not close(own, given, 0)
-        differentiable = trial.trained and isinstance(value, Tensor) and not changed
-        return Outcome(value, changed, _gradients(function, trial) if differentiable else {})
+        changed = not allclose(own, given, 0)
+        differentiable = case.trained and isinstance(value, Tensor) and not changed
+        return Outcome(value, changed, _gradients(function, case) if differentiable else {})
     except Exception as error:  # A learner's code can raise anything.
         frames = traceback.extract_tb(error.__traceback__)
         line = next((frame.line for frame in frames if frame.filename != __file__), None)
@@ -73,10 +73,10 @@ def attempt(function: Function, trial: Trial) -> Outcome:
         return Outcome(error=type(error).__name__, message=message[:500])
 
 
-def _gradients(function: Function, trial: Trial) -> dict[str, Tensor]:
+def _gradients(function: Function, case: Case) -> dict[str, Tensor]:
     """Of one fixed mix of the outputs."""
-    arguments = copy.deepcopy(trial.arguments)
-    leaves = {name: arguments[name].requires_grad_() for name in trial.trained}
+    arguments = copy.deepcopy(case.arguments)
+    leaves = {name: arguments[name].requires_grad_() for name in case.trained}
     value = function(*arguments.values())
     mix = 1 + torch.arange(value.numel()).sin().view(value.shape) / 2
     # A backward pass that fails leaves no gradient, and the values can still be judged first.
@@ -85,7 +85,7 @@ def _gradients(function: Function, trial: Trial) -> dict[str, Tensor]:
     return {name: torch.zeros_like(x) if x.grad is None else x.grad for name, x in leaves.items()}
 
 
-def kind(value: Any) -> str:
+def type_name(value: Any) -> str:
     if isinstance(value, Opaque):
         return value.kind
     if isinstance(value, Tensor):
@@ -98,19 +98,21 @@ def kind(value: Any) -> str:
     return "None" if value is None else f"a {type(value).__name__}"
 
 
-def close(one: Any, other: Any, tolerance: float) -> bool:
-    if kind(one) != kind(other):
+def allclose(one: Any, other: Any, tolerance: float) -> bool:
+    if type_name(one) != type_name(other):
         return False
     if isinstance(one, Real):
         one, other = (torch.tensor(float(x), dtype=torch.float64) for x in (one, other))
     if isinstance(one, Tensor):
-        return one.shape == other.shape and bool(close_entries(one, other, tolerance).all())
+        return one.shape == other.shape and bool(isclose(one, other, tolerance).all())
     if isinstance(one, dict):
-        return one.keys() == other.keys() and all(close(one[k], other[k], tolerance) for k in one)
+        return one.keys() == other.keys() and all(
+            allclose(one[k], other[k], tolerance) for k in one
+        )
     if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(close, one, other, [tolerance] * len(one)))
+        return len(one) == len(other) and all(map(allclose, one, other, [tolerance] * len(one)))
     return bool(one == other)
 
 
-def close_entries(one: Tensor, other: Tensor, tolerance: float) -> Tensor:
+def isclose(one: Tensor, other: Tensor, tolerance: float) -> Tensor:
     return torch.isclose(one.double(), other.double(), tolerance, tolerance / 10, equal_nan=True)

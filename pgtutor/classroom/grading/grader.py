@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pgtutor import UserError
 from pgtutor.classroom.assignments.questions import Bug, Code
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.checking import RIGHT, UNTRIED, fault, judge
+from pgtutor.classroom.cases import Outcome
+from pgtutor.classroom.checking import RIGHT, UNTRIED, find_fault, judge
 from pgtutor.classroom.grading.answers import Answers, Handout
 from pgtutor.classroom.grading.sandbox import Limits, Sandbox, Stopped
-from pgtutor.classroom.trials import Outcome
 
 NOT_ATTEMPTED = "Not attempted."
 
@@ -29,18 +29,18 @@ class Result:
     review: list[str] = field(default_factory=list)  # why a person must look at it
 
 
-class Marker:
+class Grader:
     def __init__(self, assignment: Assignment, limits: Limits) -> None:
         self.assignment, self.limits = assignment, limits
         self.handout, self.cancelled = Handout.of(assignment), threading.Event()
 
-    def mark(self, content: bytes) -> Result:
+    def grade(self, content: bytes) -> Result:
         try:
             answers = Answers(content, self.handout)
         except UserError as error:
             return Result(review=[str(error)])
         coded = self.assignment.coded
-        missing = [question.name for question in coded if not answers.mentions(question.name)]
+        missing = [question.name for question in coded if not answers.defines(question.name)]
         if coded and len(missing) == len(coded):
             return Result(review=["It has none of this assignment's functions."])
         result = Result(written=answers.written())
@@ -48,24 +48,24 @@ class Marker:
         if (stamps := answers.stamps()) and self.assignment.stamp not in stamps:
             result.review.append(f"It was made from another handout: {stamps[0]}")
         with closing(Sandbox(self.limits, self.cancelled)) as sandbox:
-            result.marks = {q.name: self._mark(q, answers, sandbox) for q in coded}
+            result.marks = {q.name: self._grade_question(q, answers, sandbox) for q in coded}
         return result
 
-    def _mark(self, question: Code, answers: Answers, sandbox: Sandbox) -> Mark:
+    def _grade_question(self, question: Code, answers: Answers, sandbox: Sandbox) -> Mark:
         name, definition = question.name, answers.definition(question.name)
-        if not answers.mentions(name):
+        if not answers.defines(name):
             return Mark(0, f"No function called {name} was found.", "The function is missing.")
         if definition is None or self.cancelled.is_set():
             return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
         if definition.syntax_error:
             return Mark(0, f"It has a syntax error ({definition.syntax_error}).", "A syntax error.")
-        trials = self.assignment.visible.get(name, []) + self.assignment.hidden[name]
+        cases = self.assignment.visible.get(name, []) + self.assignment.hidden[name]
         try:
-            return self._judged(question, sandbox.outcomes(name, answers.program(name), trials))
+            return self._score(question, sandbox.outcomes(name, answers.program(name), cases))
         except Stopped as reason:
             return Mark(0, str(reason), str(reason))
 
-    def _judged(self, question: Code, outcomes: list[Outcome]) -> Mark:
+    def _score(self, question: Code, outcomes: list[Outcome]) -> Mark:
         visible = self.assignment.visible.get(question.name, [])
         hidden = self.assignment.hidden[question.name]
         whole = judge(question.name, visible + hidden, outcomes)
@@ -74,7 +74,7 @@ class Marker:
         if whole.status == UNTRIED:
             return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
 
-        passed = [not fault(*pair) for pair in zip(outcomes, visible + hidden, strict=True)]
+        passed = [not find_fault(*pair) for pair in zip(outcomes, visible + hidden, strict=True)]
         shown, unseen = all(passed[: len(visible)]), passed[len(visible) :]
         if isinstance(question, Bug):
             planted = f"The planted bug: {self.assignment.planted(question)}"
