@@ -13,6 +13,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from tabulate import tabulate
+
 import pgtutor
 from pgtutor.classroom.live import score_on_newswire
 from pgtutor.corpora import Newswire
@@ -39,7 +41,7 @@ def measure(model: Summarizer, threads: int | None) -> dict[str, float]:
 
 
 def effects(seed: int, folder: Path, threads: int | None = None) -> dict[str, dict[str, float]]:
-    """The models with a pointer branch from one base phase, which gives the same weights."""
+    """Train and score each model. Those with a pointer share one base phase, to save time."""
 
     def train(name: str, **settings: Any) -> Summarizer:
         return pgtutor.train(folder / name, seed=seed, threads=threads, device="cpu", **settings)
@@ -66,10 +68,11 @@ def main() -> None:
         print(json.dumps(dict(zip(options.seeds, runs, strict=True)), indent=2))
         return
     digits = {"names_kept": 0, "duplicate_3grams": 1, "p_gen": 2, "rouge1": 1}
-    print(f"| model | {' | '.join(digits)} |\n{'|---' * (len(digits) + 1)}|")
+    rows = []
     for name in runs[0]:
         cells = (" / ".join(f"{run[name][key]:.{n}f}" for run in runs) for key, n in digits.items())
-        print(f"| {name} | {' | '.join(cells)} |")
+        rows.append([name, *cells])
+    print(tabulate(rows, ["model", *digits], "github", disable_numparse=True))
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ def study(small_data, tmp_path_factory):
 
 def test_every_model_and_claim_is_in_the_report(study):
     report = (study.path / "report.md").read_text(encoding="utf-8")
+    report = re.sub(" +", " ", report)  # Cells are padded to their column's width.
     assert len(GRID) == 17 and all(f"| `{name}` |" in report for name in GRID)
     verdicts = re.findall(r"^\| \*\*\d+\..*\*\*(.+)\*\* \|$", report, re.MULTILINE)
     assert set(verdicts[:12]) <= {HOLDS, FAILS, CLOSE} and verdicts[12:] == [

@@ -6,10 +6,12 @@ python tools/describe_afternoon.py
 from collections.abc import Callable
 from typing import Any
 
+from tabulate import tabulate
+
 import pgtutor
 from pgtutor import resources
 from pgtutor.classroom import recorded
-from pgtutor.metrics.rouge import ROUGES
+from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES
 from pgtutor.support.files import write_text
 
 TESTED = {
@@ -55,12 +57,8 @@ TRAINING = {
 CARD = resources.ROOT / "tools" / "afternoon_card.md"
 
 
-def row(*cells: object) -> str:
-    return "| " + " | ".join(map(str, cells)) + " |"
-
-
-def rouges(scores: dict[str, Any]) -> list[str]:
-    return [f"{scores[name]:.2f}" for name in ROUGES]
+def rouges(scores: dict[str, Any]) -> dict[str, str]:
+    return {title: f"{scores[name]:.2f}" for name, title in zip(ROUGES, ROUGE_TITLES, strict=True)}
 
 
 def wording(scores: dict[str, Any]) -> dict[str, str]:
@@ -85,14 +83,12 @@ def table(
     more: Callable[[dict[str, Any]], dict[str, str]] = wording,
     lead3: bool = False,
 ) -> str:
+    """A Markdown table of the results that `names` labels. `more` gives the columns after ROUGE."""
     results = {label: recorded(f"{folder}/{name}") for label, name in names.items()}
-    first = next(iter(results.values()))
-    columns = ["", "ROUGE-1", "ROUGE-2", "ROUGE-L", *more(first)]
-    lines = [row(*columns), "|---" * len(columns) + "|"]
-    lines += [row(label, *rouges(own), *more(own).values()) for label, own in results.items()]
+    rows = [{"": label} | rouges(scores) | more(scores) for label, scores in results.items()]
     if lead3:
-        lines.append(row("Lead-3", *rouges(first["lead3"]), *[""] * len(more(first))))
-    return "\n".join(lines)
+        rows.append({"": "Lead-3"} | rouges(next(iter(results.values()))["lead3"]))
+    return tabulate(rows, "keys", "github", disable_numparse=True)
 
 
 def main() -> None:

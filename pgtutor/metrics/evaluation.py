@@ -1,17 +1,19 @@
 """Scores for a set of summaries: one row an article, their means, and a folder for both."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from tabulate import tabulate
+
 from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.json_files import read_json_lines
-from pgtutor.metrics.overlap import SIZES, duplication, novelty, trigram_overlap
-from pgtutor.metrics.rouge import ROUGES, lead3, rouge
+from pgtutor.metrics.overlap import UNITS, duplication, novelty, trigram_overlap
+from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES, lead3, rouge
 from pgtutor.support.files import make_folder, read_stored, write_json, write_json_lines
 from pgtutor.text import article_tokens, sentences_of
 
@@ -60,29 +62,26 @@ class Evaluation:
         return self.report[name]
 
     def __repr__(self) -> str:
-        def line(label: str, cells: Iterable[Any]) -> str:
-            shown = (f"{c:.2f}" if isinstance(c, float) else c or "-" for c in cells)
-            return f"{label:<{width}}" + "".join(f"{cell:>11}" for cell in shown)
+        def table(header: list[str], rows: list[list[Any]]) -> str:
+            return tabulate(rows, header, "plain", ".2f", missingval="-", disable_numparse=[0])
 
-        report, width = self.report, max(len(self["system"]), 16)
+        report = self.report
+        systems = (report["system"], report), ("lead-3", report["lead3"])
+        rouges = [[system, *(scores[name] for name in ROUGES)] for system, scores in systems]
+        shares = [[f"{k} %", *report[f"{k}_ngrams"].values()] for k in ("novel", "duplicate")]
         facts = f"Length {report['length']:.1f} tokens"
         if report.get("from_lead3") is not None:
             facts += f", {report['from_lead3']:.0f}% of 3-grams from lead-3"
         if "p_gen" in report:
             facts += f", p_gen {report['p_gen']:.2f}, UNK {report['unk']:.2f}% of tokens"
-        return "\n".join(
-            [
-                f"{report['n']:,} {report['split']} articles of {report['data']}\n",
-                line("", ["ROUGE-1", "ROUGE-2", "ROUGE-L"]),
-                line(report["system"], (report[name] for name in ROUGES)),
-                line("lead-3", report["lead3"].values()) + "\n",
-                line("", [*(f"{n}-grams" for n in SIZES), "sentences"]),
-                line("novel %", report["novel_ngrams"].values()),
-                line("duplicate %", report["duplicate_ngrams"].values()) + "\n",
-                facts,
-                *(f"Warning: {warning}" for warning in report.get("warnings", [])),
-            ]
-        )
+        facts += "".join(f"\nWarning: {warning}" for warning in report.get("warnings", []))
+        tables = table(["", *ROUGE_TITLES], rouges), table(["", *UNITS], shares)
+        return "\n\n".join([self.scope, *tables, facts])
+
+    @property
+    def scope(self) -> str:
+        """Which articles were scored, in words."""
+        return f"{self['n']:,} {self['split']} articles of {self['data']}"
 
     @staticmethod
     def claim(folder: Path, predictions: str | Path | None) -> None:

@@ -8,6 +8,7 @@ from pgtutor.text.sentences import QUOTES, STOPS
 
 Sentences = list[list[str]]
 SIZES = (1, 2, 3, 4)
+UNITS = (*(f"{n}-grams" for n in SIZES), "sentences")  # column titles, in the order of the results
 
 
 def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:

@@ -10,6 +10,7 @@ from pgtutor.metrics.overlap import Sentences
 from pgtutor.text import split_sentences
 
 ROUGES = ("rouge1", "rouge2", "rougeLsum")
+ROUGE_TITLES = ("ROUGE-1", "ROUGE-2", "ROUGE-L")
 
 
 class _AlreadyStemmed(tokenizers.Tokenizer):

@@ -7,27 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
+from tabulate import tabulate
 
 from pgtutor import UserError
 from pgtutor.metrics.evaluation import Evaluation
+from pgtutor.metrics.rouge import ROUGES
 
 ALPHA = 0.01
-# Each is a key of an evaluation's rows, or a path of two keys.
-COMPARED = (
-    "rouge1",
-    "rouge2",
-    "rougeLsum",
-    "novel_ngrams/2",
-    "duplicate_ngrams/3",
-    "length",
-    "p_gen",
-)
+COMPARED = (*ROUGES, "novel_ngrams/2", "duplicate_ngrams/3", "length", "p_gen")
+
+
+def lookup(scores: dict[str, Any], measure: str) -> Any:
+    """Return a measure such as "rouge1", or a nested one such as "novel_ngrams/2", or None."""
+    outer, _, inner = measure.partition("/")
+    return scores[outer][inner] if inner else scores.get(outer)
 
 
 def column(rows: Sequence[dict[str, Any]], measure: str) -> NDArray[np.float64]:
-    """One measure of every article, NaN where it has none."""
-    outer, _, inner = measure.partition("/")
-    return np.array([row[outer][inner] if inner else row.get(outer) for row in rows], dtype=float)
+    """Return one measure of every article, with NaN where an article has none."""
+    return np.array([lookup(row, measure) for row in rows], dtype=float)
 
 
 def wilcoxon_p(differences: ArrayLike) -> float:
@@ -52,13 +50,9 @@ class Difference:
         low = high = mean = float(paired.mean())
         if np.ptp(paired) > 0:
             options = {"confidence_level": 1 - ALPHA, "method": "percentile", "batch": 200}
-            random = np.random.default_rng(0)
-            low, high = stats.bootstrap(
-                (paired,), np.mean, rng=random, **options
-            ).confidence_interval
-        return cls(
-            float(first.mean()), float(second.mean()), mean, (float(low), float(high)), p, p < ALPHA
-        )
+            result = stats.bootstrap((paired,), np.mean, rng=np.random.default_rng(0), **options)
+            low, high = map(float, result.confidence_interval)
+        return cls(float(first.mean()), float(second.mean()), mean, (low, high), p, p < ALPHA)
 
 
 @dataclass(frozen=True)
@@ -72,11 +66,8 @@ class Comparison:
     def of(cls, first: Evaluation, second: Evaluation) -> "Comparison":
         same_rows = [[(row["id"], row["lead3"]) for row in e.articles] for e in (first, second)]
         if same_rows[0] != same_rows[1]:
-            described = (
-                f"{e['n']:,} {e['split']} articles of {e['data']}" for e in (first, second)
-            )
             raise UserError(
-                f"The evaluations are of different articles: {' and '.join(described)}. "
+                f"The evaluations are of different articles: {first.scope} and {second.scope}. "
                 "Evaluate both with the same --data, --split and --sample."
             )
         measures = {}
@@ -87,12 +78,12 @@ class Comparison:
         return cls(first["system"], second["system"], first["n"], measures)
 
     def __repr__(self) -> str:
-        lines = [
-            f"From {self.first} to {self.second}, on {self.n:,} articles\n",
-            f"{'':<19}{'first':>8}{'second':>8}{'change':>8}{'99% interval':>19}{'Wilcoxon p':>12}",
-        ]
+        rows = []
         for name, d in self.measures.items():
-            interval = f"{d.interval[0]:+.2f} to {d.interval[1]:+.2f}"
-            numbers = f"{d.first:8.2f}{d.second:8.2f}{d.difference:+8.2f}{interval:>19}{d.p:12.2g}"
-            lines.append(f"{name:<19}{numbers}{'  significant' * d.significant}")
-        return "\n".join(lines)
+            interval = "{:+.2f} to {:+.2f}".format(*d.interval)
+            verdict = "significant" if d.significant else ""
+            rows.append([name, d.first, d.second, d.difference, interval, d.p, verdict])
+        header = "", "first", "second", "change", "99% interval", "Wilcoxon p", ""
+        formats = "", ".2f", ".2f", "+.2f", "", ".2g"
+        table = tabulate(rows, header, "plain", formats, numalign="right")
+        return f"From {self.first} to {self.second}, on {self.n:,} articles\n\n{table}"

@@ -1,46 +1,45 @@
 """A small table that a notebook shows as HTML, and a terminal as text."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from tabulate import tabulate
 
+
+@dataclass(eq=False)
 class Table:
-    """`table["row"]["column"]` reads a value."""
+    """A table given as {row label: {column: value}}. `table["row"]["column"]` reads a value."""
 
-    def __init__(
-        self, rows: Mapping[str, Mapping[str, Any]], note: str = "", digits: int = 2
-    ) -> None:
-        self.rows, self.note = rows, note
-        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-        self._cells = [["", *columns]] + [
-            [str(label), *(_shown(row.get(column), digits) for column in columns)]
-            for label, row in rows.items()
-        ]
+    rows: Mapping[str, Mapping[str, Any]]
+    note: str = ""  # shown below the table
+    digits: int = 2  # decimal places of floats
 
     def __getitem__(self, label: str) -> Mapping[str, Any]:
         return self.rows[label]
 
     def __repr__(self) -> str:
-        first, *widths = (max(map(len, column)) for column in zip(*self._cells, strict=True))
-        lines = [
-            "  ".join([label.ljust(first), *map(str.rjust, cells, widths)])
-            for label, *cells in self._cells
-        ]
-        return "\n".join([*lines, self.note]).rstrip()
+        return f"{self._render('plain')}\n{self.note}".rstrip()
 
     def _repr_html_(self) -> str:
-        header, *rows = ([escape(cell) for cell in row] for row in self._cells)
-        body = "".join(
-            f'<tr><th style="text-align:left">{label}</th><td>{"</td><td>".join(cells)}</td></tr>'
-            for label, *cells in rows
-        )
+        # JupyterLab aligns cells right unless told otherwise, and tabulate does not tell it.
+        label = r'<tr><th style="text-align:left">\1</th>'
+        table = re.sub("<tr><td>([^<]*)</td>", label, self._render("html"))
         note = f"<p><small>{escape(self.note.replace('`', ''))}</small></p>" if self.note else ""
-        head = f"<tr><th>{'</th><th>'.join(header)}</th></tr>"
-        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{note}"
+        return table + note
 
+    def _render(self, style: str) -> str:
+        columns = list(dict.fromkeys(column for row in self.rows.values() for column in row))
+        cells = [
+            [label, *(self._format(row.get(column)) for column in columns)]
+            for label, row in self.rows.items()
+        ]
+        align = ["left", *["right"] * len(columns)]
+        return tabulate(cells, ["", *columns], style, disable_numparse=True, colalign=align)
 
-def _shown(value: Any, digits: int) -> str:
-    if isinstance(value, float):
-        return f"{value:.{digits}f}"
-    return "-" if value is None else f"{value:,}" if type(value) is int else str(value)
+    def _format(self, value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:.{self.digits}f}"
+        return "-" if value is None else f"{value:,}" if type(value) is int else str(value)

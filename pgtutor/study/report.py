@@ -5,66 +5,54 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from pgtutor.metrics.rouge import ROUGES
-from pgtutor.metrics.significance import ALPHA, wilcoxon_p
+from tabulate import tabulate
+
+from pgtutor.metrics.overlap import UNITS
+from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES
+from pgtutor.metrics.significance import ALPHA, lookup, wilcoxon_p
 from pgtutor.metrics.switch import KINDS
 from pgtutor.show.style import Picture
-from pgtutor.study import figures, published
+from pgtutor.study import figures, plan, published
 from pgtutor.study.claims import CLAIMS, MOST_ABSTRACTIVE
 from pgtutor.study.evidence import NOT_RUN, TRAINING_P_GEN, Evidence, NotRun, verdict_of
 from pgtutor.study.folder import StudyFolder
-from pgtutor.study.plan import (
-    BASELINE,
-    GRID,
-    HEAD_DIVERGENCE,
-    JOBS,
-    LOSSES,
-    SECOND_SEED,
-    SWEEPS,
-    grid_name,
-    small,
-)
+from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, grid_name
 from pgtutor.support.files import write_bytes, write_text
-
-_UNITS = ["1-grams", "2-grams", "3-grams", "4-grams", "sentences"]
 
 
 def write_report(out: str | Path) -> Path:
-    report = _Report(StudyFolder(out))
-    parts = (
-        report.opening,
-        report.verdicts,
-        report.rouge,
-        report.overlap,
-        report.switch,
-        report.small_runs,
-    )
-    path = report.folder.path / "report.md"
-    write_text(path, "\n\n".join(block for part in parts for block in part()) + "\n")
+    """Build report.md and its figures in the study's folder `out`, and return the report's path."""
+    path = Path(out) / "report.md"
+    write_text(path, "\n\n".join(_Report(StudyFolder(out)).blocks()) + "\n")
     return path
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return tabulate(rows, header, "github", disable_numparse=True)
 
 
 def _cells(
-    ours: Iterable[float | None], theirs: Sequence[float] = (), digits: int = 2
+    ours: Iterable[float | None], theirs: Sequence[float] = (), digits: int = 2, flag: str = ""
 ) -> list[str]:
-    """Our values, each with the published one in brackets where there is one."""
-    return [
-        ("-" if value is None else f"{value:.{digits}f}")
-        + (f" ({theirs[i]:g})" if i < len(theirs) else "")
-        for i, value in enumerate(ours)
-    ]
+    """Format our values, each followed by the published one and `flag` in brackets, if any."""
+    cells = ["-" if value is None else f"{value:.{digits}f}" for value in ours]
+    paired = [f"{cell} ({value:g}{flag})" for cell, value in zip(cells, theirs, strict=False)]
+    return paired + cells[len(paired) :]
 
 
 class _Report:
     def __init__(self, folder: StudyFolder) -> None:
         self.folder, self.design, self.evidence = folder, folder.design(), Evidence(folder)
         self.done = {job: folder.scores(job) for job in JOBS if folder.has(job)}
-        order = dict.fromkeys([*published.SCORES, *GRID, *SECOND_SEED])
+        order = dict.fromkeys([*published.SCORES, *plan.GRID, *plan.SECOND_SEED])
         self.models = {name: self.done[name] for name in order if name in self.done}
+        self.first = next(iter(self.models.values()), None)  # for what all models have in common
+
+    def blocks(self) -> Iterator[str]:
+        """Yield the report's Markdown, one heading, paragraph, table or figure at a time."""
+        sections = self.opening, self.verdicts, self.rouge, self.overlap, self.switch, self.extras
+        for section in sections:
+            yield from section()
 
     def opening(self) -> Iterator[str]:
         yield "# The Point-less study, reproduced"
@@ -76,7 +64,7 @@ class _Report:
             "whose scorer differs: compare directions, not levels. A name gives the heads, the "
             "extension (pointer `dropout`, `naive` loss, word-`prior` loss), and `coverage` if on."
         )
-        for scores in list(self.models.values())[:1]:
+        if scores := self.first:
             steps = scores["earlier_steps"] + scores["settings"]["steps"]
             yield (
                 f"Every model trained for {steps:,} steps and is scored on {scores['n']:,} test "
@@ -106,34 +94,22 @@ class _Report:
                 continue
             rows.append([f"**{number}. {text}**", "", f"**{verdict_of(checks)}**"])
             rows += ([check.statement, check.found, check.verdict] for check in checks)
-        yield table(["Claim, and its parts", "Found", "Verdict"], rows)
+        yield _table(["Claim, and its parts", "Found", "Verdict"], rows)
 
     def rouge(self) -> Iterator[str]:
         yield "## ROUGE and VERT (the paper's Tables 1 and 6)"
         rows = []
         for name, scores in self.models.items():
             theirs = published.SCORES.get(name, ())
-            cells = _cells((scores[measure] for measure in ROUGES), theirs)
-            cells = [
-                cell.replace(")", "\\*)" if name in published.NOT_SIGNIFICANT else ")")
-                for cell in cells
-            ]
-            marked = [self._mark(name, m) + cell for m, cell in zip(ROUGES, cells, strict=True)]
-            vert = _cells([scores.get("vert")], theirs[3:], digits=3)
-            rows.append(
-                [
-                    f"`{name}`",
-                    *marked,
-                    *vert,
-                    f"{scores['length']:.1f}",
-                    f"{scores['parameters']:,}",
-                ]
-            )
-        for scores in list(self.models.values())[:1]:
-            rows.append(["lead-3", *_cells(scores["lead3"].values()), "", "", ""])
-        yield table(
-            ["Model", "ROUGE-1", "ROUGE-2", "ROUGE-L", "VERT", "Length", "Parameters"], rows
-        )
+            flag = "\\*" if name in published.NOT_SIGNIFICANT else ""
+            cells = _cells((scores[measure] for measure in ROUGES), theirs, flag=flag)
+            cells = [self._asterisk(name, m) + cell for m, cell in zip(ROUGES, cells, strict=True)]
+            cells += _cells([scores.get("vert")], theirs[3:], digits=3)
+            cells += [f"{scores['length']:.1f}", f"{scores['parameters']:,}"]
+            rows.append([f"`{name}`", *cells])
+        if self.first:
+            rows.append(["lead-3", *_cells(self.first["lead3"].values()), "", "", ""])
+        yield _table(["Model", *ROUGE_TITLES, "VERT", "Length", "Parameters"], rows)
         yield (
             "\\* Not significantly different from the one-head baseline with the same coverage "
             "setting. `no-pointer` stands beside See et al.'s model. **Our VERT cannot be compared "
@@ -158,7 +134,7 @@ class _Report:
             means = self.evidence.values(name, TRAINING_P_GEN).mean(), scores["p_gen"]
             by_kind = _cells([*scores["p_gen_by_kind"].values(), scores["unk"]])
             rows.append([f"`{name}`", *_cells(means, published.P_GEN.get(name, ())), *by_kind])
-        yield table(["Model", "End of training", "Test", *KINDS, "UNK, %"], rows)
+        yield _table(["Model", "End of training", "Test", *KINDS, "UNK, %"], rows)
         yield (
             "Training's mean includes the summaries whose pointer was dropped. The kinds of word "
             "are at test: `common` is the vocabulary's first hundred, `unknown` mostly names."
@@ -168,51 +144,40 @@ class _Report:
             yield f"Both models have coverage and read the references of {scores['n']:,} articles."
             yield self._figure("divergence", figures.divergence(scores["kl"]))
 
-    def small_runs(self) -> Iterator[str]:
-        runs = {
-            JOBS[job].model: s for job, s in self.done.items() if JOBS[job].split == "validation"
-        }
+    def extras(self) -> Iterator[str]:
+        runs = {JOBS[j].model: s for j, s in self.done.items() if JOBS[j].split == "validation"}
         if not runs:
             return
         yield "## Beyond the paper's tables"
         yield f"One head, one seed, {next(iter(runs.values()))['n']:,} validation articles."
-        header = [
-            "Model",
-            "ROUGE-1",
-            "ROUGE-2",
-            "ROUGE-L",
-            "Novel 2-grams",
-            "Duplicate 3-grams",
-            "p_gen",
-            "Length",
-        ]
-        yield table(header, ([f"`{name}`", *_cells(_headline(s))] for name, s in runs.items()))
+        header = ["Model", *ROUGE_TITLES, "Novel 2-grams", "Duplicate 3-grams", "p_gen", "Length"]
+        measures = *ROUGES, "novel_ngrams/2", "duplicate_ngrams/3", "p_gen", "length"
+        rows = ([f"`{n}`", *_cells(lookup(s, m) for m in measures)] for n, s in runs.items())
+        yield _table(header, rows)
         sweeps = {}
-        for loss, weights in SWEEPS.items():
+        for loss, weights in plan.SWEEPS.items():
             names = [grid_name(1, loss), *(f"{loss}-{weight:g}" for weight in weights)]
             found = (runs[name] for name in names if name in runs)
-            sweeps[LOSSES[loss]] = sorted(found, key=lambda s: s["settings"]["pointing_weight"])
-        if small(BASELINE) in self.done and any(sweeps.values()):
+            sweeps[plan.LOSSES[loss]] = sorted(
+                found, key=lambda s: s["settings"]["pointing_weight"]
+            )
+        if BASELINE in runs and any(sweeps.values()):
             yield self._figure("trade-off", figures.trade_off(runs[BASELINE], sweeps))
 
-    def _mark(self, name: str, measure: str) -> str:
+    def _asterisk(self, name: str, measure: str) -> str:
+        """An asterisk if the model does not differ significantly from its baseline."""
         baseline = grid_name(1, coverage="coverage" in name)
         if name == baseline or baseline not in self.done:
             return ""
-        return "\\*" * (wilcoxon_p(self.evidence.change(baseline, name, measure)) >= ALPHA)
+        return "\\*" if wilcoxon_p(self.evidence.change(baseline, name, measure)) >= ALPHA else ""
 
     def _ngram_table(self, measure: str, theirs: dict[str, Any]) -> str:
         rows = (
             [f"`{n}`", *_cells(s[measure].values(), theirs.get(n, ()))]
             for n, s in self.models.items()
         )
-        return table(["Model", *_UNITS], rows)
+        return _table(["Model", *UNITS], rows)
 
     def _figure(self, name: str, picture: Picture) -> str:
         write_bytes(self.folder.path / "figures" / f"{name}.png", picture.png)
         return f"![{picture.alt}](figures/{name}.png)"
-
-
-def _headline(scores: dict[str, Any]) -> list[float]:
-    overlap = scores["novel_ngrams"]["2"], scores["duplicate_ngrams"]["3"]
-    return [*(scores[name] for name in ROUGES), *overlap, scores["p_gen"], scores["length"]]

@@ -10,8 +10,8 @@ import pgtutor
 from pgtutor.classroom.assignments.source import Assignment
 
 _LIBRARIES = (
-    "filelock ipykernel ipython jupytext matplotlib nbclient nbformat numpy pillow platformdirs "
-    "psutil rouge-score safetensors scipy tqdm"
+    "chardet filelock ipykernel ipython jupytext matplotlib nbclient nbformat numpy pillow "
+    "platformdirs psutil pydantic rouge-score safetensors scipy tabulate tqdm"
 )
 # uv supplies a recent Python, whatever the base image has.
 _SETUP = """#!/usr/bin/env bash
