@@ -10,8 +10,8 @@ import pgtutor
 from pgtutor.classroom.assignments.source import Assignment
 
 _LIBRARIES = (
-    "chardet filelock ipykernel ipython jupytext matplotlib nbclient nbformat numpy pillow "
-    "platformdirs psutil pydantic rouge-score safetensors scipy tabulate tqdm"
+    "chardet filelock ipykernel ipython jupytext matplotlib nbformat numpy pillow platformdirs "
+    "psutil pydantic rouge-score safetensors scipy tabulate tqdm"
 )
 # uv supplies a recent Python, whatever the base image has.
 _SETUP = """#!/usr/bin/env bash
@@ -31,11 +31,10 @@ PYTHONPATH="$root/source" "$root/venv/bin/python" -m pgtutor.classroom.grading.g
 
 def autograder(assignment: Assignment) -> bytes:
     pins = [f"{name}=={version(name).split('+')[0]}" for name in ("torch", *_LIBRARIES.split())]
+    run = _RUN.format(source=shlex.quote(assignment.path.name), seed=assignment.seed)
     files = {
         "setup.sh": _SETUP,
-        "run_autograder": _RUN.format(
-            source=shlex.quote(assignment.path.name), seed=assignment.seed
-        ),
+        "run_autograder": run,
         "requirements.txt": "\n".join(pins) + "\n",
         f"assignment/{assignment.path.name}": assignment.text,
     }
