@@ -285,7 +285,7 @@ def test_only_what_an_answer_needs_is_run():
         code("def broken(:\n    pass\ndef helper(x):\n    slow = x\n    return SCALE * slow"),
         code("def word_coverage(coverage, source):\n    return helper(torch.relu(coverage))"),
     ]
-    answers = Answers(text(cells).encode(), Handout.of(Assignment("coverage")))
+    answers = Answers(text(cells).encode(), Handout(Assignment("coverage")))
     program = "\n".join(answers.program("word_coverage"))
     assert all(part in program for part in ("import torch", "SCALE = 2", "def helper"))
     assert not any(part in program for part in ("train()", "pip", "broken"))
@@ -294,7 +294,7 @@ def test_only_what_an_answer_needs_is_run():
 def test_written_answers_run_on_into_added_cells():
     cells = changed(("**Answer: bug", "Answer: bug\nOne.", "Two."), worked=False)
     cells.insert(1, {"cell_type": "markdown", "source": "Lost."})
-    answers = Answers(text(cells).encode(), Handout.of(Assignment("coverage")))
+    answers = Answers(text(cells).encode(), Handout(Assignment("coverage")))
     assert answers.written() == {
         "": "Lost.",
         "penalties": "",

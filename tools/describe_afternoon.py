@@ -11,7 +11,7 @@ from tabulate import tabulate
 import pgtutor
 from pgtutor import resources
 from pgtutor.classroom import recorded
-from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES
+from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.support.files import write_text
 
 TESTED = {
@@ -58,7 +58,7 @@ CARD = resources.ROOT / "tools" / "afternoon_card.md"
 
 
 def rouges(scores: dict[str, Any]) -> dict[str, str]:
-    return {title: f"{scores[name]:.2f}" for name, title in zip(ROUGES, ROUGE_TITLES, strict=True)}
+    return {title: f"{scores[name]:.2f}" for name, title in ROUGE_TITLES.items()}
 
 
 def wording(scores: dict[str, Any]) -> dict[str, str]:

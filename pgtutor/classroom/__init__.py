@@ -4,20 +4,19 @@ from importlib import import_module
 from typing import Any
 
 # Loaded on first use, so that a kernel which grades one function does not wait for all of them.
-_HOMES = {
-    **dict.fromkeys(["WrongAnswer", "check", "examine"], "checking"),
-    **dict.fromkeys(
-        ["NEWSWIRE", "bundle", "score_live", "set_up", "train_live", "try_out"], "live"
-    ),
-    **dict.fromkeys(["ours", "per_article", "real_news", "recorded"], "results"),
+_NAMES = {
+    "checking": ["WrongAnswer", "check", "examine"],
+    "live": ["NEWSWIRE", "bundle", "score_live", "set_up", "train_live", "try_out"],
+    "results": ["ours", "per_article", "real_news", "recorded"],
 }
-__all__ = sorted(_HOMES)
+_MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

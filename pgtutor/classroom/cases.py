@@ -1,6 +1,7 @@
 """Trying a function on given inputs, and keeping what it did. Nothing here judges it."""
 
 import copy
+import inspect
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
@@ -43,16 +44,13 @@ class Opaque:
 
 
 def make_cases(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> list[Case]:
-    cases = []
+    cases, tolerance = [], None if exercise.statistics else exercise.tolerance
+    names = list(inspect.signature(exercise.reference).parameters)
     for draw in (Draw(number, seed) for number in numbers):
-        arguments = dict(zip(exercise.parameters, exercise.inputs(draw), strict=True))
-        floats = (
-            name for name, value in arguments.items() if type_name(value) == "a tensor of floats"
-        )
+        arguments = dict(zip(names, exercise.inputs(draw), strict=True))
+        floats = (name for name in names if type_name(arguments[name]) == "a tensor of floats")
         trained = [name for name in floats if exercise.gradients and name not in exercise.constants]
-        case = Case(
-            arguments, trained, draw.sizes, None if exercise.statistics else exercise.tolerance
-        )
+        case = Case(arguments, trained, draw.sizes, tolerance)
         mistakes = {message: run_case(wrong, case) for message, wrong in exercise.mistakes.items()}
         cases.append(replace(case, expected=run_case(exercise.reference, case), mistakes=mistakes))
     return cases
@@ -74,7 +72,7 @@ def run_case(function: Function, case: Case) -> Outcome:
 
 
 def _gradients(function: Function, case: Case) -> dict[str, Tensor]:
-    """Of one fixed mix of the outputs."""
+    """Of a fixed mix of the outputs."""
     arguments = copy.deepcopy(case.arguments)
     leaves = {name: arguments[name].requires_grad_() for name in case.trained}
     value = function(*arguments.values())
@@ -98,21 +96,19 @@ def type_name(value: Any) -> str:
     return "None" if value is None else f"a {type(value).__name__}"
 
 
-def allclose(one: Any, other: Any, tolerance: float) -> bool:
-    if type_name(one) != type_name(other):
+def allclose(a: Any, b: Any, tolerance: float) -> bool:
+    if type_name(a) != type_name(b):
         return False
-    if isinstance(one, Real):
-        one, other = (torch.tensor(float(x), dtype=torch.float64) for x in (one, other))
-    if isinstance(one, Tensor):
-        return one.shape == other.shape and bool(isclose(one, other, tolerance).all())
-    if isinstance(one, dict):
-        return one.keys() == other.keys() and all(
-            allclose(one[k], other[k], tolerance) for k in one
-        )
-    if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(allclose, one, other, [tolerance] * len(one)))
-    return bool(one == other)
+    if isinstance(a, Real):
+        a, b = (torch.tensor(float(x), dtype=torch.float64) for x in (a, b))
+    if isinstance(a, Tensor):
+        return a.shape == b.shape and bool(isclose(a, b, tolerance).all())
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(allclose(a[k], b[k], tolerance) for k in a)
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(allclose, a, b, [tolerance] * len(a)))
+    return bool(a == b)
 
 
-def isclose(one: Tensor, other: Tensor, tolerance: float) -> Tensor:
-    return torch.isclose(one.double(), other.double(), tolerance, tolerance / 10, equal_nan=True)
+def isclose(a: Tensor, b: Tensor, tolerance: float) -> Tensor:
+    return torch.isclose(a.double(), b.double(), tolerance, tolerance / 10, equal_nan=True)

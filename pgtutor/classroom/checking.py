@@ -80,9 +80,10 @@ def judge(name: str, cases: list[Case], outcomes: list[Outcome]) -> Finding:
         if found := find_fault(outcome, case):
             detail = f"{found}\nIt was given: {_describe_arguments(case.arguments)}."
             return Finding(name, WRONG, detail, _known_mistake(cases, outcomes))
-    passed = ["type", *["shape"] * isinstance(case.expected.value, Tensor)]
-    passed += ["statistics" if case.tolerance is None else "values"]
-    passed += ["gradients"] * bool(case.trained)
+    passed = ["type", "shape"] if isinstance(case.expected.value, Tensor) else ["type"]
+    passed.append("statistics" if case.tolerance is None else "values")
+    if case.trained:
+        passed.append("gradients")
     return Finding(name, RIGHT, f"Checked on {len(cases)} random inputs: {', '.join(passed)}.")
 
 
@@ -93,12 +94,11 @@ def find_fault(found: Outcome, case: Case) -> str | None:
     value, wanted = found.value, case.expected.value
     if type_name(value) != type_name(wanted):
         hint = " Is a `return` missing?" if value is None else ""
-        hint += " `.item()` gives one." * (
-            isinstance(value, Tensor) and type_name(wanted) == "a number"
-        )
+        if isinstance(value, Tensor) and type_name(wanted) == "a number":
+            hint = " `.item()` gives one."
         return f"It should return {type_name(wanted)}, and returned {type_name(value)}.{hint}"
     if isinstance(wanted, Tensor) and isinstance(value, Tensor) and value.shape != wanted.shape:
-        return f"Its shape should be {_describe_shape(wanted, case)}, and is {_describe_shape(value, case)}."
+        return f"Its shape should be {_axes(wanted, case)}, and is {_axes(value, case)}."
     if found.changed:
         return "It changed one of its arguments. Others still need them: return a new value."
     if case.tolerance is None:
@@ -119,29 +119,20 @@ def _known_mistake(cases: list[Case], outcomes: list[Outcome]) -> str | None:
             return own.error == known.error
         if case.tolerance is None:
             return getattr(own.value, "shape", None) == getattr(known.value, "shape", None)
-        return own.changed == known.changed and allclose(
-            own.value, known.value, 10 * case.tolerance
-        )
+        same_value = allclose(own.value, known.value, 10 * case.tolerance)
+        return same_value and own.changed == known.changed
 
-    def same_gradients(message: str) -> bool:
-        return all(
-            allclose(own.gradients, case.mistakes[message].gradients, 10 * (case.tolerance or 0))
-            for own, case in pairs
-        )
-
-    pairs = list(zip(outcomes, cases, strict=True))
     if all(outcome.error for outcome in outcomes):
         return None
-    by_value = [
-        message
-        for message in cases[0].mistakes
-        if all(alike(own, case.mistakes[message], case) for own, case in pairs)
-    ]
-    # Wrong values can be had in ways that differ in gradient, as `scatter` does from a loop.
+    pairs = list(zip(outcomes, cases, strict=True))
+    matches = [m for m in cases[0].mistakes if all(alike(o, c.mistakes[m], c) for o, c in pairs)]
+    tolerance = 10 * (cases[0].tolerance or 0)
+    for message in matches:
+        if all(allclose(o.gradients, c.mistakes[message].gradients, tolerance) for o, c in pairs):
+            return message
+    # The same wrong values can come with other gradients, as from `scatter` and from a loop.
     values_right = all(alike(own, case.expected, case) for own, case in pairs)
-    return next(
-        filter(same_gradients, by_value), None if values_right else min(by_value, default=None)
-    )
+    return None if values_right else min(matches, default=None)
 
 
 def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
@@ -156,15 +147,13 @@ def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
     return f"{count} The one at {list(place)} {numbers}"
 
 
-def _describe_shape(tensor: Tensor, case: Case) -> str:
+def _axes(tensor: Tensor, case: Case) -> str:
     names = {size: axis for axis, size in case.sizes.items() if size > 1}
     return f"[{', '.join(f'{names[n]}={n}' if n in names else str(n) for n in tensor.shape)}]"
 
 
 def _describe_arguments(arguments: dict[str, Any]) -> str:
-    return "; ".join(
-        f"{name} of shape {list(value.shape)}"
-        if isinstance(value, Tensor)
-        else f"{name} = {value!r}"
-        for name, value in arguments.items()
-    )
+    def describe(value: Any) -> str:
+        return f"of shape {list(value.shape)}" if isinstance(value, Tensor) else f"= {value!r}"
+
+    return "; ".join(f"{name} {describe(value)}" for name, value in arguments.items())

@@ -1,6 +1,5 @@
 """What an exercise is: a reference, random inputs for it, and the usual wrong answers."""
 
-import inspect
 import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -80,7 +79,3 @@ class Exercise:
     @property
     def name(self) -> str:
         return self.reference.__name__
-
-    @property
-    def parameters(self) -> list[str]:
-        return list(inspect.signature(self.reference).parameters)

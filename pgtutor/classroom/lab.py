@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -43,13 +44,12 @@ def open_lab(notebook: Path) -> None:
     notebook = notebook.resolve()
     command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={notebook.parent}"]
     # Containers often have no other user, and Jupyter would refuse to start.
-    command += ["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--allow-root")
     with subprocess.Popen([*command, str(notebook)]) as server:
         while server.returncode is None:
-            try:
+            with suppress(KeyboardInterrupt):  # JupyterLab got it too, and asks before it stops.
                 server.wait()
-            except KeyboardInterrupt:  # JupyterLab got it too, and asks before it stops.
-                continue
     if server.returncode:
         raise UserError(f"JupyterLab stopped with status {server.returncode}: see its message.")
 

@@ -1,7 +1,7 @@
 """The scores on real news that come with the course, and the papers' beside them."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
@@ -9,36 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgtutor import UserError, resources
+from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.show.tables import Table
 from pgtutor.study import published
 from pgtutor.study.evidence import TRAINING_P_GEN, Evidence
 from pgtutor.study.folder import StudyFolder
 
 _STUDY = StudyFolder(resources.RESULTS / "study")
-_IDEAS_COMMAND = "tools/compare_ideas.py"
-_OURS: dict[str, Callable[[dict[str, Any]], float]] = {
-    "ROUGE-1": lambda scores: scores["rouge1"],
-    "ROUGE-2": lambda scores: scores["rouge2"],
-    "ROUGE-L": lambda scores: scores["rougeLsum"],
-    "novel 1-grams %": lambda scores: scores["novel_ngrams"]["1"],
-    "novel 2-grams %": lambda scores: scores["novel_ngrams"]["2"],
-    "duplicate 3-grams %": lambda scores: scores["duplicate_ngrams"]["3"],
-    "from lead-3 %": lambda scores: scores["from_lead3"],
-    "UNK %": lambda scores: scores["unk"],
-    "tokens": lambda scores: scores["length"],
-    "test p_gen": lambda scores: scores["p_gen"],
-    "parameters": lambda scores: scores["parameters"],
-    "VERT": lambda scores: scores["vert"],
-}
-_POINT_LESS: dict[str, tuple[Mapping[str, tuple[float, ...]], int]] = {
-    "ROUGE-1": (published.SCORES, 0),
-    "ROUGE-2": (published.SCORES, 1),
-    "ROUGE-L": (published.SCORES, 2),
-    "novel 1-grams %": (published.NOVELTY, 0),
-    "novel 2-grams %": (published.NOVELTY, 1),
-    "duplicate 3-grams %": (published.DUPLICATES, 2),
-    "training p_gen": (published.P_GEN, 0),
-    "test p_gen": (published.P_GEN, 1),
+# Each measure's title, and its key in stored scores.
+_MEASURES = {title: key for key, title in ROUGE_TITLES.items()} | {
+    "novel 1-grams %": "novel_ngrams/1",
+    "novel 2-grams %": "novel_ngrams/2",
+    "duplicate 3-grams %": "duplicate_ngrams/3",
+    "from lead-3 %": "from_lead3",
+    "UNK %": "unk",
+    "tokens": "length",
+    "test p_gen": "p_gen",
+    "parameters": "parameters",
+    "VERT": "vert",
 }
 
 
@@ -60,18 +48,11 @@ def per_article(job: str, measure: str) -> NDArray[np.float64]:
 def ours(job: str, measure: str) -> float:
     if measure == TRAINING_P_GEN:
         return fmean(Evidence(_STUDY).values(job, measure))
-    if measure not in _OURS:
-        raise UserError(f"There is no measure '{measure}'. Choose from: {', '.join(_OURS)}.")
-    return _OURS[measure](recorded(job))
-
-
-def point_less(job: str, measure: str) -> float | None:
-    table, place = _POINT_LESS.get(measure, ({}, 0))
-    return table[job][place] if job in table else None
-
-
-def see(job: str, measure: str) -> float | None:
-    return published.SEE.get(job, {}).get(measure)
+    if measure not in _MEASURES:
+        raise UserError(f"There is no measure '{measure}'. Choose from: {', '.join(_MEASURES)}.")
+    outer, _, inner = _MEASURES[measure].partition("/")
+    value = recorded(job)[outer]
+    return value[inner] if inner else value
 
 
 def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = None) -> Table:
@@ -80,9 +61,9 @@ def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = 
         label: {measure: ours(job, measure) for measure in measures} for label, job in jobs.items()
     }
     if paper:
-        theirs = {"See et al.": see, "Point-less": point_less}[paper]
+        theirs = {"See et al.": published.see, "Point-less": published.point_less}[paper]
         rows = {f"Ours, {label}": row for label, row in rows.items()} | {
-            f"{paper}, {label}": {measure: theirs(job, measure) for measure in measures}
+            f"{paper}, {label}": {measure: theirs(job).get(measure) for measure in measures}
             for label, job in jobs.items()
         }
     first = next(iter(jobs.values()))
@@ -91,7 +72,6 @@ def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = 
     if _STUDY.has(first):
         method = f"`pgtutor study`. {trained} ({machines})"
     else:  # These name the machine that scored them, which need not be the one that trained them.
-        method = f"`{_IDEAS_COMMAND}` ({machines}). {trained}"
-    return Table(
-        rows, f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by {method}."
-    )
+        method = f"`tools/compare_ideas.py` ({machines}). {trained}"
+    note = f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by {method}."
+    return Table(rows, note)

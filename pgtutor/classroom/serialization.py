@@ -69,9 +69,7 @@ def _from_json(plain: Any) -> Any:
     tag, content = plain
     if tag == "tensor":
         dtype, shape, numbers = content
-        return torch.from_numpy(
-            np.frombuffer(base64.b64decode(numbers), dtype).reshape(shape).copy()
-        )
+        return torch.tensor(np.frombuffer(base64.b64decode(numbers), dtype).reshape(shape))
     if tag == "dict":
         return {_from_json(key): _from_json(item) for key, item in content}
     if tag in _DATACLASSES:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from IPython.core.inputtransformer2 import TransformerManager
 
 _IPYTHON = TransformerManager()
-_STARTS_A_DEFINITION = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
-_STARTS_A_STATEMENT = re.compile(r"^(?=[^\s)\]}#])", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
+_STATEMENT = re.compile(r"^(?=[^\s)\]}#])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,9 @@ class Statement:
 
 
 def statements_of(cells: Iterable[str]) -> list[Statement]:
-    with warnings.catch_warnings(action="ignore"):  # The parser has opinions about escapes.
-        return [statement for cell in cells for statement in _parse(_without_timing(cell))]
+    cells = (re.sub(r"\A\s*%%(time|capture)\b.*", "", cell) for cell in cells)
+    with warnings.catch_warnings(action="ignore"):  # The parser warns about invalid escapes.
+        return [statement for cell in cells for statement in _parse(cell)]
 
 
 def required_statements(names: Iterable[str], statements: list[Statement]) -> list[Statement]:
@@ -39,13 +40,7 @@ def required_statements(names: Iterable[str], statements: list[Statement]) -> li
         wanted = grown
 
 
-def _without_timing(cell: str) -> str:
-    return re.sub(r"\A\s*%%(time|capture)\b.*", "", cell)
-
-
-def _parse(
-    code: str, splitters: tuple = (_STARTS_A_DEFINITION, _STARTS_A_STATEMENT)
-) -> Iterator[Statement]:
+def _parse(code: str, splitters: tuple = (_DEFINITION, _STATEMENT)) -> Iterator[Statement]:
     """Code that does not parse is cut into pieces, so that one slip costs only its own."""
     try:
         yield from [_analyze(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]

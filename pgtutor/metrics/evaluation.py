@@ -75,7 +75,7 @@ class Evaluation:
         if "p_gen" in report:
             facts += f", p_gen {report['p_gen']:.2f}, UNK {report['unk']:.2f}% of tokens"
         facts += "".join(f"\nWarning: {warning}" for warning in report.get("warnings", []))
-        tables = table(["", *ROUGE_TITLES], rouges), table(["", *UNITS], shares)
+        tables = table(["", *ROUGE_TITLES.values()], rouges), table(["", *UNITS], shares)
         return "\n\n".join([self.scope, *tables, facts])
 
     @property

@@ -9,8 +9,8 @@ from rouge_score import rouge_scorer, scoring, tokenizers
 from pgtutor.metrics.overlap import Sentences
 from pgtutor.text import split_sentences
 
-ROUGES = ("rouge1", "rouge2", "rougeLsum")
-ROUGE_TITLES = ("ROUGE-1", "ROUGE-2", "ROUGE-L")
+ROUGE_TITLES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-L"}
+ROUGES = tuple(ROUGE_TITLES)
 
 
 class _AlreadyStemmed(tokenizers.Tokenizer):

@@ -29,9 +29,7 @@ def switch_measures(
         by_kind[word_kind(token, vocabulary)].append(value)
     return {
         "p_gen": fmean(p_gen),
-        "p_gen_by_kind": {
-            kind: fmean(values) if values else None for kind, values in by_kind.items()
-        },
+        "p_gen_by_kind": {kind: fmean(own) if own else None for kind, own in by_kind.items()},
         "token_p_gen": [round(value, 3) for value in p_gen],
         "unk": 100 * tokens.count(SPECIAL_WORDS[UNK]) / len(tokens),
     }

@@ -42,10 +42,8 @@ def heatmaps(
         image = axes.imshow(matrix, cmap="Greens", vmin=0, vmax=peak, aspect="auto")
         axes.set(title=title, xticks=[], yticks=[])
         if not wide or axes is grid[-1]:
-            slant: dict[str, Any] = (
-                {"rotation": 35, "ha": "right"} if numbered else {"rotation": 90}
-            )
-            axes.set_xticks(range(len(columns)), columns, fontsize=font, **slant)
+            rotation, side = (35, "right") if numbered else (90, "center")
+            axes.set_xticks(range(len(columns)), columns, fontsize=font, rotation=rotation, ha=side)
             axes.set_xlabel(labels[0])
         if wide or axes is grid[0] or isinstance(rows, Mapping):
             own = rows[title] if isinstance(rows, Mapping) else rows
@@ -170,11 +168,8 @@ def _array(values: Any) -> np.ndarray:
 def _draw_marks(axes: Axes, marks: Mapping[str, float] | None) -> None:
     for label, x in (marks or {}).items():
         axes.axvline(x, color=GREY, linewidth=0.8)
-        place: dict[str, Any] = {
-            "xycoords": ("data", "axes fraction"),
-            "textcoords": "offset points",
-        }
-        axes.annotate(label, (x, 1), (3, -2), va="top", size=8.5, **place)
+        top = "data", "axes fraction"
+        axes.annotate(label, (x, 1), (3, -2), top, "offset points", va="top", size=8.5)
 
 
 def _legend(figure: Figure, axes: Axes) -> None:

@@ -43,7 +43,7 @@ def encoder_decoder(
     for i, word in enumerate(article):
         boxes[f"h{i}"] = Box(1.15 * i, 0, f"$h_{i}$", GREY, 0.6)
         boxes[f"w{i}"] = Box(1.15 * i, -0.9, word, "white", 1.0)
-        arrows += [f"w{i}>h{i}", *[f"h{i - 1}<>h{i}"] * (i > 0)]
+        arrows += [f"w{i}>h{i}", f"h{i - 1}<>h{i}" if i else ""]
     for t, word in enumerate(inputs):
         x = 1.15 * len(article) + 0.5 + 1.3 * t
         boxes[f"s{t}"] = Box(x, 0, f"$s_{t}$", GREY, 0.6)
@@ -119,9 +119,8 @@ def search_step() -> tuple[Figure, str]:
         "done": Box(7.5, 1.25, "Finished\nthose that chose END", GENERATED, 1.9),
     }
     figure, axes = flow(boxes, "beam>model model>rules rules>rank rank>done", below=0.6)
-    loop_back(
-        axes, (7.5, -0.42), (0, -0.4), -0.75, "the best k go on, each with its parent's state"
-    )
+    caption = "the best k go on, each with its parent's state"
+    loop_back(axes, (7.5, -0.42), (0, -0.4), -0.75, caption)
     return figure, "One step of beam search: extend, ban, rank, set endings aside, keep the best."
 
 
@@ -129,11 +128,11 @@ def search_step() -> tuple[Figure, str]:
 def coverage_loop() -> tuple[Figure, str]:
     boxes, arrows = {}, []
     for t in range(3):
-        boxes[f"c{t}"] = Box(3.2 * t, 2.2, f"Coverage $c_{t}$" + " = 0" * (t == 0), GREEN, 1.6)
+        boxes[f"c{t}"] = Box(3.2 * t, 2.2, f"Coverage $c_{t}$" + ("" if t else " = 0"), GREEN, 1.6)
         boxes[f"a{t}"] = Box(3.2 * t + 1.6, 1.1, f"Attention $a_{t}$", GREEN, 1.3)
         boxes[f"l{t}"] = Box(3.2 * t, 0, f"Loss\noverlap of $a_{t}$ and $c_{t}$", RED, 1.8)
         arrows += [f"c{t}>a{t}", f"c{t}>l{t}", f"a{t}>l{t}"]
-        arrows += [f"c{t - 1}>c{t}", f"a{t - 1}>c{t}"] * (t > 0)
+        arrows += [f"c{t - 1}>c{t}", f"a{t - 1}>c{t}"] if t else []
     figure, axes = flow(boxes, " ".join(arrows))
     note(axes, 0.5, 1.5, "steers")
     note(axes, 2.8, 1.55, "is added")
@@ -156,10 +155,8 @@ def heads() -> tuple[Figure, str]:
         boxes[f"head{n}"] = Box(2.8, 2.1 - 0.7 * n, f"Head {n + 1}", GREEN if n else COPIED, 1.2)
         arrows += f" vectors>head{n} head{n}>merge"
     figure, _ = flow(boxes, arrows)
-    return (
-        figure,
-        "Four heads each get a slice. The first feeds the pointer, and all the generator.",
-    )
+    alt = "Four heads each get a slice. The first feeds the pointer, and all the generator."
+    return figure, alt
 
 
 @picture

@@ -41,9 +41,8 @@ def rouge_bars(systems: Mapping[str, Mapping[str, Any]], ours: str) -> tuple[Fig
     figure = Figure(figsize=(9, 1 + 0.42 * len(systems)))
     measures = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-L"}
     colours = [BLUE if name.startswith(ours) else GREY for name in systems]
-    for axes, (key, title) in zip(
-        figure.subplots(1, 3, sharey=True), measures.items(), strict=True
-    ):
+    grid = figure.subplots(1, 3, sharey=True)
+    for axes, (key, title) in zip(grid, measures.items(), strict=True):
         bars = axes.barh(list(systems), [scores[key] for scores in systems.values()], color=colours)
         axes.bar_label(bars, fmt="%.1f", padding=3)
         axes.set(title=title, xlim=(0, 48), ylim=(len(systems) - 0.4, -0.6), xlabel="F1, of 100")
@@ -87,15 +86,10 @@ def beam_tree(beams: Sequence[Sequence[tuple[Sequence[str], float]]]) -> tuple[F
             leads = list(words) == leader[: len(words)]
             if parents:
                 heights = [parents.index(list(words[:-1])) + 1, place]
-                line: dict[str, Any] = (
-                    {"color": BLUE, "lw": 2.5} if leads else {"color": GREY, "lw": 1}
-                )
-                axes.plot([step - 0.75, step - 0.25], heights, **line)
-            box = {
-                "boxstyle": "round",
-                "fc": "#d6e9f5" if leads else "#f2f2f2",
-                "ec": INK if leads else GREY,
-            }
+                colour, thickness = (BLUE, 2.5) if leads else (GREY, 1)
+                axes.plot([step - 0.75, step - 0.25], heights, color=colour, lw=thickness)
+            fill, edge = ("#d6e9f5", INK) if leads else ("#f2f2f2", GREY)
+            box = {"boxstyle": "round", "fc": fill, "ec": edge}
             text = f"{words[-1]}\n{total:.2f}"
             axes.text(step, place, text, ha="center", va="center", size=8.5, bbox=box)
     width = max(map(len, beams))

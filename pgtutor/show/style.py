@@ -33,10 +33,9 @@ class Picture:
         drawn, buffer = io.BytesIO(), io.BytesIO()
         figure.savefig(drawn, format="png", dpi=130)
         # A palette makes the file a third of the size, and notebooks store every figure.
-        colours = Image.open(drawn).convert("RGB")
-        colours.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-            buffer, "png"
-        )
+        image = Image.open(drawn).convert("RGB")
+        image = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        image.save(buffer, "png")
         self.png, self.alt, self.width = buffer.getvalue(), alt, round(90 * figure.get_figwidth())
 
     def _repr_png_(self) -> tuple[bytes, dict[str, Any]]:

@@ -32,7 +32,7 @@ def summary_html(trace: Trace) -> str:
         f'<span style="{_word_style(1)}">generating</span>; paler is a mix. '
         f'A <span style="{_NOVEL}">novel</span> word is not in the article.'
     )
-    left_out = ". Its selector left out the grey ones" * (len(trace.shown) < len(trace.source))
+    note = ". Its selector left out the grey ones" if len(trace.shown) < len(trace.source) else ""
     script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
     # The two "ignore" classes keep MathJax from reading an article's dollar signs as formulas.
     return (
@@ -41,7 +41,7 @@ def summary_html(trace: Trace) -> str:
         f'<div class="pgtutor-summary" style="font-size:110%;margin:8px 0">{_summary(trace)}</div>'
         '<div class="pgtutor-controls" style="font-size:85%"></div>'
         f"<details open><summary>The {len(trace.source)} tokens that the model read, "
-        f"shaded by the attention they received{left_out}</summary>"
+        f"shaded by the attention they received{note}</summary>"
         f'<div class="pgtutor-source" style="font-size:90%">{_source(trace)}</div></details>'
         f"</div><script>{script}</script>"
     )
@@ -64,10 +64,12 @@ def _summary(trace: Trace) -> str:
             for head in heads
         ]
         tip = (
-            f"{'novel, ' * novel}p_gen {trace.p_gen[step]:.2f}, {trace.copied[step]:.0%} copied, "
+            f"p_gen {trace.p_gen[step]:.2f}, {trace.copied[step]:.0%} copied, "
             f"looking most at: {' | '.join(trace.source[head.argmax()] for head in heads)}"
         )
-        style = _word_style(trace.p_gen[step]) + f";{_NOVEL}" * novel
+        style = _word_style(trace.p_gen[step])
+        if novel:
+            tip, style = f"novel, {tip}", f"{style};{_NOVEL}"
         data = json.dumps(weights, separators=(",", ":"))
         attributes = f'style="{style}" title="{escape(tip)}" data-attention="{data}"'
         words.append(_span(piece, attributes, line_break="<br>"))
@@ -99,6 +101,5 @@ def _word_style(p_gen: float) -> str:
 
 
 def _tint(colour: str, strength: float) -> str:
-    return "#" + "".join(
-        f"{round(255 - strength * (255 - c)):02x}" for c in bytes.fromhex(colour[1:])
-    )
+    channels = (round(255 - strength * (255 - c)) for c in bytes.fromhex(colour[1:]))
+    return f"#{bytes(channels).hex()}"

@@ -109,15 +109,10 @@ def pointer_head(e: Evidence) -> list[Check]:
     among_others = kl[:, 1:4, 1:4].sum(axis=(1, 2)) / 6
     to_pointer = (kl[:, 0, 1:4] + kl[:, 1:4, 0]).mean(axis=1) / 2
     nearest_other = 1 + kl[:, 1:4, 4].mean(axis=0).argmin()
+    apart, closer = to_pointer - among_others, kl[:, 0, 4] - kl[:, nearest_other, 4]
     return [
-        judge(
-            "KL between it and the others exceeds KL among them", "rises", to_pointer - among_others
-        ),
-        judge(
-            "Its KL to the one-head model is the lowest",
-            "falls",
-            kl[:, 0, 4] - kl[:, nearest_other, 4],
-        ),
+        judge("KL between it and the others exceeds KL among them", "rises", apart),
+        judge("Its KL to the one-head model is the lowest", "falls", closer),
     ]
 
 

@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.metrics.significance import ALPHA, wilcoxon_p
 from pgtutor.study.folder import StudyFolder
 
 HOLDS, FAILS, CLOSE, NOT_RUN = "holds", "does not hold", "too close to call", "not run yet"
 TRAINING_P_GEN = "training p_gen"
-_NAMES = {
-    "rouge1": "ROUGE-1",
-    "rouge2": "ROUGE-2",
-    "rougeLsum": "ROUGE-L",
+_NAMES = ROUGE_TITLES | {
     "novel_ngrams/1": "novel 1-grams",
     "novel_ngrams/2": "novel 2-grams",
     "duplicate_ngrams/3": "duplicate 3-grams",

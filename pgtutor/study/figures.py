@@ -31,21 +31,19 @@ def divergence(ours: list[list[float]]) -> tuple[Figure, str]:
 
 @picture
 def trade_off(baseline: Scores, sweeps: dict[str, list[Scores]]) -> tuple[Figure, str]:
-    def place(scores: Scores) -> tuple[float, float]:
+    def xy(scores: Scores) -> tuple[float, float]:
         return scores["novel_ngrams"]["2"] or 0, scores["rougeLsum"]
 
     figure = Figure(figsize=(7, 4.2))
     axes = figure.add_subplot(xlabel="novel 2-grams, %", ylabel="ROUGE-L")
-    axes.plot(*place(baseline), "D", color=GREY, label="no pointing loss", zorder=3)
+    axes.plot(*xy(baseline), "D", color=GREY, label="no pointing loss", zorder=3)
     styles = (BLUE, "o", (3, 6), "left"), (RED, "s", (-2, -14), "right")
     for (loss, runs), (colour, marker, shift, side) in zip(sweeps.items(), styles, strict=False):
-        line = zip(*map(place, [baseline, *runs]), strict=True)
+        line = zip(*map(xy, [baseline, *runs]), strict=True)
         axes.plot(*line, marker=marker, color=colour, label=f"{loss} loss")
         for run in runs:
             weight = f"{run['settings']['pointing_weight']:g}"
-            axes.annotate(
-                weight, place(run), shift, textcoords="offset points", color=colour, ha=side
-            )
+            axes.annotate(weight, xy(run), shift, textcoords="offset points", color=colour, ha=side)
     axes.set_title("What novelty costs, with each point's weight")
     axes.margins(0.08)
     axes.legend()

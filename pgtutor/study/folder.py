@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from pgtutor import UserError
@@ -37,6 +38,9 @@ class StudyFolder:
     def base(self, model: str) -> Path:
         """A base phase in half precision, kept while branches still need it."""
         return self.path / "bases" / model
+
+    def lock(self, name: str) -> FileLock:
+        return FileLock(self.run(f".{name}.lock"))
 
     def write_design(self, design: Design) -> None:
         write_json(self.design_file, {"format_version": FORMAT_VERSION, **asdict(design)})

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from pgtutor import api
 from pgtutor.corpora import Corpus
 from pgtutor.study.folder import StudyFolder
@@ -41,7 +39,7 @@ class Worker:
 
     def run(self, name: str) -> None:
         job, limit = JOBS[name], self.folder.design().sample
-        with self._lock(f"job-{name}"), using_threads(self.threads):
+        with self.folder.lock(f"job-{name}"), using_threads(self.threads):
             if self.folder.has(name):
                 return
             log.info(f"Job {name}")
@@ -58,31 +56,26 @@ class Worker:
                 where["min_length"] = min(model.config.decoding.min_length, MIN_LENGTH)
                 evaluation = api.evaluate(self.corpus, model, **where | DECODING)
                 scores, arrays = measure_model(model, evaluation, stories, self.vert and in_grid)
-            self.folder.write_scores(
-                name, scores | {"machine": machine(model.model.v.device)}, arrays
-            )
+            scores["machine"] = machine(model.model.v.device)
+            self.folder.write_scores(name, scores, arrays)
         self._keep_base_while_needed(root_run_of(job.model))
 
     def _model(self, name: str) -> Summarizer:
         recipe, design, out = RECIPES[name], self.folder.design(), self.folder.run(name)
         options: dict[str, Any] = {"preset": design.preset, **design.settings}
-        if recipe.base or recipe.after:  # The other settings come with the starting model.
+        if parent := recipe.base or recipe.after:  # The other settings come with that model.
             steps = new_run_config(design.preset, design.settings).training.late_steps
             halves = {"first": steps // 2, "second": steps - steps // 2}
-            start = (
-                self._base(recipe.base)
-                if recipe.base
-                else self._model(recipe.after or "").folder.path
-            )
+            start = self._base(parent) if recipe.base else self._model(parent).folder.path
             options = {"init": start, "steps": halves.get(recipe.half or "", steps)}
-        with self._lock(f"model-{name}"):
+        with self.folder.lock(f"model-{name}"):
             api.train(out, self.corpus, device=self.device, **options | recipe.settings)
         return api.load(out, device=self.device)
 
     def _base(self, name: str) -> Path:
         """Branches start from the half-precision copy, so that they are the same on any machine."""
         kept, trained = self.folder.base(name), RunFolder(self.folder.run(name)).base
-        with self._lock(f"base-{name}"):
+        with self.folder.lock(f"base-{name}"):
             if not RunFolder(kept).config_file.exists():
                 if not trained.config_file.exists():
                     self._model(name)
@@ -91,11 +84,8 @@ class Worker:
         return kept
 
     def _keep_base_while_needed(self, name: str) -> None:
-        branches = (job for job in JOBS.values() if job.model != name == root_run_of(job.model))
-        if not all(self.folder.has(job.name) for job in branches):
+        branches = (n for n, job in JOBS.items() if job.model != name == root_run_of(job.model))
+        if not all(map(self.folder.has, branches)):
             self._base(name)
         else:
             shutil.rmtree(self.folder.base(name), ignore_errors=True)
-
-    def _lock(self, name: str) -> FileLock:
-        return FileLock(self.folder.run(f".{name}.lock"))

@@ -9,6 +9,7 @@ LOSSES = {"naive": "naive", "prior": "word-prior"}
 # The papers' printed weights come first. The grid's own, 0.8 and 200, complete each sweep.
 SWEEPS = {"naive": (0.05, 0.4, 1.6), "prior": (0.2, 60.0, 400.0)}
 HEAD_DIVERGENCE = "head-divergence"
+_PRIOR: dict[str, Any] = {"pointing_loss": "word-prior"}
 
 
 @dataclass(frozen=True)
@@ -23,51 +24,41 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Job:
-    name: str
     model: str
     split: str
 
 
 def grid_name(heads: int, extension: str = "", coverage: bool = True) -> str:
-    return "-".join(filter(None, [f"{heads}h", extension, "coverage" * coverage]))
-
-
-def small(model: str) -> str:
-    """The job that scores this model on a sample of validation articles."""
-    return f"small-{model}"
+    return "-".join(filter(None, [f"{heads}h", extension, "coverage" if coverage else ""]))
 
 
 def _grid() -> dict[str, Recipe]:
     recipes = {}
     for heads, extension, coverage in product((1, 4), EXTENSIONS, (True, False)):
         name, dropout = grid_name(heads, extension, coverage), extension == "dropout"
-        whole = grid_name(heads, "dropout" * dropout)
-        late: dict[str, Any] = {
-            "coverage": coverage,
-            "pointing_loss": LOSSES.get(extension, "none"),
-        }
-        start = {"heads": heads, "pointer_dropout": 0.2 * dropout}
+        whole = grid_name(heads, "dropout" if dropout else "")
+        late = {"coverage": coverage, "pointing_loss": LOSSES.get(extension, "none")}
+        start = {"heads": heads, "pointer_dropout": 0.2 if dropout else 0.0}
         recipes[name] = Recipe(start) if name == whole else Recipe(late, base=whole)
     return recipes | {"no-pointer": Recipe({"pointer": False, "coverage": False})}
 
 
 def _small_runs() -> dict[str, Recipe]:
-    prior = {"pointing_loss": "word-prior"}
     late_phases: dict[str, dict[str, Any]] = {
         f"{name}-{weight:g}": {"pointing_loss": LOSSES[name], "pointing_weight": weight}
         for name, weights in SWEEPS.items()
         for weight in weights
     }
     late_phases |= {
-        "prior-unstopped": prior | {"stop_gradient": False},
+        "prior-unstopped": _PRIOR | {"stop_gradient": False},
         "coverage-score-only": {"coverage_weight": 0.0},
         "coverage-loss-only": {"coverage_in_score": False},
         "hard-switch": {"hard_switch": True},
         "scheduled-sampling": {"scheduled_sampling": 0.3},
     }
     return {name: Recipe(settings, base=BASELINE) for name, settings in late_phases.items()} | {
-        "coverage-before-prior": Recipe(prior, after="coverage-half", half="second"),
-        "coverage-after-prior": Recipe(prior, after="prior-half", half="second"),
+        "coverage-before-prior": Recipe(_PRIOR, after="coverage-half", half="second"),
+        "coverage-after-prior": Recipe(_PRIOR, after="prior-half", half="second"),
         "coverage-from-start": Recipe({"coverage_from_start": True}),
     }
 
@@ -78,26 +69,17 @@ SECOND_SEED = {
     "1h-coverage-seed1": Recipe({"seed": 1}),
     "1h-seed1": Recipe({"coverage": False}, base="1h-coverage-seed1"),
 }
-RECIPES = (
-    GRID
-    | SECOND_SEED
-    | SMALL_RUNS
-    | {
-        "coverage-half": Recipe(base=BASELINE, half="first"),
-        "prior-half": Recipe(
-            {"pointing_loss": "word-prior", "coverage": False}, BASELINE, half="first"
-        ),
-    }
-)
+_FIRST_HALVES = {
+    "coverage-half": Recipe(base=BASELINE, half="first"),
+    "prior-half": Recipe(_PRIOR | {"coverage": False}, base=BASELINE, half="first"),
+}
+RECIPES = GRID | SECOND_SEED | SMALL_RUNS | _FIRST_HALVES
 # The small runs are read against these models of the grid, so those are scored the same way too.
 _BASELINES = ("1h", BASELINE, "1h-naive-coverage", "1h-prior-coverage")
 JOBS = {
-    job.name: job
-    for job in [
-        *(Job(name, name, "test") for name in GRID | SECOND_SEED),
-        Job(HEAD_DIVERGENCE, grid_name(4), "test"),
-        *(Job(small(name), name, "validation") for name in (*_BASELINES, *SMALL_RUNS)),
-    ]
+    **{name: Job(name, "test") for name in GRID | SECOND_SEED},
+    HEAD_DIVERGENCE: Job(grid_name(4), "test"),
+    **{f"small-{name}": Job(name, "validation") for name in (*_BASELINES, *SMALL_RUNS)},
 }
 
 

@@ -3,6 +3,7 @@
 Their ROUGE came from other scorers, so compare directions and differences with ours, not levels.
 """
 
+_ROUGE = "ROUGE-1", "ROUGE-2", "ROUGE-L"
 # ROUGE-1, ROUGE-2, ROUGE-L and VERT (Tables 1 and 6). `no-pointer` is See's seq2seq model.
 SCORES = {
     "1h-coverage": (38.14, 15.82, 33.47, 0.706),
@@ -29,16 +30,6 @@ _SEE = {
     "1h": (36.44, 15.66, 33.42, 4.5, 15.0),
     "1h-coverage": (39.53, 17.28, 36.38, 2.6, 1.5, 0.53, 0.17),
 }
-_SEE_MEASURES = (
-    "ROUGE-1",
-    "ROUGE-2",
-    "ROUGE-L",
-    "novel 2-grams %",
-    "duplicate 3-grams %",
-    "training p_gen",
-    "test p_gen",
-)
-SEE = {job: dict(zip(_SEE_MEASURES, values, strict=False)) for job, values in _SEE.items()}
 NOT_SIGNIFICANT = ("4h-coverage", "4h-dropout-coverage")
 
 # Novel 1- to 4-grams and sentences, in percent (Tables 2 and 7).
@@ -93,3 +84,20 @@ KL = (
     (2.41, 2.11, 0, 2.21, 1.72),
     (2.59, 2.14, 2.28, 0, 1.67),
 )
+
+
+def see(job: str) -> dict[str, float]:
+    """See et al.'s figures for the model that matches `job`, by the measure's title."""
+    titles = *_ROUGE, "novel 2-grams %", "duplicate 3-grams %", "training p_gen", "test p_gen"
+    return dict(zip(titles, _SEE.get(job, ()), strict=False))
+
+
+def point_less(job: str) -> dict[str, float]:
+    """Boutkan et al.'s figures for the model that matches `job`, by the measure's title."""
+    pairs: list[tuple[str, float]] = [
+        *zip(_ROUGE, SCORES.get(job, ()), strict=False),
+        *zip(["novel 1-grams %", "novel 2-grams %"], NOVELTY.get(job, ()), strict=False),
+        *zip(["duplicate 3-grams %"], DUPLICATES.get(job, ())[2:], strict=False),
+        *zip(["training p_gen", "test p_gen"], P_GEN.get(job, ()), strict=False),
+    ]
+    return dict(pairs)

@@ -19,6 +19,8 @@ from pgtutor.study.folder import StudyFolder
 from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, grid_name
 from pgtutor.support.files import write_bytes, write_text
 
+_ROUGE = ROUGE_TITLES.values()
+
 
 def write_report(out: str | Path) -> Path:
     """Build report.md and its figures in the study's folder `out`, and return the report's path."""
@@ -109,7 +111,7 @@ class _Report:
             rows.append([f"`{name}`", *cells])
         if self.first:
             rows.append(["lead-3", *_cells(self.first["lead3"].values()), "", "", ""])
-        yield _table(["Model", *ROUGE_TITLES, "VERT", "Length", "Parameters"], rows)
+        yield _table(["Model", *_ROUGE, "VERT", "Length", "Parameters"], rows)
         yield (
             "\\* Not significantly different from the one-head baseline with the same coverage "
             "setting. `no-pointer` stands beside See et al.'s model. **Our VERT cannot be compared "
@@ -150,7 +152,7 @@ class _Report:
             return
         yield "## Beyond the paper's tables"
         yield f"One head, one seed, {next(iter(runs.values()))['n']:,} validation articles."
-        header = ["Model", *ROUGE_TITLES, "Novel 2-grams", "Duplicate 3-grams", "p_gen", "Length"]
+        header = ["Model", *_ROUGE, "Novel 2-grams", "Duplicate 3-grams", "p_gen", "Length"]
         measures = *ROUGES, "novel_ngrams/2", "duplicate_ngrams/3", "p_gen", "length"
         rows = ([f"`{n}`", *_cells(lookup(s, m) for m in measures)] for n, s in runs.items())
         yield _table(header, rows)

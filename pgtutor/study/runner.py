@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
 
 from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF
@@ -60,9 +59,8 @@ def run_study(
             f"A study needs train, validation and test splits: {corpus.name} lacks one."
         )
     fingerprints = {split: corpus.fingerprint(split) for split in SPLITS}
-    design = Design(
-        preset or default_preset(corpus), settings or {}, corpus.name, fingerprints, sample
-    )
+    preset = preset or default_preset(corpus)
+    design = Design(preset, settings or {}, corpus.name, fingerprints, sample)
     _check_settings(design)
     vert = vert_measure.is_installed() if vert is None else vert
     if vert:
@@ -71,15 +69,14 @@ def run_study(
 
     left = jobs_left(out)
     names = list(dict.fromkeys(name for pattern in only for name in matching(left, pattern)))
-    worker = Worker(
-        folder, corpus, vert, device, threads or max(torch.get_num_threads() // jobs, 1)
-    )
+    threads = threads or max(torch.get_num_threads() // jobs, 1)
+    worker = Worker(folder, corpus, vert, device, threads)
     if jobs == 1:
         for name in names:
             worker.run(name)
     else:
         _run_in_parallel(worker, names, jobs)
-    with FileLock(folder.run(".report.lock")):
+    with folder.lock("report"):
         return write_report(out)
 
 
@@ -96,7 +93,7 @@ def _check_settings(design: Design) -> None:
 def _create_or_check_design(folder: StudyFolder, design: Design) -> None:
     make_folder(folder.path)
     make_folder(folder.run(""))
-    with FileLock(folder.run(".design.lock")):
+    with folder.lock("design"):
         if not folder.design_file.exists():
             folder.write_design(design)
     was, now = asdict(folder.design()), asdict(design)

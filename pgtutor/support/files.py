@@ -87,17 +87,14 @@ def sole_use_of(folder: Path, activity: str) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     make_folder(folder)
-    lock = FileLock(folder / ".lock", blocking=False)
     try:
-        lock.acquire()
+        held = FileLock(folder / ".lock", blocking=False).acquire()
     except Timeout as error:
         raise UserError(f"Another process is {activity} in {folder}.") from error
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
-    try:
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def read_stored(path: Path, version: int | None = None, advice: str = "") -> dict[str, Any]:

@@ -17,6 +17,13 @@ from pgtutor.support.files import reading, write_bytes
 PLACEHOLDER = "*Write your answer here, and keep the line above.*"
 DOCUMENTS = {"project": "project.md", "template": "template.py"}  # handed out as they are
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+_RULES = (
+    "{stamp} **{total:g} points, {hidden:g} of them in hidden tests.**\n\n"
+    "| Question | Visible tests | Hidden tests | Marked by a person |\n|---|---|---|---|\n{rows}\n"
+    "\nHidden tests use other sizes, and the edge cases that a question names. Hand in "
+    "this one file. The grader finds your functions by name, so do not rename them. "
+    "It does not run your experiments, so quote their numbers in your written answers."
+)
 
 
 def assign(
@@ -29,9 +36,9 @@ def assign(
         files = {out / document: (resources.ASSIGNMENTS / document).read_bytes()}
     else:
         assignment = Assignment(source, seed)
-        files = {out / f"{assignment.name}.ipynb": _bytes(notebook(assignment))}
+        files = {out / f"{assignment.name}.ipynb": _bytes(assignment, False)}
         if solutions:
-            files[out / f"{assignment.name}-solutions.ipynb"] = _bytes(notebook(assignment, True))
+            files[out / f"{assignment.name}-solutions.ipynb"] = _bytes(assignment, True)
         if gradescope:
             files[out / f"{assignment.name}-autograder.zip"] = autograder(assignment)
     for path, content in files.items():
@@ -90,16 +97,7 @@ def _rules(assignment: Assignment) -> str:
     ]
     total = sum(question.points for question in assignment.questions)
     hidden = sum(question.hidden for question in assignment.coded)
-    return "\n".join(
-        [
-            f"{assignment.stamp} **{total:g} points, {hidden:g} of them in hidden tests.**\n",
-            "| Question | Visible tests | Hidden tests | Marked by a person |\n|---|---|---|---|",
-            *rows,
-            "\nHidden tests use other sizes, and the edge cases that a question names. Hand in "
-            "this one file. The grader finds your functions by name, so do not rename them. "
-            "It does not run your experiments, so quote their numbers in your written answers.",
-        ]
-    )
+    return _RULES.format(stamp=assignment.stamp, total=total, hidden=hidden, rows="\n".join(rows))
 
 
 def _tests(assignment: Assignment) -> NotebookNode:
@@ -112,5 +110,5 @@ def _tests(assignment: Assignment) -> NotebookNode:
     return new_code_cell(source, metadata={"jupyter": {"source_hidden": True}})
 
 
-def _bytes(made: NotebookNode) -> bytes:
-    return (nbformat.writes(made) + "\n").encode()
+def _bytes(assignment: Assignment, worked: bool) -> bytes:
+    return (nbformat.writes(notebook(assignment, worked)) + "\n").encode()

@@ -19,7 +19,7 @@ from pgtutor.support.files import reading
 NAMES = ("attention", "copying", "coverage", "heads", "pointer-dropout", "pointing-losses")
 ANSWER = re.compile(r"\A\W*Answer:\s*([\w-]+)[*_:.]*", re.IGNORECASE)
 SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION", re.MULTILINE | re.DOTALL)
-VISIBLE_CASES, HIDDEN_CASES = range(2), range(4)
+VISIBLE, HIDDEN = range(2), range(4)  # the numbers of the test cases
 _RESERVED = {"student", "total", "status", "note", "file"}  # the other columns of grades.csv
 
 
@@ -58,9 +58,8 @@ class Assignment:
         raise UserError(f"no text cell starts with **Answer: {question.name}**.")
 
     def _read(self) -> None:
-        cells = jupytext.reads(
-            self.text, "ipynb" if self.path.suffix == ".ipynb" else "py:percent"
-        ).cells
+        file_format = "ipynb" if self.path.suffix == ".ipynb" else "py:percent"
+        cells = jupytext.reads(self.text, file_format).cells
         listing = [c.source for c in cells if "questions" in c.metadata.get("tags", [])]
         if len(listing) != 1:
             raise UserError("it needs exactly one code cell with the tag `questions`.")
@@ -80,13 +79,9 @@ class Assignment:
         self.written = [question for question in self.questions if isinstance(question, Written)]
         for name, values in namespace.get("VARIES", {}).items():
             self._vary(name, self._pick_by_seed(name, values))
-        self.visible = {
-            q.name: make_cases(q.exercise, VISIBLE_CASES) for q in self.coded if q.visible
-        }
+        self.visible = {q.name: make_cases(q.exercise, VISIBLE) for q in self.coded if q.visible}
         hidden_seed = 1 + abs(self.seed)
-        self.hidden = {
-            q.name: make_cases(q.exercise, HIDDEN_CASES, hidden_seed) for q in self.coded
-        }
+        self.hidden = {q.name: make_cases(q.exercise, HIDDEN, hidden_seed) for q in self.coded}
         self._validate(namespace)
 
     def _pick_by_seed(self, name: str, options: Sequence[Any]) -> Any:

@@ -1,36 +1,12 @@
 """The exercises that `check` knows, one file a lesson."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 from pgtutor import UserError
 from pgtutor.classroom.exercise import Exercise, Function
-from pgtutor.classroom.exercises import (
-    attention,
-    beam,
-    copying,
-    coverage,
-    heads,
-    judging,
-    pointer_dropout,
-    pointing_losses,
-    running,
-    speed,
-    variants,
-    words,
-)
 
-_LESSONS = (
-    words,
-    attention,
-    copying,
-    beam,
-    coverage,
-    heads,
-    pointer_dropout,
-    pointing_losses,
-    judging,
-    speed,
-    running,
-    variants,
-)
+_LESSONS = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
 EXERCISES = {exercise.name: exercise for lesson in _LESSONS for exercise in lesson.EXERCISES}
 
 

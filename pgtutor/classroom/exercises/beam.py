@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor
 
 from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.metrics.overlap import ngrams
 
 
 def best_continuations(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -18,8 +18,7 @@ def best_hypothesis(log_probs: list[list[float]]) -> int:
 
 
 def blocked_words(words: list[str]) -> set[str]:
-    trigrams = zip(words, words[1:], words[2:], strict=False)
-    return {third for first, second, third in trigrams if [first, second] == words[-2:]}
+    return {third for first, second, third in ngrams(words, 3) if [first, second] == words[-2:]}
 
 
 def _best(log_probs: list[list[float]], score: Callable[[list[float]], float]) -> int:
@@ -48,10 +47,8 @@ def _summary_so_far(draw: Draw) -> tuple[list[str]]:
         return (["the"],)
     if draw.trial == 2:
         return (["a", "sea", "sea", "sea"],)
-    return (
-        ["the", "crew", "found", *draw.words(3), "a", "crew", "left", "the", "crew"]
-        * (1 + draw.trial),
-    )
+    words = ["the", "crew", "found", *draw.words(3), "a", "crew", "left", "the", "crew"]
+    return (words * (1 + draw.trial),)
 
 
 EXERCISES = (
@@ -60,9 +57,7 @@ EXERCISES = (
         _beam,
         {
             "the totals so far were not added, so only the newest word is judged.": (
-                lambda totals, log_p, width: best_continuations(
-                    torch.zeros_like(totals), log_p, width
-                )
+                lambda totals, log_p, width: best_continuations(0 * totals, log_p, width)
             ),
             "each hypothesis offered only its best word. One parent may fill several places.": (
                 _one_each
@@ -89,7 +84,7 @@ EXERCISES = (
         _summary_so_far,
         {
             "only the last word was matched, which blocks pairs. Match the last two.": (
-                lambda words: {b for a, b in zip(words, words[1:], strict=False) if a == words[-1]}
+                lambda words: {b for a, b in ngrams(words, 2) if a == words[-1]}
             ),
         },
     ),

@@ -87,9 +87,9 @@ EXERCISES = (
         switch_logits,
         _switch_inputs,
         {
-            "this is p_gen. Return the logit, before the sigmoid.": lambda *a: switch_logits(
-                *a
-            ).sigmoid()
+            "this is p_gen. Return the logit, before the sigmoid.": (
+                lambda *a: switch_logits(*a).sigmoid()
+            )
         },
         gradients=True,
     ),

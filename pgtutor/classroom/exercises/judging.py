@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from pgtutor.classroom.exercise import Exercise
-from pgtutor.classroom.exercises.words import ngrams
+from pgtutor.metrics.overlap import ngrams
 
 
 def novel_share(summary: list[str], article: list[str], n: int) -> float:

@@ -28,11 +28,10 @@ def _history(draw: Draw) -> tuple[History]:
     """Penalties make the late phase's loss higher than the base phase's."""
     late = draw.rng.sample([3.3, 3.4], 2)
     losses = [None, 3.1, None, *late, None, 3.5]
-    lines: History = [
-        {"step": 100 * n, "phase": "base" if n < 4 else "late"} for n in range(1, len(losses) + 1)
-    ]
-    for line, loss in zip(lines, losses, strict=True):
-        line |= {"validation": {"loss": loss}} if loss else {}
+    lines: History = []
+    for n, loss in enumerate(losses, 1):
+        line = {"step": 100 * n, "phase": "base" if n < 4 else "late"}
+        lines.append(line | {"validation": {"loss": loss}} if loss else line)
     return (lines,)
 
 

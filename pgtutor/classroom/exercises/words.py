@@ -7,12 +7,9 @@ from torch import Tensor
 
 from pgtutor.classroom.exercise import Draw, Exercise
 from pgtutor.corpora.batches import padded
+from pgtutor.metrics.overlap import ngrams
 from pgtutor.text import PAD, UNK
 from pgtutor.text.vocabulary import SPECIAL_WORDS
-
-
-def ngrams(tokens: list[str], n: int) -> list[tuple[str, ...]]:
-    return [tuple(tokens[i : i + n]) for i in range(len(tokens) - n + 1)]
 
 
 def encode(tokens: list[str], ids: dict[str, int]) -> list[int]:

@@ -2,28 +2,20 @@
 
 import json
 import re
-from dataclasses import dataclass
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.handout import PLACEHOLDER, notebook
 from pgtutor.classroom.assignments.source import ANSWER, Assignment
 from pgtutor.classroom.statements import Statement, required_statements, statements_of
 
-Cells = list[tuple[str, str]]  # each cell's type and source
 
-
-@dataclass(frozen=True)
 class Handout:
-    """What the class was given."""
+    """The notebook that the class was given, to tell a student's own work from ours."""
 
-    sources: frozenset[str]
-    statements: list[Statement]
-
-    @classmethod
-    def of(cls, assignment: Assignment) -> "Handout":
+    def __init__(self, assignment: Assignment) -> None:
         cells = notebook(assignment).cells
-        code = statements_of(cell.source for cell in cells if cell.cell_type == "code")
-        return cls(frozenset(_normalize_space(cell.source) for cell in cells), code)
+        self.sources = {_normalize_space(cell.source) for cell in cells}
+        self.statements = statements_of(cell.source for cell in cells if cell.cell_type == "code")
 
 
 class Answers:
@@ -61,9 +53,8 @@ class Answers:
                 continue
             elif kind == "code":
                 continue
-            found[name] = (
-                f"{found.get(name, '')}\n\n{source.replace(PLACEHOLDER, '').strip()}".strip()
-            )
+            text = source.replace(PLACEHOLDER, "").strip()
+            found[name] = f"{found.get(name, '')}\n\n{text}".strip()
         return found
 
     def stamps(self) -> list[str]:
@@ -75,7 +66,7 @@ def _normalize_space(source: str) -> str:
     return " ".join(source.split())
 
 
-def _read_cells(content: bytes) -> Cells:
+def _read_cells(content: bytes) -> list[tuple[str, str]]:
     """More lenient than nbformat, which refuses a notebook for the sake of its metadata."""
     if not content.strip():
         raise UserError("The file is empty.")

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pgtutor import UserError
 from pgtutor.classroom.assignments.questions import Bug, Code
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.cases import Outcome
 from pgtutor.classroom.checking import RIGHT, UNTRIED, find_fault, judge
 from pgtutor.classroom.grading.answers import Answers, Handout
 from pgtutor.classroom.grading.sandbox import Limits, Sandbox, Stopped
@@ -32,7 +31,7 @@ class Result:
 class Grader:
     def __init__(self, assignment: Assignment, limits: Limits) -> None:
         self.assignment, self.limits = assignment, limits
-        self.handout, self.cancelled = Handout.of(assignment), threading.Event()
+        self.handout, self.cancelled = Handout(assignment), threading.Event()
 
     def grade(self, content: bytes) -> Result:
         try:
@@ -59,28 +58,28 @@ class Grader:
             return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
         if definition.syntax_error:
             return Mark(0, f"It has a syntax error ({definition.syntax_error}).", "A syntax error.")
-        cases = self.assignment.visible.get(name, []) + self.assignment.hidden[name]
+        visible = self.assignment.visible.get(name, [])
+        cases = visible + self.assignment.hidden[name]
         try:
-            return self._score(question, sandbox.outcomes(name, answers.program(name), cases))
+            outcomes = sandbox.outcomes(name, answers.program(name), cases)
         except Stopped as reason:
             return Mark(0, str(reason), str(reason))
 
-    def _score(self, question: Code, outcomes: list[Outcome]) -> Mark:
-        visible = self.assignment.visible.get(question.name, [])
-        hidden = self.assignment.hidden[question.name]
-        whole = judge(question.name, visible + hidden, outcomes)
-        if whole.status == RIGHT:
+        finding = judge(name, cases, outcomes)
+        if finding.status == RIGHT:
             return Mark(question.points, "Right.")
-        if whole.status == UNTRIED:
+        if finding.status == UNTRIED:
             return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
-
-        passed = [not find_fault(*pair) for pair in zip(outcomes, visible + hidden, strict=True)]
-        shown, unseen = all(passed[: len(visible)]), passed[len(visible) :]
         if isinstance(question, Bug):
             planted = f"The planted bug: {self.assignment.planted(question)}"
             return Mark(0, f"It is still wrong. {planted}", "The bug was not mended.")
-        lines = ["The visible tests pass." if shown else f"A visible test fails. {whole.detail}"]
-        lines = [*lines[: len(visible)], f"{sum(unseen)} of {len(unseen)} hidden tests pass."]
-        lines += [f"The mistake: {whole.mistake}"] * bool(whole.mistake)
-        points = question.visible * shown + question.hidden * sum(unseen) / len(unseen)
-        return Mark(points, "\n".join(lines), whole.mistake or "Another wrong answer.")
+        passed = [not find_fault(*pair) for pair in zip(outcomes, cases, strict=True)]
+        visible_ok, hidden = all(passed[: len(visible)]), passed[len(visible) :]
+        lines = [f"{sum(hidden)} of {len(hidden)} hidden tests pass."]
+        if visible:
+            failure = f"A visible test fails. {finding.detail}"
+            lines.insert(0, "The visible tests pass." if visible_ok else failure)
+        if finding.mistake:
+            lines.append(f"The mistake: {finding.mistake}")
+        points = question.visible * visible_ok + question.hidden * sum(hidden) / len(hidden)
+        return Mark(points, "\n".join(lines), finding.mistake or "Another wrong answer.")

@@ -28,10 +28,8 @@ class Record:
 class Records:
     def __init__(self, folder: Path, assignment: Assignment) -> None:
         self.folder = folder / "results"
-        about, wanted = (
-            folder / "grading.json",
-            {"assignment": assignment.name, "seed": assignment.seed},
-        )
+        about = folder / "grading.json"
+        wanted = {"assignment": assignment.name, "seed": assignment.seed}
         if not about.exists():
             if (folder / "grades.csv").exists():
                 raise UserError(f"{folder} holds somebody else's grades.csv. Choose a new --out.")
@@ -52,12 +50,11 @@ class Records:
 
 
 def _read(path: Path) -> Record:
-    stored = read_stored(path, FORMAT_VERSION, "Delete it, and that student is graded again.")
+    advice = "Delete it, and that student is graded again."
+    stored = read_stored(path, FORMAT_VERSION, advice)
     try:
         result = stored.pop("result")
         marks = {name: Mark(**mark) for name, mark in result.pop("marks").items()}
         return Record(**stored, result=Result(marks, **result))
     except (KeyError, TypeError, AttributeError) as error:
-        raise UserError(
-            f"{path} is damaged. Delete it, and that student is graded again."
-        ) from error
+        raise UserError(f"{path} is damaged. {advice}") from error

@@ -5,7 +5,7 @@ from collections import Counter
 from html import escape
 from pathlib import Path
 
-from pgtutor.classroom.assignments.questions import Bug, Written
+from pgtutor.classroom.assignments.questions import Bug
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.records import Record, digest
 from pgtutor.classroom.grading.sheet import MarkSheet
@@ -23,27 +23,28 @@ class Grade:
         self.points: dict[str, float | None] = dict.fromkeys(q.name for q in assignment.questions)
         self.comments = dict.fromkeys(self.points, "Not graded.")
         for name in self.points.keys() & result.marks.keys():
-            self.points[name], self.comments[name] = (
-                result.marks[name].points,
-                result.marks[name].feedback,
-            )
+            mark = result.marks[name]
+            self.points[name], self.comments[name] = mark.points, mark.feedback
         readable = bool(result.marks or result.written)
         for question in assignment.written:
-            entry, name = sheet.entry(record, question), question.name
-            self.points[name], self.comments[name] = entry.mark, entry.comment
-            if entry.stale:
+            name = question.name
+            self.points[name], self.comments[name], stale = sheet.entry(record, question)
+            if stale:
                 self.review.append(f"The answer '{name}' changed after it was marked.")
             blank = result.written.get(name.lower()) == "" == result.written.get("")
-            if entry.mark is None and readable:
+            if self.points[name] is None and readable:
                 self.points[name] = 0 if blank else None
                 self.comments[name] = "Not attempted." if blank else "Not marked yet."
         if readable and any(q.name not in result.marks for q in assignment.coded):
             self.review.append("It was graded before the assignment changed.")
         known = [points for points in self.points.values() if points is not None]
         self.total = sum(known) if readable else None  # Never a zero for what was not graded.
-        self.status = (
-            REVIEW if self.review else GRADED if len(known) == len(self.points) else AWAITING
-        )
+        complete = len(known) == len(self.points)
+        self.status = REVIEW if self.review else GRADED if complete else AWAITING
+
+    def row(self) -> list[object]:
+        record, note = self.record, " ".join([*self.review, self.record.note]).strip()
+        return [record.student, self.total, self.status, *self.points.values(), note, record.file]
 
 
 def write_reports(
@@ -51,15 +52,8 @@ def write_reports(
 ) -> list[Grade]:
     sheet.extend(records)
     grades = [Grade(record, assignment, sheet) for record in records]
-    write_csv(
-        out / "grades.csv",
-        ["student", "total", "status", *(q.name for q in assignment.questions), "note", "file"],
-        (
-            [g.record.student, g.total, g.status, *g.points.values()]
-            + [" ".join([*g.review, g.record.note]).strip(), g.record.file]
-            for g in grades
-        ),
-    )
+    header = ["student", "total", "status", *(q.name for q in assignment.questions), "note", "file"]
+    write_csv(out / "grades.csv", header, (grade.row() for grade in grades))
     marks = [pair for record in records for pair in record.result.marks.items()]
     counts = Counter((name, mark.mistake) for name, mark in marks if mark.mistake)
     rows = ([name, students, mistake] for (name, mistake), students in counts.most_common())
@@ -76,9 +70,8 @@ def feedback(grade: Grade, assignment: Assignment) -> str:
     parts = [f"{assignment.name}, {grade.record.student}: {total} ({grade.status})", *grade.review]
     for question in assignment.questions if grade.total is not None else ():
         points = grade.points[question.name]
-        heading = (
-            f"{question.name}: {'-' if points is None else f'{points:g}'} of {question.points:g}"
-        )
+        earned = "-" if points is None else f"{points:g}"
+        heading = f"{question.name}: {earned} of {question.points:g}"
         parts.append(f"{heading}\n{grade.comments[question.name]}".strip())
     return "\n\n".join(parts) + "\n"
 
@@ -93,28 +86,22 @@ def _written_page(assignment: Assignment, records: list[Record]) -> str:
     def block(title: str, text: str) -> str:
         return f'<h3>{escape(title)}</h3><p style="white-space:pre-wrap">{escape(text)}</p>'
 
-    def answers(question: Written) -> str:
-        found = [(r.student, r.result.written.get(question.name.lower())) for r in records]
-        return (
-            f"<h2>{escape(question.name)} ({question.points:g} points)</h2>"
-            + block("Rubric", question.rubric)
-            + block("Model answer", assignment.model_answer(question))
-            + "<hr>"
-            + "".join(
-                block(who, "(not found)" if text is None else text or "(blank)")
-                for who, text in found
-            )
-        )
-
-    bugs = [question for question in assignment.coded if isinstance(question, Bug)]
-    strays = [block(r.student, r.result.written[""]) for r in records if r.result.written.get("")]
-    return (
+    parts = [
         '<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>Written answers</title>'
         '<body style="max-width:50em;margin:auto;font-family:sans-serif">'
         f"<h1>Written answers: {escape(assignment.name)}</h1>"
         "<p>Enter the marks in marks.csv, and run the same command again.</p>"
-        + "".join(block(f"The bug in {bug.name}", assignment.planted(bug)) for bug in bugs)
-        + "".join(map(answers, assignment.written))
-        + ("<h2>Text outside any answer</h2>" + "".join(strays) if strays else "")
-        + "</body></html>\n"
-    )
+    ]
+    bugs = [question for question in assignment.coded if isinstance(question, Bug)]
+    parts += [block(f"The bug in {bug.name}", assignment.planted(bug)) for bug in bugs]
+    for question in assignment.written:
+        parts.append(f"<h2>{escape(question.name)} ({question.points:g} points)</h2>")
+        parts.append(block("Rubric", question.rubric))
+        parts.append(block("Model answer", assignment.model_answer(question)) + "<hr>")
+        for record in records:
+            text = record.result.written.get(question.name.lower(), "(not found)")
+            parts.append(block(record.student, text or "(blank)"))
+    strays = [block(r.student, r.result.written[""]) for r in records if r.result.written.get("")]
+    if strays:
+        parts += ["<h2>Text outside any answer</h2>", *strays]
+    return "".join(parts) + "</body></html>\n"

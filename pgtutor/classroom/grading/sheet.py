@@ -1,6 +1,5 @@
 """marks.csv, in which a person marks the written answers. What they enter is never dropped."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from pgtutor import UserError
@@ -10,13 +9,6 @@ from pgtutor.corpora.tables import read_csv
 from pgtutor.support.files import write_csv
 
 COLUMNS = ("student", "question", "out of", "mark", "comment", "key")
-
-
-@dataclass(frozen=True)
-class Entry:
-    mark: float | None
-    comment: str
-    stale: bool  # whether the answer has changed since it was marked
 
 
 class MarkSheet:
@@ -44,11 +36,12 @@ class MarkSheet:
                 )
             self.rows[owner] = row
 
-    def entry(self, record: Record, question: Written) -> Entry:
+    def entry(self, record: Record, question: Written) -> tuple[float | None, str, bool]:
+        """Return the mark, the comment, and whether the answer has changed since it was marked."""
         owner, key = _keys(record, question)
         row = self.rows.get(owner, {})
         mark = _number(row.get("mark", ""))
-        return Entry(mark, row.get("comment", ""), mark is not None and row["key"] != key)
+        return mark, row.get("comment", ""), mark is not None and row["key"] != key
 
     def extend(self, records: list[Record]) -> None:
         """Add the rows that are missing. If there are none, the file is left alone."""
@@ -62,9 +55,8 @@ class MarkSheet:
                     rows[owner] = row | {"key": key}
         if rows != self.rows:
             columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-            write_csv(
-                self.path, columns, ([row.get(c, "") for c in columns] for row in rows.values())
-            )
+            table = ([row.get(column, "") for column in columns] for row in rows.values())
+            write_csv(self.path, columns, table)
             self.rows = rows
 
 

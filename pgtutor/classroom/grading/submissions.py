@@ -55,17 +55,16 @@ def submissions_in(path: Path) -> Iterator[list[Submission]]:
     """One for each student: the latest notebook, or else the latest file."""
     if path.is_dir():
         yield _group_by_student(path, list(_folder_uploads(path)))
-        return
-    if path.suffix.lower() == ".ipynb" and path.is_file():
+    elif path.suffix.lower() == ".ipynb" and path.is_file():
         yield _group_by_student(path, [Upload(path.name, (), partial(path.open, "rb"))])
-        return
-    try:
-        with reading(path):
-            archive = zipfile.ZipFile(path)
-    except zipfile.BadZipFile as error:
-        raise UserError(f"{path} is neither a folder nor a whole zip file.") from error
-    with archive:
-        yield _group_by_student(path, _zip_uploads(archive, path))
+    else:
+        try:
+            with reading(path):
+                archive = zipfile.ZipFile(path)
+        except zipfile.BadZipFile as error:
+            raise UserError(f"{path} is neither a folder nor a whole zip file.") from error
+        with archive:
+            yield _group_by_student(path, _zip_uploads(archive, path))
 
 
 def _folder_uploads(folder: Path) -> Iterator[Upload]:
@@ -73,9 +72,8 @@ def _folder_uploads(folder: Path) -> Iterator[Upload]:
         if path.is_file() or path.is_symlink():
             when = datetime.fromtimestamp(path.lstat().st_mtime).timetuple()[:6]
             problem = "The file is a link to somewhere else." if path.is_symlink() else None
-            yield Upload(
-                path.relative_to(folder).as_posix(), when, partial(path.open, "rb"), problem
-            )
+            name = path.relative_to(folder).as_posix()
+            yield Upload(name, when, partial(path.open, "rb"), problem)
 
 
 def _zip_uploads(archive: zipfile.ZipFile, path: Path) -> list[Upload]:
@@ -127,7 +125,7 @@ def _latest_submission(student: str, uploads: list[Upload]) -> Submission:
         return upload.file.lower().endswith(".ipynb"), upload.when, len(upload.file), upload.file
 
     latest = max(uploads, key=rank)
-    notes = [f"The latest notebook of {len(uploads)} files."] * (len(uploads) > 1)
+    notes = [f"The latest notebook of {len(uploads)} files."] if len(uploads) > 1 else []
     if (canvas := _CANVAS.fullmatch(PurePosixPath(latest.file).name)) and canvas["late"]:
         notes.append("Marked late by Canvas.")
     return Submission(student, latest, " ".join(notes))
