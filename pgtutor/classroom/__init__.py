@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-# Loaded on first use, so that a kernel which grades one function does not wait for all of them.
+# Imported on first use, so that the grader's kernel does not load what only lessons need.
 _NAMES = {
     "checking": ["WrongAnswer", "check", "examine"],
     "live": ["NEWSWIRE", "bundle", "score_live", "set_up", "train_live", "try_out"],

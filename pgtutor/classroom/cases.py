@@ -1,4 +1,4 @@
-"""Trying a function on given inputs, and keeping what it did. Nothing here judges it."""
+"""Build test cases, run a function on them, and record what it did. checking.py judges that."""
 
 import copy
 import inspect
@@ -26,7 +26,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Case:
-    """One set of inputs, with what the reference and each known mistake make of it."""
+    """A test case: arguments, and the outcomes of the reference and of each known mistake."""
 
     arguments: dict[str, Any]
     trained: list[str]  # the arguments whose gradients matter
@@ -38,7 +38,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Opaque:
-    """Stands for a value that could not be stored."""
+    """A placeholder for a value that cannot be serialised. It keeps only the type's name."""
 
     kind: str
 
@@ -58,6 +58,7 @@ def make_cases(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> lis
 
 @torch.enable_grad()
 def run_case(function: Function, case: Case) -> Outcome:
+    """Call `function` on a copy of the case's arguments, and record its result or error."""
     given = list(case.arguments.values())
     try:
         value = function(*(own := copy.deepcopy(given)))
@@ -72,12 +73,12 @@ def run_case(function: Function, case: Case) -> Outcome:
 
 
 def _gradients(function: Function, case: Case) -> dict[str, Tensor]:
-    """Of a fixed mix of the outputs."""
+    """Return the gradient of a fixed weighted sum of the outputs for each trained argument."""
     arguments = copy.deepcopy(case.arguments)
     leaves = {name: arguments[name].requires_grad_() for name in case.trained}
     value = function(*arguments.values())
     mix = 1 + torch.arange(value.numel()).sin().view(value.shape) / 2
-    # A backward pass that fails leaves no gradient, and the values can still be judged first.
+    # If the backward pass fails, the gradients stay zero and the values can still be checked.
     with suppress(RuntimeError):
         value.backward(mix.where(value.isfinite(), 0).to(value.dtype))
     return {name: torch.zeros_like(x) if x.grad is None else x.grad for name, x in leaves.items()}

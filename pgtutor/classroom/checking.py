@@ -1,4 +1,4 @@
-"""Judge a learner's function: its type, then its shape, its values and its gradients."""
+"""Compare a learner's function with a reference, by type, shape, values and gradients."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,16 +23,16 @@ RIGHT, WRONG, UNTRIED = "right", "wrong", "not tried yet"
 
 class WrongAnswer(AssertionError):
     def _render_traceback_(self) -> list[str]:
-        """IPython shows this in place of the checker's own frames, which would help nobody."""
+        """Make IPython show only the message, without the checker's stack frames."""
         return [f"WrongAnswer: {self}"]
 
 
 @dataclass(frozen=True)
 class Finding:
     name: str
-    status: str
+    status: str  # RIGHT, WRONG or UNTRIED
     detail: str = ""
-    mistake: str | None = None  # one of the exercise's known mistakes
+    mistake: str | None = None  # the message of the known mistake that was recognised
 
     def __repr__(self) -> str:
         known = f"\nThe mistake: {self.mistake}" if self.mistake else ""
@@ -40,10 +40,10 @@ class Finding:
 
 
 def check(function: Function, exercise: str | Exercise | list[Case] | None = None) -> None:
-    """Print that `function` is right or not tried yet, or raise WrongAnswer.
+    """Test `function`. Print that it is right or not written yet, or raise WrongAnswer.
 
-    The exercise is found in the function's name: `my_coverage_loss` answers `coverage_loss`.
-    An assignment gives its recorded cases instead.
+    `exercise` is an exercise's name, or the test cases of an assignment. By default it is taken
+    from the function's name: `my_coverage_loss` is tested as `coverage_loss`.
     """
     finding = examine(function, exercise)
     if finding.status == WRONG:
@@ -54,7 +54,7 @@ def check(function: Function, exercise: str | Exercise | list[Case] | None = Non
 def examine(
     function: Function, exercise: str | Exercise | list[Case] | None = None, seed: int = 0
 ) -> Finding:
-    """What `check` finds, returned and not raised."""
+    """Test `function` as `check` does, on inputs drawn from `seed`, and return the result."""
     if exercise is None or isinstance(exercise, str):
         exercise = exercise_for(function, exercise)
     name = getattr(function, "__name__", "The function")
@@ -74,6 +74,7 @@ def examine(
 
 
 def judge(name: str, cases: list[Case], outcomes: list[Outcome]) -> Finding:
+    """Decide whether a function is right, given its outcome on each test case."""
     if outcomes[0].error == "NotImplementedError":
         return Finding(name, UNTRIED, "Put your code in place of the `raise`, and run again.")
     for case, outcome in zip(cases, outcomes, strict=True):
@@ -88,7 +89,7 @@ def judge(name: str, cases: list[Case], outcomes: list[Outcome]) -> Finding:
 
 
 def find_fault(found: Outcome, case: Case) -> str | None:
-    """The first thing that is wrong with an outcome."""
+    """Describe the first thing that is wrong with an outcome, or return None if it passes."""
     if found.error:
         return f"It raised {found.error}: {found.message}"
     value, wanted = found.value, case.expected.value
@@ -112,7 +113,7 @@ def find_fault(found: Outcome, case: Case) -> str | None:
 
 
 def _known_mistake(cases: list[Case], outcomes: list[Outcome]) -> str | None:
-    """The mistake that does just what the learner's function did, in every case."""
+    """Return the message of the known mistake that behaves like the learner's code, if any."""
 
     def alike(own: Outcome, known: Outcome, case: Case) -> bool:
         if own.error or known.error:

@@ -1,4 +1,4 @@
-"""What an exercise is: a reference, random inputs for it, and the usual wrong answers."""
+"""An exercise consists of a reference function, random inputs, and common wrong answers."""
 
 import random
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 Function = Callable[..., Any]
-# Within a trial no two axes have the same size, so that swapped axes cannot pass. The last trial
+# In each test case the axes differ in size, so that swapped axes cannot pass. But the last case
 # has one article and one step, as the start of decoding does.
 AXIS_SIZES = (
     {"batch": 3, "src": 7, "tgt": 5, "heads": 2, "hidden": 12, "vocab": 11, "ext": 14},
@@ -21,7 +21,10 @@ _WORDS = [*["the"] * 3, "a", "crew", "ferry", "rafts", "found", "reached", "skip
 
 
 class Draw:
-    """Random inputs for one trial. Shapes are given by their axes' names, as in "batch tgt src"."""
+    """Makes the random inputs of test case number `trial`, the same for the same `seed`.
+
+    Shapes are axis names, as in `draw.normal("batch tgt src")`. `draw["src"]` is an axis's size.
+    """
 
     def __init__(self, trial: int, seed: int = 0) -> None:
         self.trial, self.sizes = trial, AXIS_SIZES[trial % len(AXIS_SIZES)]
@@ -44,23 +47,23 @@ class Draw:
         return (1.5 * self.normal(axes)).softmax(dim=-1)
 
     def ids(self, axes: str, below: str = "ext") -> Tensor:
-        """No special ids. Each row of three or more repeats a word and has the highest id."""
+        """Word ids below the size `below`. Rows of 3 or more have a repeat and the highest id."""
         ids = torch.randint(4, self[below], self.shape(axes), generator=self._generator)
         if ids.size(-1) >= 3:
             ids[..., 2], ids[..., 1] = ids[..., 0], self[below] - 1
         return ids
 
     def mask(self, axes: str) -> Tensor:
-        """False on padding, of which the first row has none and each later row more."""
+        """A mask that is False on padding. The first row has none, and each later row more."""
         rows, length = self.shape(axes)
         return torch.arange(length) < (length - 2 * torch.arange(rows)).clamp(min=1)[:, None]
 
     def flags(self, axis: str) -> Tensor:
-        """True and False in turn."""
+        """A vector of alternating True and False."""
         return (torch.arange(self[axis]) + self.trial) % 2 == 0
 
     def words(self, count: int) -> list[str]:
-        """From so few words that many repeat."""
+        """Random words, from a vocabulary so small that many repeat."""
         return self.rng.choices(_WORDS, k=count)
 
 
@@ -68,12 +71,12 @@ class Draw:
 class Exercise:
     reference: Function
     inputs: Callable[[Draw], tuple[Any, ...]]
-    # What to tell a learner whose function behaves like this wrong one.
+    # {message: wrong function}. A learner whose code behaves like one gets its message.
     mistakes: Mapping[str, Any] = field(default_factory=dict)
-    gradients: bool = False  # whether training needs the reference's gradients too
+    gradients: bool = False  # whether gradients must match the reference's too
     constants: tuple[str, ...] = ()  # arguments that are never trained, so need no gradient
     tolerance: float = 1e-4
-    # For a random function, in place of comparing values: what is wrong with it, or None.
+    # Tests a random function, whose values cannot be compared. Returns a message if it is wrong.
     statistics: Callable[[Function], str | None] | None = None
 
     @property

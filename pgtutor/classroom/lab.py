@@ -1,4 +1,4 @@
-"""Giving a learner their own copy of the lessons, and opening it."""
+"""`pgtutor lab`: copy the lessons into a learner's own folder, and open JupyterLab there."""
 
 import hashlib
 import json
@@ -13,11 +13,11 @@ from pgtutor import UserError, resources
 from pgtutor.support.files import reading, write_bytes, write_json
 from pgtutor.support.progress import log
 
-MANIFEST = ".pgtutor-lab.json"  # what each lesson was when it was laid out
+MANIFEST = ".pgtutor-lab.json"  # the hash of each lesson when it was copied
 
 
 def lay_out(folder: Path) -> list[Path]:
-    """Copy the lessons that are missing, and renew those that were never changed."""
+    """Copy the lessons into `folder`, and return their paths. Edited copies are kept."""
     manifest, copies = _read_manifest(folder / MANIFEST), []
     for lesson in resources.lessons():
         copy, newest = folder / lesson.name, lesson.read_bytes()

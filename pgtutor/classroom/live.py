@@ -1,4 +1,4 @@
-"""Running a lesson's own functions: in a model that trains while you watch, and in shipped ones."""
+"""Train and run models that use a learner's functions in place of the package's own."""
 
 import atexit
 import logging
@@ -34,7 +34,7 @@ SETTINGS: dict[str, Any] = {
 
 
 def set_up() -> None:
-    """One thread, which stays quick on a busy machine; a fixed seed; warnings only."""
+    """Prepare a notebook: use one thread, fix the random seed, and log only warnings."""
     torch.set_num_threads(1)
     torch.manual_seed(0)
     torch.set_printoptions(precision=2, sci_mode=False, linewidth=100)
@@ -42,12 +42,12 @@ def set_up() -> None:
 
 
 def bundle(*functions: Function) -> Mechanisms:
-    """The plain mechanisms, with each function in place of the one that it is named after."""
+    """Return the plain mechanisms, with each function replacing the one that it is named after."""
     return replace(PLAIN.replace(**{exercise_for(f).name: f for f in functions}), plain=True)
 
 
 def scratch_folder() -> Path:
-    """A new folder that is deleted when Python ends."""
+    """Return a new temporary folder, which is deleted when Python exits."""
     folder = Path(tempfile.mkdtemp(prefix="pgtutor-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
@@ -56,7 +56,11 @@ def scratch_folder() -> Path:
 def train_live(
     *functions: Function, init: str | Summarizer | None = None, **settings: Any
 ) -> Summarizer:
-    """Train on NEWSWIRE through these functions: a base phase, or a late phase on top of `init`."""
+    """Train a tiny model on NEWSWIRE with the learner's `functions`, and return it.
+
+    Without `init` this trains a base phase. With a model or its name as `init`, it trains a late
+    phase from that model. `settings` are those of `pgtutor.train`.
+    """
     for function in functions:
         if examine(function).status == UNTRIED:
             raise UserError(f"{function.__name__} is not written yet, so nothing can train on it.")
@@ -68,13 +72,14 @@ def train_live(
 
 
 def score_live(model: Summarizer, **decoding: Any) -> dict[str, float]:
-    """On NEWSWIRE's validation reports, without waiting for the tuned kernels to compile."""
+    """Score `model` on NEWSWIRE's validation split, with these `decoding` settings."""
+    # The plain mechanisms avoid waiting for the fast kernels to compile.
     plain = model.with_mechanisms(replace(model.model.mechanisms, plain=True))
     return score_on_newswire(plain, NEWSWIRE, **decoding)
 
 
 def score_on_newswire(model: Summarizer, corpus: Newswire, **options: Any) -> dict[str, float]:
-    """A name or figure is a word of the reference that is outside the vocabulary."""
+    """Return the main scores. "Names" are the reference's words outside the vocabulary."""
     scores = api.evaluate(corpus, model, split="validation", **options)
     references = {story.id: story.summary for story in corpus.stories("validation")}
     kept = [
@@ -95,7 +100,7 @@ def score_on_newswire(model: Summarizer, corpus: Newswire, **options: Any) -> di
 def try_out(
     function: Function, model: str = "coverage", article: str = "ferry-rescue", **decoding: Any
 ) -> None:
-    """Print a shipped model's summary with `function` in place of ours, be it right or wrong."""
+    """Print the shipped `model`'s summary of a sample `article`, using `function` for ours."""
     finding = examine(function)
     if finding.status == UNTRIED:
         print(finding)

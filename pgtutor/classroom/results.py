@@ -1,4 +1,4 @@
-"""The scores on real news that come with the course, and the papers' beside them."""
+"""Read the CNN/DailyMail scores that ship with the course, and compare them with the papers'."""
 
 import json
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ _MEASURES = {title: key for key, title in ROUGE_TITLES.items()} | {
 
 
 def recorded(name: str) -> dict[str, Any]:
-    """The scores of a job of the study, or the content of a file such as "shipped/see2017"."""
+    """Return the stored scores of a study job, or of a results file such as "shipped/see2017"."""
     if _STUDY.has(name):
         return _STUDY.scores(name)
     path = resources.RESULTS / f"{name}.json"
@@ -41,11 +41,12 @@ def recorded(name: str) -> dict[str, Any]:
 
 
 def per_article(job: str, measure: str) -> NDArray[np.float64]:
-    """Such as "rouge1" or "novel_ngrams/2", in the same order of articles for every job."""
+    """Return a job's `measure`, such as "rouge1", for each article. All jobs share one order."""
     return _STUDY.per_article(job, measure)
 
 
 def ours(job: str, measure: str) -> float:
+    """Return one recorded figure of `job`. `measure` is a title, such as "ROUGE-1"."""
     if measure == TRAINING_P_GEN:
         return fmean(Evidence(_STUDY).values(job, measure))
     if measure not in _MEASURES:
@@ -56,7 +57,10 @@ def ours(job: str, measure: str) -> float:
 
 
 def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = None) -> Table:
-    """A row for each labelled job, then the same rows from "See et al." or "Point-less"."""
+    """Tabulate `measures` (titles, as for `ours`) for `jobs`, given as {row label: job}.
+
+    `paper` may be "See et al." or "Point-less", to add that paper's figures for the same models.
+    """
     rows: dict[str, dict[str, float | None]] = {
         label: {measure: ours(job, measure) for measure in measures} for label, job in jobs.items()
     }

@@ -1,6 +1,6 @@
-"""Trials and outcomes as one line of text, to go into a handout or to a student's kernel.
+"""Serialise test cases and outcomes as one line of text, for a handout or a student's kernel.
 
-It is JSON underneath, and never pickle: what comes back from a kernel cannot be trusted to run.
+The format is compressed JSON. Pickle would let a student's kernel run code in the grader.
 """
 
 import base64
@@ -41,7 +41,7 @@ def deserialize(text: str) -> Any:
 
 
 def _to_json(value: Any) -> Any:
-    """Anything but JSON's own scalars becomes a pair of a tag and its content."""
+    """Convert a value for JSON. Anything but a scalar becomes a pair [tag, content]."""
     if value is None or isinstance(value, bool | str):
         return value
     if isinstance(value, Real):

@@ -1,4 +1,4 @@
-"""A notebook's code as top-level statements, and the few of them that one function needs."""
+"""Split a notebook's code into top-level statements, and find those that a function needs."""
 
 import ast
 import re
@@ -19,7 +19,7 @@ class Statement:
     code: str  # in a standard form, without comments
     binds: frozenset[str]  # the global names that it sets or alters; "*" for a star import
     uses: frozenset[str]
-    defines: str | None = None  # the function, if it is a `def`
+    defines: str | None = None  # the function's name, if the statement is a `def`
     syntax_error: str | None = None
 
 
@@ -30,7 +30,7 @@ def statements_of(cells: Iterable[str]) -> list[Statement]:
 
 
 def required_statements(names: Iterable[str], statements: list[Statement]) -> list[Statement]:
-    """In order, those that set these names or anything that they use. Experiments are left out."""
+    """Return, in order, the statements that define `names` and everything that those use."""
     wanted = {*names, "*"}
     while True:
         chosen = [s for s in statements if s.binds & wanted and not s.syntax_error]
@@ -41,7 +41,7 @@ def required_statements(names: Iterable[str], statements: list[Statement]) -> li
 
 
 def _parse(code: str, splitters: tuple = (_DEFINITION, _STATEMENT)) -> Iterator[Statement]:
-    """Code that does not parse is cut into pieces, so that one slip costs only its own."""
+    """Parse code. After a syntax error, split it and parse each piece, to keep the good ones."""
     try:
         yield from [_analyze(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:

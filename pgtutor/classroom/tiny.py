@@ -1,4 +1,4 @@
-"""The one example that every lesson works in numbers: six words from the ferry story."""
+"""The worked example that all lessons share: six words from the ferry story."""
 
 import torch
 
@@ -6,7 +6,7 @@ from pgtutor.text import ExtendedVocabulary, Vocabulary
 
 ARTICLE = ["the", "skipper", "brekkenshaw", "reached", "the", "rafts"]
 SUMMARY = ["brekkenshaw", "found", "the", "rafts"]
-# It lacks the name, and has a word that the article lacks.
+# The vocabulary lacks the name "brekkenshaw", and has "found", which the article lacks.
 VOCABULARY = Vocabulary({"the": 50, "found": 4, "reached": 3, "skipper": 2, "rafts": 1}, total=1000)
 EXTENDED = ExtendedVocabulary(VOCABULARY, ARTICLE)
 WORDS = [*VOCABULARY.words, *EXTENDED.extra_words]

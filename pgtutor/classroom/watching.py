@@ -11,7 +11,7 @@ SECONDS_BETWEEN_DRAWINGS = 10
 
 
 class LiveCurves:
-    """Give it to `pgtutor.train` as `watch`."""
+    """A `watch` callback for `pgtutor.train` that plots the run beside a `reference` history."""
 
     def __init__(self, reference: History, label: str = "yours") -> None:
         self.reference, self.label = reference, label
@@ -23,7 +23,7 @@ class LiveCurves:
             self.finish(history)
 
     def finish(self, history: History) -> None:
-        """Draw now, however recent the last drawing is."""
+        """Redraw the curves at once. Call it after training, to show the last steps."""
         from IPython.display import display
 
         if self._shown is None:

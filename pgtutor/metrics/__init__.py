@@ -1,1 +1,1 @@
-"""Measures of a summary. Each takes it as a list of sentences, each a list of tokens."""
+"""Measures of summaries. Most take a summary as a list of sentences, each a list of tokens."""

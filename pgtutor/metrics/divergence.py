@@ -1,4 +1,4 @@
-"""How differently attention heads look at the same text."""
+"""Measure how much attention heads differ on the same text."""
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ def head_divergence(
     attention: Tensor,  # [batch, heads, tgt, src]  heads of several models may be stacked
     real: Tensor,  # [batch, tgt]
 ) -> Tensor:  # [batch, heads, heads]
-    """KL(row || column) in nats, as a mean over each summary's real steps."""
+    """Return KL(row head || column head) in nats, averaged over each summary's unpadded steps."""
     log_attention = attention.clamp(min=1e-12).log()
     weighted = attention * real[:, None, :, None] / real.sum(dim=1)[:, None, None, None]
     cross = torch.einsum("bjts,bkts->bjk", weighted, log_attention)

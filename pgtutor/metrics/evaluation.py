@@ -1,4 +1,4 @@
-"""Scores for a set of summaries: one row an article, their means, and a folder for both."""
+"""Score a set of summaries article by article, average the scores, and save or read them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ MEANS_FILE, ARTICLES_FILE = "evaluation.json", "articles.jsonl"
 
 
 def score_story(story: Story, summary: str | None) -> dict[str, Any]:
-    """Every measure of one summary, and lead-3's ROUGE beside it. None scores lead-3 itself."""
+    """Return all measures of `summary`, and lead-3's ROUGE. If it is None, lead-3 is scored."""
     article, reference = article_tokens(story.article), sentences_of(story.summary)
     lead = lead3(article)
     sentences = lead if summary is None else sentences_of(summary)
@@ -40,7 +40,7 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
 
 
 def mean_scores(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """The plain mean of each number. There is no bootstrap, so it is the same every time."""
+    """Average each numeric measure over the rows, nested ones included, skipping None."""
     means: dict[str, Any] = {}
     for name, example in rows[0].items():
         values = [row[name] for row in rows if row[name] is not None]
@@ -53,10 +53,10 @@ def mean_scores(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`evaluation["rouge1"]` reads from `report`."""
+    """The result of `pgtutor.evaluate`. `evaluation["rouge1"]` reads a mean from `report`."""
 
     report: dict[str, Any]  # what was scored, and the means
-    articles: list[dict[str, Any]]
+    articles: list[dict[str, Any]]  # each article's summary and scores
 
     def __getitem__(self, name: str) -> Any:
         return self.report[name]
@@ -85,7 +85,7 @@ class Evaluation:
 
     @staticmethod
     def claim(folder: Path, predictions: str | Path | None) -> None:
-        """Find out before the work, not after it, whether the results can go to `folder`."""
+        """Create the output folder, so that a bad --out is reported before any scoring."""
         if predictions and Path(predictions).resolve() == (folder / ARTICLES_FILE).resolve():
             raise UserError(f"--out {folder} would overwrite the predictions. Choose another.")
         make_folder(folder)

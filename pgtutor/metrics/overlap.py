@@ -1,4 +1,4 @@
-"""How much of a summary is new, repeats itself, or is the article's lead. All are in percent."""
+"""N-gram measures, in percent: novelty, repetition, and overlap with a passage."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -12,7 +12,7 @@ UNITS = (*(f"{n}-grams" for n in SIZES), "sentences")  # column titles, in the o
 
 
 def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:
-    """Distinct n-grams that the article lacks, and sentences that are none of its sentences."""
+    """Return the percent of distinct n-grams, and of sentences, that the article lacks."""
     tokens = list(chain.from_iterable(summary))
     shares = {}
     for n in SIZES:
@@ -24,14 +24,14 @@ def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:
 
 
 def duplication(summary: Sentences) -> dict[str, float | None]:
-    """(all - distinct) / all, for n-grams and for sentences."""
+    """Return the percent of n-grams, and of sentences, that repeat an earlier one."""
     tokens = list(chain.from_iterable(summary))
     units = {str(n): ngrams(tokens, n) for n in SIZES} | {"sentences": _strip_stops(summary)}
     return {name: _percent(len(u) - len(set(u)), len(u)) for name, u in units.items()}
 
 
 def trigram_overlap(summary: Sentences, passage: Sentences) -> float | None:
-    """Distinct 3-grams that the passage has too. Shorter runs are shared by chance."""
+    """Return the percent of the summary's distinct trigrams that `passage` also has."""
     own, there = (set(ngrams(list(chain(*text)), 3)) for text in (summary, passage))
     return _percent(len(own & there), len(own))
 
@@ -41,12 +41,12 @@ def ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
 
 
 def _strip_stops(sentences: Sentences) -> list[tuple[str, ...]]:
-    """Without stops and quotation marks, which the splitter may hand to either neighbour."""
+    """Drop stops and quotation marks, which the splitter may attach to either sentence."""
     marks = STOPS | QUOTES
     bare = (tuple(token for token in sentence if token not in marks) for sentence in sentences)
     return [sentence for sentence in bare if sentence]
 
 
 def _percent(part: int, whole: int) -> float | None:
-    """None where there is nothing to count, so that short summaries do not pull a mean to zero."""
+    """Return None if there is nothing to count, so that short summaries do not lower a mean."""
     return 100 * part / whole if whole else None

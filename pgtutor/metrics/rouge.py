@@ -23,7 +23,7 @@ _NGRAMS = rouge_scorer.RougeScorer(["rouge1", "rouge2"], tokenizer=_AlreadyStemm
 
 
 def rouge(summary: Sentences, reference: Sentences) -> dict[str, float]:
-    """The very values of a plain `RougeScorer`, sooner: each word is stemmed once."""
+    """Return ROUGE-1, -2 and -Lsum. They equal `RougeScorer`'s, but stems are cached for speed."""
     summary, reference = _stemmed(summary), _stemmed(reference)
     scores = _NGRAMS.score(_text(reference), _text(summary))
     ngram_scores = {name: 100 * score.fmeasure for name, score in scores.items()}
@@ -31,12 +31,12 @@ def rouge(summary: Sentences, reference: Sentences) -> dict[str, float]:
 
 
 def lead3(article: list[str]) -> Sentences:
-    """The baseline that is hard to beat: the article's first three sentences."""
+    """Return the lead-3 baseline: the article's first three sentences."""
     return split_sentences(article)[:3]
 
 
 def _rouge_l(summary: Sentences, reference: Sentences) -> float:
-    """rougeLsum counts reference words in a longest common subsequence with some sentence."""
+    """Return rougeLsum, the F1 of words in a longest common subsequence with some sentence."""
     matched: Counter[str] = Counter()
     for wanted in reference:
         places = {place for sentence in summary for place in _common_subsequence(wanted, sentence)}
@@ -48,9 +48,10 @@ def _rouge_l(summary: Sentences, reference: Sentences) -> float:
 
 
 def _common_subsequence(wanted: list[str], sentence: list[str]) -> list[int]:
-    """Its places in `wanted`. The library's search is quadratic, so unshared words are left out.
+    """Return the positions in `wanted` of its longest common subsequence with `sentence`.
 
-    In `sentence` a gap stays for each run of them, which keeps the library's choice among ties.
+    The library's search is quadratic, so unshared words are dropped first. In `sentence` each run
+    of them leaves one placeholder, so that ties are broken as they would be otherwise.
     """
     shared = set(wanted).intersection(sentence)
     places = [place for place, word in enumerate(wanted) if word in shared]

@@ -1,4 +1,4 @@
-"""Whether two systems really differ, judged on the same articles."""
+"""Test whether two systems differ, with paired tests on the same articles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ def column(rows: Sequence[dict[str, Any]], measure: str) -> NDArray[np.float64]:
 
 
 def wilcoxon_p(differences: ArrayLike) -> float:
-    """The two-sided signed-rank test. Pairs that tie or lack a value say nothing."""
+    """Return the p-value of the two-sided signed-rank test, ignoring ties and missing values."""
     values = np.asarray(differences, dtype=float)
     values = values[~np.isnan(values) & (values != 0)]
     return float(stats.wilcoxon(values).pvalue) if len(values) else 1.0

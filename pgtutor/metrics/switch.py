@@ -1,4 +1,4 @@
-"""What the switch did while a model wrote a summary."""
+"""Statistics of p_gen, the probability of generating, over the words of a summary."""
 
 from statistics import fmean
 from typing import Any
@@ -11,7 +11,7 @@ COMMON_WORDS = 100  # by rank in the vocabulary: nearly all are words such as "t
 
 
 def word_kind(token: str, vocabulary: Vocabulary) -> str:
-    """Lower-cased text does not show its names, but most words outside the vocabulary are names."""
+    """Classify a token as one of KINDS. The "unknown" ones are mostly names."""
     if not any(map(str.isalnum, token)):
         return "punctuation"
     if token[0].isdigit():

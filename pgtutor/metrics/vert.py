@@ -27,7 +27,7 @@ def vert_formula(similarity: float, distance: float, cap: float = DISTANCE_CAP) 
 
 
 class Vert:
-    """It keeps the vectors it has computed: references and words recur from system to system."""
+    """Scores summaries against references. Embeddings are cached, since many texts recur."""
 
     def __init__(self, embed: Embed, stop_words: Iterable[str]) -> None:
         self._embed, self._stop_words = embed, frozenset(stop_words)
@@ -54,7 +54,7 @@ class Vert:
         return Counter(w for w in text.split() if w[0].isalnum() and w not in self._stop_words)
 
     def _movers_distance(self, one: str, other: str) -> float:
-        """The least cost of carrying one text's words to the other's."""
+        """Return the Word Mover's Distance between two texts, without their stop words."""
         import ot
 
         bags = self._bag_of_words(one), self._bag_of_words(other)
@@ -71,7 +71,7 @@ def is_installed() -> bool:
 
 @cache
 def load_vert() -> Vert:
-    """Downloads the sentence model, 90 MB, on first use."""
+    """Return the VERT scorer. The first call downloads its sentence model, of 90 MB."""
     if not is_installed():
         raise UserError(
             'VERT is an optional extra. In the project\'s folder: pip install -e ".[vert]"'

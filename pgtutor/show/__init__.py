@@ -1,1 +1,1 @@
-"""Plots and HTML."""
+"""Charts, diagrams, tables and the HTML viewer of summaries."""

@@ -1,4 +1,4 @@
-"""General charts. Each takes its panels as {title: content}, and the alt text for the whole."""
+"""General charts. `panels` is {title: data}, and `alt` is the alt text of the whole figure."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -27,7 +27,11 @@ def heatmaps(
     scale: str = "attention",
     peak: float = 1,
 ) -> tuple[Figure, str]:
-    """Matrices from 0 to `peak`. Narrow ones stand side by side, and wide ones above each other."""
+    """Draw one matrix per panel, coloured from 0 to `peak` on a colour bar called `scale`.
+
+    `rows` and `columns` are tick labels, and `labels` names the x and y axes. `rows` may be
+    {title: labels}, if the panels' rows differ.
+    """
     matrices = {title: _array(matrix) for title, matrix in panels.items()}
     count, height = len(matrices), max(map(len, matrices.values()))
     numbered, wide = height * len(columns) <= _MAX_NUMBERED_CELLS, len(columns) * count > 24
@@ -61,7 +65,7 @@ def heatmaps(
 def bars(
     panels: Mapping[str, Mapping[str, Any]], alt: str, digits: int = 1, unit: str = ""
 ) -> tuple[Figure, str]:
-    """A panel is {label: value}, or {series: {label: value}}. A value of None has no bar."""
+    """Draw bars. A panel is {label: value} or {series: {label: value}}. None draws no bar."""
     nested = {
         title: panel if isinstance(next(iter(panel.values())), Mapping) else {"": panel}
         for title, panel in panels.items()
@@ -97,7 +101,10 @@ def lines(
     joined: bool = True,
     **settings: Any,
 ) -> tuple[Figure, str]:
-    """A panel is {series: (xs, ys)}. `marks` are vertical lines. `settings` go to Axes.set."""
+    """Draw lines, or points if not `joined`. A panel is {series: (xs, ys)}.
+
+    `marks` is {label: x}, for vertical lines. `settings` are passed to `Axes.set`.
+    """
     figure = Figure(figsize=(min(3.5 + 3 * len(panels), 10), 3.5))
     grid = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, panel) in zip(grid, panels.items(), strict=True):
@@ -107,7 +114,7 @@ def lines(
             axes.plot(_array(xs), _array(ys), marker=marker, label=series, **style)
         axes.set(title=title, xlabel=xlabel, **settings)
         for axis in (axes.xaxis, axes.yaxis):
-            if axis.get_scale() == "log":  # Its own labels are mathematics, which the style is not.
+            if axis.get_scale() == "log":  # Its default labels need mathtext, which is off.
                 axis.set_major_formatter("{x:,g}")
                 axis.set_minor_formatter("")
         _draw_marks(axes, marks)
@@ -124,6 +131,7 @@ def histogram(
     bins: Any = 40,
     marks: Mapping[str, float] | None = None,
 ) -> tuple[Figure, str]:
+    """Overlay a histogram for each of {name: values}. `marks` adds vertical lines: {label: x}."""
     figure = Figure(figsize=(7, 3.3))
     axes = figure.add_subplot(title=title, xlabel=xlabel, ylabel="share, %")
     for n, (name, values) in enumerate(series.items()):
@@ -139,7 +147,7 @@ def histogram(
 def cells(
     title: str, rows: Mapping[str, Sequence[Any]], marked: Collection[tuple[int, int]], alt: str
 ) -> tuple[Figure, str]:
-    """Rows of words or numbers in boxes. Those at a (row, column) of `marked` stand out."""
+    """Draw {label: items} as rows of boxes, highlighting each (row, column) in `marked`."""
     texts = [[str(item) for item in row] for row in rows.values()]
     columns = range(max(map(len, texts)))
     widths = [max(len(row[c]) for row in texts if c < len(row)) + 2.5 for c in columns]

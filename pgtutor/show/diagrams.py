@@ -11,7 +11,7 @@ from pgtutor.show.style import picture
 
 @picture
 def overview() -> tuple[Figure, str]:
-    """The parts of the model, each with the lesson that builds it."""
+    """Draw the parts of the model, each with the lesson that builds it."""
     boxes = {
         "encoder": Box(0, 3, "Encoder\nreads the article\nlesson 02", GREY, 2.1),
         "decoder": Box(0, 0, "Decoder\nreads the summary so far\nlesson 02", GREY, 2.1),
@@ -38,7 +38,7 @@ def overview() -> tuple[Figure, str]:
 def encoder_decoder(
     article: Sequence[str], inputs: Sequence[str], attention: Sequence[float]
 ) -> tuple[Figure, str]:
-    """The decoder has read `inputs`, and consults the article with these weights."""
+    """Draw a decoder that has read `inputs`, and gives these `attention` weights to `article`."""
     boxes, arrows = {}, []
     for i, word in enumerate(article):
         boxes[f"h{i}"] = Box(1.15 * i, 0, f"$h_{i}$", GREY, 0.6)

@@ -1,4 +1,4 @@
-"""Boxes and arrows. Text between dollar signs is set as mathematics."""
+"""Draw box-and-arrow diagrams. Text between dollar signs is typeset as mathematics."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ class Box(NamedTuple):
 
 
 def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figure, Axes]:
-    """`arrows` is a list such as "a>b b<>c c!a": one way, both ways, and dashed in red."""
+    """Draw `boxes` and `arrows`, such as "a>b b<>c c!a": one-way, two-way, and dashed red."""
     heights = {name: 0.22 + 0.26 * len(box.text.splitlines()) for name, box in boxes.items()}
     xs = [box.x + side * (box.width / 2 + 0.15) for box in boxes.values() for side in (-1, 1)]
     ys = [box.y + side * (heights[n] / 2 + 0.15) for n, box in boxes.items() for side in (-1, 1)]
@@ -48,7 +48,7 @@ def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figur
 def loop_back(
     axes: Axes, start: Sequence[float], end: Sequence[float], y: float, text: str
 ) -> None:
-    """An arrow that leaves `start` downwards, runs along the height `y` and rises to `end`."""
+    """Draw an arrow that goes down from `start`, along the height `y`, and up to `end`."""
     axes.plot([start[0], start[0], end[0]], [start[1], y, y], color=INK, linewidth=1)
     head = {"arrowstyle": "-|>", "color": INK, "shrinkA": 0}
     axes.annotate("", (end[0], end[1]), (end[0], y), arrowprops=head)

@@ -13,7 +13,7 @@ from pgtutor.show.style import picture
 
 @picture
 def attention_map(trace: Trace, steps: int = 30) -> tuple[Figure, str]:
-    """The first `steps` words of a summary against the part of the article they looked at."""
+    """Plot the attention of a summary's first `steps` words, over the most attended passage."""
     attention = trace.attention[0, :steps]
     tokens, copied = trace.tokens[:steps], np.array(trace.copied[:steps])
     columns = min(55, len(trace.source))
@@ -37,7 +37,7 @@ def attention_map(trace: Trace, steps: int = 30) -> tuple[Figure, str]:
 
 @picture
 def rouge_bars(systems: Mapping[str, Mapping[str, Any]], ours: str) -> tuple[Figure, str]:
-    """The three ROUGE scores of each system. Those whose names start with `ours` stand out."""
+    """Plot the ROUGE of {name: scores}, highlighting the names that start with `ours`."""
     figure = Figure(figsize=(9, 1 + 0.42 * len(systems)))
     measures = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-L"}
     colours = [BLUE if name.startswith(ours) else GREY for name in systems]
@@ -54,7 +54,7 @@ def rouge_bars(systems: Mapping[str, Mapping[str, Any]], ours: str) -> tuple[Fig
 def mixture(
     words: Sequence[str], p_vocab: Sequence[float], p_copy: Sequence[float], p_gen: float
 ) -> tuple[Figure, str]:
-    """The generator's and the pointer's distributions over `words`, and what they mix to."""
+    """Plot the generator's and the pointer's distributions over `words`, and their mixture."""
     generated, copied = np.array(p_vocab), np.array(p_copy)
     figure = Figure(figsize=(9.5, 1.1 + 0.3 * len(words)))
     generator, pointer, both = figure.subplots(1, 3, sharex=True, sharey=True)
@@ -76,7 +76,7 @@ def mixture(
 
 @picture
 def beam_tree(beams: Sequence[Sequence[tuple[Sequence[str], float]]]) -> tuple[Figure, str]:
-    """`beams` has each step's hypotheses, best first: their words and total log-probability."""
+    """Draw a beam search. `beams` lists each step's (words, log-probability), best first."""
     figure = Figure(figsize=(min(2 + 1.4 * len(beams), 11), 1 + 0.7 * max(map(len, beams))))
     axes = figure.add_subplot(xlabel="step", ylabel="place in the beam")
     leader = list(beams[-1][0][0])

@@ -1,4 +1,4 @@
-"""One look for every figure."""
+"""The Matplotlib style that all figures share, and their conversion to PNG."""
 
 import io
 from collections.abc import Callable
@@ -46,7 +46,7 @@ class Picture:
 
 
 def picture(draw: Callable[P, tuple[Figure, str]]) -> Callable[P, Picture]:
-    """Run a function that returns a figure and its alt text in the course's style."""
+    """Decorate a function that returns (figure, alt text), to style it and return a Picture."""
 
     @wraps(draw)
     def styled(*arguments: P.args, **options: P.kwargs) -> Picture:

@@ -48,7 +48,7 @@ def summary_html(trace: Trace) -> str:
 
 
 def summary_page(*traces: Trace, titles: Sequence[str] = ()) -> str:
-    """A page that stands alone and makes no requests."""
+    """Return a self-contained HTML page of these summaries, which makes no network requests."""
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     headings = [f"<h2>{escape(title)}</h2>" for title in titles] if len(traces) > 1 else []
     body = "".join(chain(*zip_longest(headings, map(summary_html, traces), fillvalue="")))
@@ -93,7 +93,7 @@ def _span(piece: str, attributes: str, line_break: str) -> str:
 
 
 def _word_style(p_gen: float) -> str:
-    """Generating is underlined too, so that colour is never the only sign."""
+    """Colour a word by its p_gen. Generated words are also underlined, for colour-blind readers."""
     strength = 0.15 + 1.1 * abs(p_gen - 0.5)
     if p_gen <= 0.5:
         return f"background-color:{_tint(COPIED, strength)}"

@@ -1,4 +1,4 @@
-"""The paper's thirteen claims, each as checks of direction on our own scores."""
+"""The paper's thirteen claims. Each is a function that checks it against our scores."""
 
 from collections.abc import Callable
 
@@ -35,6 +35,7 @@ CLAIMS: dict[str, Callable[[Evidence], list[Check]]] = {}
 
 
 def claim(checks: Callable[[Evidence], list[Check]]) -> Callable[[Evidence], list[Check]]:
+    """Register a claim. Its docstring is the wording that the report prints."""
     CLAIMS[checks.__doc__ or ""] = checks
     return checks
 

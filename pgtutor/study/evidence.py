@@ -1,4 +1,4 @@
-"""When a difference counts: it must be significant, and larger than the gap between two seeds."""
+"""Test whether a difference is significant, and larger than the gap between two seeds."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,7 @@ _NAMES = ROUGE_TITLES | {
     "p_gen": "test p_gen",
     "p_gen_by_kind/common": "p_gen on common words",
 }
-# What each expectation makes of a fall, of no clear change, and of a rise.
+# For each expectation, the verdict on a fall, on no clear change, and on a rise.
 _VERDICTS = {
     "rises": (FAILS, CLOSE, HOLDS),
     "falls": (HOLDS, CLOSE, FAILS),
@@ -29,7 +29,7 @@ _VERDICTS = {
 
 
 class NotRun(Exception):
-    """A job that this evidence needs has no scores yet."""
+    """Raised when a claim needs a job that has no scores yet."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,12 @@ class Check:
 
 
 def verdict_of(checks: list[Check]) -> str:
-    """A claim is as good as its weakest part."""
+    """Return a claim's verdict, which is the worst among its checks."""
     return min((check.verdict for check in checks), key=(FAILS, CLOSE, HOLDS).index)
 
 
 def judge(statement: str, expected: str, differences: NDArray[Any], seed_gap: float = 0) -> Check:
+    """Check that paired `differences` go the `expected` way, which is a key of _VERDICTS."""
     differences = differences[~np.isnan(differences)]
     change, p = float(differences.mean()) if len(differences) else 0, wilcoxon_p(differences)
     direction = int(np.sign(change)) if p < ALPHA and abs(change) > seed_gap else 0
@@ -63,7 +64,7 @@ class Evidence:
         return self.folder.scores(job)
 
     def values(self, job: str, measure: str) -> NDArray[np.float64]:
-        """Per article; for training's p_gen, per logged stretch of the late phase's second half."""
+        """Return a value per article. For training p_gen, return the late phase's second half."""
         scores = self.scores(job)
         if measure != TRAINING_P_GEN:
             return self.folder.per_article(job, measure)
@@ -71,7 +72,7 @@ class Evidence:
         return np.array([line["p_gen_used"] for line in late[len(late) // 2 :]])
 
     def seed_gap(self, job: str, measure: str) -> float:
-        """Between the two seeds of the baseline that has this job's coverage setting."""
+        """Return the gap between the two seeds of the baseline with this job's coverage setting."""
         baseline = "1h-coverage" if job.endswith("coverage") else "1h"
         return abs(float(np.nanmean(self.change(baseline, f"{baseline}-seed1", measure))))
 

@@ -14,6 +14,7 @@ Scores = dict[str, Any]
 
 @picture
 def divergence(ours: list[list[float]]) -> tuple[Figure, str]:
+    """Plot our matrix of KL divergences between attention heads beside the paper's."""
     figure = Figure(figsize=(9, 3.3))
     heads = ["1 (pointer)", "2", "3", "4"]
     matrices = {"Ours": np.array(ours)[:4], "Point-less": np.array(published.KL)}
@@ -31,6 +32,8 @@ def divergence(ours: list[list[float]]) -> tuple[Figure, str]:
 
 @picture
 def trade_off(baseline: Scores, sweeps: dict[str, list[Scores]]) -> tuple[Figure, str]:
+    """Plot ROUGE-L against novelty. `sweeps` is {loss: its runs' scores, by rising weight}."""
+
     def xy(scores: Scores) -> tuple[float, float]:
         return scores["novel_ngrams"]["2"] or 0, scores["rougeLsum"]
 

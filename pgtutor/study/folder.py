@@ -1,4 +1,4 @@
-"""A study's folder. All but runs/ is small and holds no article's text, so it can be published."""
+"""The files of a study. Only runs/ holds articles' text, so the rest can be published."""
 
 import zipfile
 from dataclasses import asdict, dataclass
@@ -18,10 +18,10 @@ Arrays = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Design:
-    """What every job of a study shares: the content of study.json."""
+    """The settings and data that all jobs of a study share, as stored in study.json."""
 
     preset: str
-    settings: dict[str, Any]  # laid over the preset
+    settings: dict[str, Any]  # overrides of the preset
     data: str
     fingerprints: dict[str, str]
     sample: int | None
@@ -36,7 +36,7 @@ class StudyFolder:
         return self.path / "runs" / model
 
     def base(self, model: str) -> Path:
-        """A base phase in half precision, kept while branches still need it."""
+        """The folder of a base phase's half-precision copy, kept while other models need it."""
         return self.path / "bases" / model
 
     def lock(self, name: str) -> FileLock:

@@ -1,4 +1,4 @@
-"""One job of the study: train a model unless it is there, score it, and keep the scores."""
+"""Run one job of the study: train its model if necessary, score it, and store the scores."""
 
 import shutil
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from pgtutor.support.progress import log
 from pgtutor.training.presets import new_run_config
 from pgtutor.training.run_folder import RunFolder
 
-# Any of these aids would hide what is being studied.
+# Decoding aids are off, since they would hide the effects that are being studied.
 DECODING: dict[str, Any] = {
     "block_trigrams": False,
     "unk": True,
@@ -29,7 +29,7 @@ MIN_LENGTH = 35  # the papers'. A higher one would hide differences in length.
 
 @dataclass(frozen=True)
 class Worker:
-    """Workers may share a folder: one waits for a model that another is training."""
+    """Runs jobs. Several may share a folder: file locks keep them from doing the same work."""
 
     folder: StudyFolder
     corpus: Corpus
@@ -73,7 +73,7 @@ class Worker:
         return api.load(out, device=self.device)
 
     def _base(self, name: str) -> Path:
-        """Branches start from the half-precision copy, so that they are the same on any machine."""
+        """Return a base phase's half-precision copy, so late phases start alike on any machine."""
         kept, trained = self.folder.base(name), RunFolder(self.folder.run(name)).base
         with self.folder.lock(f"base-{name}"):
             if not RunFolder(kept).config_file.exists():

@@ -1,4 +1,4 @@
-"""What the study keeps of each model: means, curves and per-article numbers, but no text."""
+"""Compute what the study stores of each model: means, curves and per-article scores."""
 
 from collections import Counter
 from statistics import fmean
@@ -26,7 +26,7 @@ PER_ARTICLE = (*COMPARED, "novel_ngrams/1", "p_gen_by_kind/common", "p_gen_by_ki
 def measure_model(
     model: Summarizer, evaluation: Evaluation, stories: list[Story], vert: bool
 ) -> tuple[dict[str, Any], Arrays]:
-    """`stories` are the articles that `evaluation` scored, in its order."""
+    """Return a model's scores and per-article arrays. `stories` are in `evaluation`'s order."""
     rows = evaluation.articles
     per_article = {name: column(rows, name) for name in PER_ARTICLE}
     picks = sorted(np.random.default_rng(0).permutation(len(rows))[:SAMPLE])
@@ -47,7 +47,7 @@ def measure_model(
 
 
 def _high_p_gen_sentences(scored: list[tuple[dict[str, Any], Story]]) -> dict[str, int]:
-    """How many sentences were mostly generated, and how many of those are the article's, whole."""
+    """Count the sentences with a high mean p_gen, and those of them that were copied whole."""
     counts = {"all": 0, "copied_whole": 0}
     for row, story in scored:
         p_gen, article = iter(row["token_p_gen"]), article_tokens(story.article)
@@ -63,7 +63,7 @@ def _high_p_gen_sentences(scored: list[tuple[dict[str, Any], Story]]) -> dict[st
 def measure_heads(
     several: Summarizer, single: Summarizer, stories: list[Story]
 ) -> tuple[dict[str, Any], Arrays]:
-    """KL between heads while both models are fed the references. The single head comes last."""
+    """Return the KL between all heads under teacher forcing. `single`'s head comes last."""
     limits = several.config.model.max_source, several.config.training.max_target
     matrices = []
     for start in range(0, len(stories), 32):

@@ -14,11 +14,11 @@ _PRIOR: dict[str, Any] = {"pointing_loss": "word-prior"}
 
 @dataclass(frozen=True)
 class Recipe:
-    """With neither `base` nor `after`, a whole run."""
+    """How to train one model. With neither `base` nor `after`, it is trained from scratch."""
 
     settings: dict[str, Any] = field(default_factory=dict)
-    base: str | None = None  # a late phase on this run's base phase
-    after: str | None = None  # a late phase on this run's end
+    base: str | None = None  # Train only a late phase, from the named run's base phase.
+    after: str | None = None  # Train only a late phase, from the named run's final weights.
     half: str | None = None  # "first" or "second": that half of the late phase's steps
 
 
@@ -74,7 +74,7 @@ _FIRST_HALVES = {
     "prior-half": Recipe(_PRIOR | {"coverage": False}, base=BASELINE, half="first"),
 }
 RECIPES = GRID | SECOND_SEED | SMALL_RUNS | _FIRST_HALVES
-# The small runs are read against these models of the grid, so those are scored the same way too.
+# The small runs are compared with these models of the grid, which are scored the same way.
 _BASELINES = ("1h", BASELINE, "1h-naive-coverage", "1h-prior-coverage")
 JOBS = {
     **{name: Job(name, "test") for name in GRID | SECOND_SEED},
@@ -84,6 +84,6 @@ JOBS = {
 
 
 def root_run_of(model: str) -> str:
-    """The run whose base phase this model rests on."""
+    """Return the from-scratch run whose base phase this model starts from."""
     parent = RECIPES[model].base or RECIPES[model].after
     return root_run_of(parent) if parent else model

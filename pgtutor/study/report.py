@@ -1,4 +1,4 @@
-"""report.md: the paper's tables and figures beside ours, built from the stored scores alone."""
+"""Write report.md, which sets our results beside the paper's. It needs only the stored scores."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape

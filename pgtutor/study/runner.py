@@ -1,4 +1,4 @@
-"""Starting or resuming a study, and sharing its jobs among processes."""
+"""Start or resume a study, and share its jobs among processes."""
 
 import logging
 import multiprocessing
@@ -29,6 +29,7 @@ from pgtutor.training.run_folder import RunFolder
 
 
 def jobs_left(out: str | Path) -> list[str]:
+    """Return the names of the jobs that have no scores yet in the study's folder `out`."""
     return [name for name in JOBS if not StudyFolder(out).has(name)]
 
 
@@ -45,7 +46,12 @@ def run_study(
     device: str | None = None,
     threads: int | None = None,
 ) -> Path:
-    """Do the jobs that are not done yet, and return the path of the report."""
+    """Run the unfinished jobs of the study in the folder `out`, and return the report's path.
+
+    `settings` override `preset` for every model. `only` selects jobs by name or glob pattern, and
+    `jobs` is how many run at once. `sample` limits the articles scored. `vert` turns the VERT
+    measure on or off: by default it is on if it is installed.
+    """
     for pattern in only:
         if not matching(JOBS, pattern):
             raise UserError(f"No job is called '{pattern}'. They are: {', '.join(JOBS)}.")

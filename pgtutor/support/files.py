@@ -1,4 +1,4 @@
-"""Reading users' text, and writing files so that a crash never leaves half of one."""
+"""Read files with clear error messages, and write them atomically."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ MAX_ARTICLE_BYTES = 1_000_000
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` once it is whole and on disk."""
+    """Yield a temporary path to write to, which atomically replaces `path` afterwards."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,7 +51,7 @@ def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
 
 @contextmanager
 def reading(path: Path | str) -> Iterator[None]:
-    """Turn the ways in which reading a text file fails into messages that name it."""
+    """Turn errors from reading `path` into a UserError that names the file."""
     try:
         yield
     except UnicodeError as error:
@@ -63,7 +63,7 @@ def reading(path: Path | str) -> Iterator[None]:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """For a spreadsheet: with the mark by which Excel knows UTF-8, and with no cell a formula."""
+    """Write a CSV for Excel: UTF-8 with a byte-order mark, and formula-like text escaped."""
 
     def cell(value: Any) -> Any:
         if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
@@ -84,6 +84,7 @@ def make_folder(folder: Path) -> None:
 
 @contextmanager
 def sole_use_of(folder: Path, activity: str) -> Iterator[None]:
+    """Lock `folder`, or raise a UserError if another process holds the lock."""
     from filelock import FileLock, Timeout
 
     make_folder(folder)
@@ -98,7 +99,7 @@ def sole_use_of(folder: Path, activity: str) -> Iterator[None]:
 
 
 def read_stored(path: Path, version: int | None = None, advice: str = "") -> dict[str, Any]:
-    """A JSON object that we wrote, less its `format_version`, which may not exceed `version`."""
+    """Read a JSON object and remove its `format_version`, refusing one newer than `version`."""
     with reading(path):
         content = path.read_bytes()
     try:

@@ -1,6 +1,6 @@
-"""Notes and progress bars: plain text on standard error, never widgets.
+"""Log messages and progress bars, as plain text on standard error.
 
-`logging.getLogger("pgtutor").setLevel(logging.WARNING)` silences both, warnings aside.
+`logging.getLogger("pgtutor").setLevel(logging.WARNING)` silences everything but warnings.
 """
 
 import logging
@@ -26,12 +26,12 @@ if log.level == logging.NOTSET:
 
 @cache
 def warn_once(message: str) -> None:
-    """For what is found while reading a file, which one command may read several times."""
+    """Log a warning only the first time, since one command may read a file several times."""
     log.warning(message)
 
 
 def progress(items: Iterable[Any] | None = None, delay: float = 1, **options: Any) -> tqdm:
-    """A bar that appears once the work has taken `delay` seconds."""
+    """Return a progress bar that appears once the work has taken `delay` seconds."""
     return tqdm(
         items,
         disable=not log.isEnabledFor(logging.INFO),

@@ -1,4 +1,4 @@
-"""An assignment's one source, and the notebooks and the autograder that are made from it."""
+"""Read an assignment's source, and make its handout, solutions and autograder."""
 
 from pgtutor.classroom.assignments.questions import Bug, Code, Written
 

@@ -1,4 +1,4 @@
-"""A zip for Gradescope. It carries this very package, so later releases cannot change its marks."""
+"""Build Gradescope's autograder zip. It includes this package, so updates cannot alter marks."""
 
 import io
 import shlex

@@ -1,4 +1,4 @@
-"""The student's notebook and the worked one."""
+"""Make an assignment's notebooks: the handout for students, and the worked solutions."""
 
 import re
 from pathlib import Path
@@ -29,7 +29,12 @@ _RULES = (
 def assign(
     source: str | Path, out: Path, seed: int = 0, solutions: bool = False, gradescope: bool = False
 ) -> list[Path]:
-    """Write the handout, and what else is asked for. A file that differs is never replaced."""
+    """Write the handout into the folder `out`, and return the paths of the files written.
+
+    `source` is a shipped assignment's name or a source's path. `seed` picks the class's variant.
+    `solutions` adds the worked notebook, and `gradescope` the autograder. An existing file with
+    other content is never replaced.
+    """
     if document := DOCUMENTS.get(str(source)):
         if solutions or gradescope:
             raise UserError(f"'{source}' is a document: it has no solutions and no autograder.")
@@ -51,7 +56,7 @@ def assign(
 
 
 def notebook(assignment: Assignment, worked: bool = False) -> NotebookNode:
-    """Every cell is made anew, so that no output or metadata of the source comes along."""
+    """Build the handout, or the solutions if `worked`. No outputs or metadata are copied."""
     cells = []
     for number, cell in enumerate(assignment.cells):
         own = [question for question in assignment.coded if assignment.cell_of(question) is cell]

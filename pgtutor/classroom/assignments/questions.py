@@ -1,4 +1,4 @@
-"""The three kinds of question that a source's `questions` cell lists."""
+"""The three kinds of question that an assignment lists in its `questions` cell."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,9 +10,10 @@ Inputs = Callable[[Draw], tuple[Any, ...]]
 
 
 class Code:
-    """A function to write. `visible` points are all or nothing; `hidden` ones come test by test.
+    """A question that asks for the function `solution`. `inputs` makes its arguments from a Draw.
 
-    `options` are those of an Exercise: `mistakes`, `gradients`, `constants` and `tolerance`.
+    The `visible` points need all visible tests to pass. The `hidden` points are earned test by
+    test. `options` are an Exercise's `mistakes`, `gradients`, `constants` and `tolerance`.
     """
 
     def __init__(
@@ -24,9 +25,9 @@ class Code:
 
 
 class Bug(Code):
-    """A function to mend, for all its points or none. The class seed picks one of `bugs`.
+    """A question that asks to fix a bug planted in `solution`, for all `hidden` points or none.
 
-    Each is {what is wrong: (a piece of the solution's text, what stands there in the handout)}.
+    `bugs` is {description: (text in the solution, its replacement)}. The class seed picks one.
     """
 
     def __init__(
@@ -43,7 +44,7 @@ class Bug(Code):
 
 @dataclass(frozen=True)
 class Written:
-    """Answered in the text cell that starts with "**Answer: NAME**", and marked by a person."""
+    """A question answered in the cell that starts with "**Answer: NAME**", and marked by hand."""
 
     name: str
     points: float

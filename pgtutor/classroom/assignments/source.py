@@ -1,4 +1,4 @@
-"""Reading an assignment's source, and settling what the class seed varies in it."""
+"""Read and validate an assignment's source, and choose the variant for a class seed."""
 
 import hashlib
 import re
@@ -24,7 +24,7 @@ _RESERVED = {"student", "total", "status", "note", "file"}  # the other columns 
 
 
 class Assignment:
-    """Reading a source runs its functions and its `questions` cell, but no experiment."""
+    """A parsed source. Loading runs its `questions` cell and what that needs, but no experiment."""
 
     def __init__(self, source: str | Path, seed: int = 0) -> None:
         self.path = resources.ASSIGNMENTS / f"{source}.py" if source in NAMES else Path(source)
@@ -44,11 +44,11 @@ class Assignment:
 
     @property
     def stamp(self) -> str:
-        """A line of every handout, by which the grader knows what a student was given."""
+        """The line in a handout that tells the grader which assignment and seed it is for."""
         return f"Assignment `{self.name}`, class seed {self.seed}."
 
     def planted(self, question: Bug) -> str:
-        """Which of its bugs this class gets."""
+        """Return the description of the bug that this class's handout contains."""
         return self._pick_by_seed(question.name, list(question.bugs))
 
     def model_answer(self, question: Written) -> str:
@@ -85,7 +85,7 @@ class Assignment:
         self._validate(namespace)
 
     def _pick_by_seed(self, name: str, options: Sequence[Any]) -> Any:
-        """Neighbouring seeds always differ, and each name starts at an option of its own."""
+        """Pick an option. Consecutive seeds pick different ones, and `name` sets the offset."""
         return options[(self.seed + hashlib.sha256(name.encode()).digest()[0]) % len(options)]
 
     def _vary(self, name: str, value: Any) -> None:

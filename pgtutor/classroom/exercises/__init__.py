@@ -1,4 +1,4 @@
-"""The exercises that `check` knows, one file a lesson."""
+"""The exercises that `check` knows. Each module here lists one lesson's in its EXERCISES."""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -11,7 +11,7 @@ EXERCISES = {exercise.name: exercise for lesson in _LESSONS for exercise in less
 
 
 def exercise_for(function: Function, name: str | None = None) -> Exercise:
-    """The exercise with the longest name that is part of `name`, or of the function's own."""
+    """Find the exercise named within `name` or the function's name. The longest match wins."""
     if not callable(function):
         raise UserError(
             f"Pass the function itself, as in check(my_function), not {type(function).__name__}."

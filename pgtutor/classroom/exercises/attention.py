@@ -1,4 +1,4 @@
-"""Lesson 02."""
+"""Exercises of lesson 02: additive attention and teacher forcing."""
 
 import torch
 import torch.nn.functional as F

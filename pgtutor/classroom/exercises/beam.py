@@ -1,4 +1,4 @@
-"""Lesson 04."""
+"""Exercises of lesson 04: beam search and trigram blocking."""
 
 from collections.abc import Callable
 
@@ -36,7 +36,7 @@ def _beam(draw: Draw) -> tuple[Tensor, Tensor, int]:
 
 
 def _endings(draw: Draw) -> tuple[list[list[float]]]:
-    """The best mean, the best sum and the worst mean belong to three different hypotheses."""
+    """Make hypotheses of which the best mean, best sum and worst mean are three different ones."""
     shapes = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
     draw.rng.shuffle(shapes)
     return ([[round(-cost - draw.rng.random() / 10, 2) for _ in range(n)] for n, cost in shapes],)

@@ -1,4 +1,4 @@
-"""Lesson 03."""
+"""Exercises of lesson 03: the pointer and the switch."""
 
 import torch
 import torch.nn.functional as F

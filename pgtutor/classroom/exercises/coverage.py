@@ -1,4 +1,4 @@
-"""Lesson 05."""
+"""Exercises of lesson 05: coverage."""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,4 @@
-"""Lesson 06."""
+"""Exercises of lesson 06: multi-head attention."""
 
 from torch import Tensor
 

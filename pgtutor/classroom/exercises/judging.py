@@ -1,4 +1,4 @@
-"""Lesson 09."""
+"""Exercises of lesson 09: novelty, repetition and significance."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""Lesson 07."""
+"""Exercises of lesson 07: pointer dropout."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""Lesson 08."""
+"""Exercises of lesson 08: the naive and word-prior pointing losses."""
 
 from torch import Tensor
 

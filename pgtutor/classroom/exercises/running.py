@@ -1,4 +1,4 @@
-"""Lesson 11."""
+"""Exercises of lesson 11: planning and reading a training run."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ def _lowest(history: History) -> int:
 
 
 def _history(draw: Draw) -> tuple[History]:
-    """Penalties make the late phase's loss higher than the base phase's."""
+    """Make a training history in which penalties raise the loss of the late phase."""
     late = draw.rng.sample([3.3, 3.4], 2)
     losses = [None, 3.1, None, *late, None, 3.5]
     lines: History = []

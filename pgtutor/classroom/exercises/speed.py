@@ -1,4 +1,4 @@
-"""Lesson 10."""
+"""Exercises of lesson 10: the arithmetic behind the fast kernels."""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,4 @@
-"""Lesson 12."""
+"""Exercises of lesson 12: the hard switch, scheduled sampling and the selector."""
 
 import torch
 import torch.nn.functional as F
@@ -40,7 +40,7 @@ def _check_sampling_rate(function: Function) -> str | None:
 
 
 def _article_and_summary(draw: Draw) -> tuple[Tensor, Tensor]:
-    """Each summary starts with a pair of its article, and ends with a pair turned round."""
+    """Make summaries that start with a bigram of their article, and end with a reversed one."""
     source = draw.ids("batch src")
     own = draw.ids("batch tgt")
     return source, torch.cat([source[:, 3:5], own, source[:, :2].flip(1)], dim=1)

@@ -1,4 +1,4 @@
-"""Lesson 01."""
+"""Exercises of lesson 01: vocabularies, padding and ROUGE-N."""
 
 from collections import Counter
 

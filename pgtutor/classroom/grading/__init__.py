@@ -1,1 +1,1 @@
-"""From a folder or a zip of submissions to marks and feedback."""
+"""Grade a folder or a zip of submitted notebooks, and write marks and feedback."""

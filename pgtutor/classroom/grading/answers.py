@@ -1,4 +1,4 @@
-"""What a student wrote, found by names in the text. Cell order and metadata do not matter."""
+"""Find a student's answers in a notebook by name, whatever the cells' order and metadata."""
 
 import json
 import re
@@ -27,12 +27,12 @@ class Answers:
         return any(statement.defines == name for statement in self.statements)
 
     def definition(self, name: str) -> Statement | None:
-        """The last one that is the student's own. As in a kernel, one that parses comes first."""
+        """Return the student's last definition of `name`, preferring those that parse."""
         own = [s for s in self.statements if s.defines == name and s not in self.handout.statements]
         return max(reversed(own), key=lambda s: not s.syntax_error, default=None)
 
     def program(self, name: str) -> list[str]:
-        """The statements that `name` needs. The handout's stand in for any that were deleted."""
+        """Return the code that `name` needs, using the handout's for any that was deleted."""
         own = [s for s in self.statements if not s.defines or s not in self.handout.statements]
         return [
             statement.code
@@ -40,9 +40,9 @@ class Answers:
         ]
 
     def written(self) -> dict[str, str]:
-        """The text after each answer's heading, up to the next cell of the handout.
+        """Return each written answer: the text from its heading to the handout's next cell.
 
-        Text that belongs to no heading is under "", so that a grader still sees it.
+        Text outside any answer goes under the key "", so that the instructor still sees it.
         """
         found, name = {"": ""}, ""
         for kind, source in self.cells:
@@ -67,7 +67,7 @@ def _normalize_space(source: str) -> str:
 
 
 def _read_cells(content: bytes) -> list[tuple[str, str]]:
-    """More lenient than nbformat, which refuses a notebook for the sake of its metadata."""
+    """Return each cell's type and source. Unlike nbformat, this tolerates bad metadata."""
     if not content.strip():
         raise UserError("The file is empty.")
     for start, what in ((b"%PDF", "a PDF"), (b"PK\x03\x04", "a zip or an Office file")):

@@ -1,4 +1,4 @@
-"""Marking one submission's code."""
+"""Grade the code of one submission, and collect its written answers."""
 
 import threading
 from contextlib import closing
@@ -17,15 +17,15 @@ NOT_ATTEMPTED = "Not attempted."
 @dataclass(frozen=True)
 class Mark:
     points: float
-    feedback: str  # for the student, so it holds nothing of the hidden tests' inputs or values
-    mistake: str | None = None  # a few words for the class's table
+    feedback: str  # shown to the student, so it reveals no hidden test's inputs or values
+    mistake: str | None = None  # a short description, counted in mistakes.csv
 
 
 @dataclass
 class Result:
     marks: dict[str, Mark] = field(default_factory=dict)  # empty if nothing could be graded
     written: dict[str, str] = field(default_factory=dict)
-    review: list[str] = field(default_factory=list)  # why a person must look at it
+    review: list[str] = field(default_factory=list)  # reasons for the instructor to look at it
 
 
 class Grader:

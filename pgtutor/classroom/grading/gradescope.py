@@ -1,4 +1,4 @@
-"""What the autograder runs on Gradescope: SOURCE SEED SUBMISSION_FOLDER RESULTS_FILE."""
+"""The autograder's entry point. Its arguments are SOURCE SEED SUBMISSION_FOLDER RESULTS_FILE."""
 
 import sys
 from pathlib import Path
@@ -15,7 +15,7 @@ LIMITS = Limits(megabytes=900)  # With the grader's own process, that fits a con
 
 
 def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
-    """Marks include hidden tests, so students see them only once the grades are published."""
+    """Grade one submission. Students see the marks only once the grades are published."""
     try:
         with submissions_in(folder) as found:
             notebooks = [each for each in found if each.upload.file.lower().endswith(".ipynb")]

@@ -1,4 +1,4 @@
-"""The part of the grader that runs beside a student's code. It is given inputs, never answers."""
+"""The part of the grader that runs in a student's kernel. It never sees the expected outputs."""
 
 import os
 from contextlib import redirect_stderr, redirect_stdout
@@ -13,7 +13,7 @@ from pgtutor.training import run
 
 
 def answer(request: str, reply: str) -> None:
-    """Run the program that the file `request` holds, and write its function's outcomes."""
+    """Run the student's code on the test cases in the file `request`, and write to `reply`."""
     name, program, cases = deserialize(Path(request).read_text(encoding="ascii"))
     run.run_phases = run.build_vocabulary = _no_training
     namespace: dict[str, Any] = {"__name__": "__main__"}
@@ -22,7 +22,7 @@ def answer(request: str, reply: str) -> None:
         for statement in program:
             try:
                 exec(statement, namespace)
-            except Exception as error:  # It may not matter to the function. If it does, that fails.
+            except Exception as error:  # The function may work without this statement.
                 failure = Outcome(error=type(error).__name__, message=str(error)[:500])
         torch.manual_seed(0)
         function = namespace.get(name)

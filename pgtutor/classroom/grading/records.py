@@ -1,4 +1,4 @@
-"""A grading's folder. Each student's result is written as it arrives, so nothing graded is lost."""
+"""Store each student's result as soon as it is ready, so that grading can be resumed."""
 
 import hashlib
 from dataclasses import asdict, dataclass
@@ -21,7 +21,7 @@ class Record:
     student: str
     file: str
     note: str
-    fingerprint: str  # of the submission, the assignment and the limits
+    fingerprint: str  # a hash of the submission, the assignment and the limits
     result: Result
 
 

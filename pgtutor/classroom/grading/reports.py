@@ -1,4 +1,4 @@
-"""What the instructor and the students get to read. All of it is rebuilt from records and sheet."""
+"""Write grades.csv, mistakes.csv, written.html and feedback from the records and marks.csv."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ GRADED, AWAITING, REVIEW = "graded", "awaiting marks", "review"
 
 
 class Grade:
-    """One student's automatic and written marks together."""
+    """One student's automatic marks and written marks, with their total and status."""
 
     def __init__(self, record: Record, assignment: Assignment, sheet: MarkSheet) -> None:
         result = record.result
@@ -38,7 +38,7 @@ class Grade:
         if readable and any(q.name not in result.marks for q in assignment.coded):
             self.review.append("It was graded before the assignment changed.")
         known = [points for points in self.points.values() if points is not None]
-        self.total = sum(known) if readable else None  # Never a zero for what was not graded.
+        self.total = sum(known) if readable else None  # Ungraded work must not look like a zero.
         complete = len(known) == len(self.points)
         self.status = REVIEW if self.review else GRADED if complete else AWAITING
 
@@ -77,7 +77,7 @@ def feedback(grade: Grade, assignment: Assignment) -> str:
 
 
 def _file_name(student: str) -> str:
-    """Safe on every system, and distinct even where letter case is not."""
+    """Return a file name that is valid everywhere, and unique even if case is ignored."""
     readable = re.sub(r"[^\w-]+", "_", student)[:50]
     return f"{readable}-{digest(student)[:6]}.txt"
 

@@ -1,4 +1,4 @@
-"""Grading a class: several submissions at a time, and only those that have changed."""
+"""Grade a class in parallel, skipping submissions that have not changed since the last run."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -15,7 +15,7 @@ from pgtutor.classroom.grading.submissions import Submission, submissions_in
 from pgtutor.support.files import sole_use_of
 from pgtutor.support.progress import log, progress
 
-MAX_DEFAULT_JOBS = 4  # by default: each kernel takes some 400 MB before the student's code has run
+MAX_DEFAULT_JOBS = 4  # Each kernel takes some 400 MB before the student's code has run.
 
 
 def grade(
@@ -29,7 +29,11 @@ def grade(
     seconds: float = Limits.seconds,
     megabytes: int = Limits.megabytes,
 ) -> list[Grade]:
-    """Write grades.csv and the rest into `out`. `student` is graded anew, and nobody else."""
+    """Grade a folder or zip of `submissions`, and write grades.csv and the reports into `out`.
+
+    `source` and `seed` are those given to `assign`. `student` regrades that student alone. `jobs`
+    submissions run at once, and each question is limited to `seconds` and `megabytes`.
+    """
     place, out = Path(submissions), Path(out)
     jobs = min(os.cpu_count() or 1, MAX_DEFAULT_JOBS) if jobs is None else jobs
     for flag, value in (("--jobs", jobs), ("--seconds", seconds), ("--megabytes", megabytes)):
@@ -42,9 +46,7 @@ def grade(
         if student is not None and student not in (names := [each.student for each in found]):
             raise UserError(f"There is no student '{student}'. They are: {', '.join(names)}.")
         records = Records(out, assignment)
-        MarkSheet(
-            out / "marks.csv", assignment.written
-        )  # A slip in it is reported before the work.
+        MarkSheet(out / "marks.csv", assignment.written)  # Report its errors before grading.
         chosen = [each for each in found if student in (None, each.student)]
         grader, known = Grader(assignment, Limits(seconds, megabytes)), records.all()
         try:
@@ -77,7 +79,7 @@ def _grade_all(
             try:
                 result = grader.grade(content)
             except UserError:
-                raise  # The grader is at fault, and would be so for everybody.
+                raise  # The grader itself is broken, so every submission would fail.
             except Exception as error:  # One odd submission must not stop the class.
                 log.warning(f"Grading {submission.student} failed: {error!r}")
                 result, fingerprint = Result(review=[f"The grader failed ({error!r})."]), ""

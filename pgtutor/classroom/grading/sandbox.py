@@ -1,6 +1,6 @@
-"""One student's kernel and scratch folder, under limits of time and memory.
+"""Run one student's code in its own kernel and temporary folder, with time and memory limits.
 
-The limits guard against accidents. They do not confine code that means harm.
+The limits guard against accidents. They do not confine malicious code.
 """
 
 import os
@@ -34,7 +34,7 @@ class Limits:
 
 
 class Stopped(Exception):
-    """The student's code never gave an answer. The message says why."""
+    """The student's code did not return a result. The message says why."""
 
 
 class Sandbox:

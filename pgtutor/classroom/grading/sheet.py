@@ -1,4 +1,4 @@
-"""marks.csv, in which a person marks the written answers. What they enter is never dropped."""
+"""Read and extend marks.csv, in which the instructor marks the written answers."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ COLUMNS = ("student", "question", "out of", "mark", "comment", "key")
 
 
 class MarkSheet:
-    """A row's key says whose answer it is, and which text: spreadsheets respell names."""
+    """Rows are matched by a hash of student, question and answer, as spreadsheets alter names."""
 
     def __init__(self, path: Path, questions: list[Written]) -> None:
         self.path, self.questions = path, questions
@@ -44,7 +44,7 @@ class MarkSheet:
         return mark, row.get("comment", ""), mark is not None and row["key"] != key
 
     def extend(self, records: list[Record]) -> None:
-        """Add the rows that are missing. If there are none, the file is left alone."""
+        """Add a row for each new answer, keeping all marks. An unchanged file is not rewritten."""
         rows = dict(self.rows)
         for question in self.questions:
             for record in records:

@@ -1,4 +1,4 @@
-"""Whose file is whose. A zip is read where it lies, and never unpacked."""
+"""Find each student's submission in a folder or a zip. A zip is read without extracting it."""
 
 import re
 import zipfile
@@ -52,7 +52,7 @@ class Submission:
 
 @contextmanager
 def submissions_in(path: Path) -> Iterator[list[Submission]]:
-    """One for each student: the latest notebook, or else the latest file."""
+    """Yield one submission for each student: their latest notebook, or else their latest file."""
     if path.is_dir():
         yield _group_by_student(path, list(_folder_uploads(path)))
     elif path.suffix.lower() == ".ipynb" and path.is_file():
@@ -112,7 +112,7 @@ def _group_by_student(place: Path, uploads: list[Upload]) -> list[Submission]:
 
 
 def _has_common_folder(uploads: list[Upload]) -> bool:
-    """Whether all lies in one folder that is not a student's, as when a folder is zipped."""
+    """Whether all files are in one top folder that is not a student's, as in a zipped folder."""
     paths = [PurePosixPath(upload.file) for upload in uploads if not upload.problem]
     tops = {path.parts[0] if len(path.parts) > 1 else None for path in paths}
     if len(tops) != 1 or None in tops or _MOODLE.match(paths[0].parts[0]):
