@@ -1,7 +1,6 @@
 """`pgtutor lab`: copy the lessons into a learner's own folder, and open JupyterLab there."""
 
 import hashlib
-import json
 import os
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pgtutor import UserError, resources
-from pgtutor.support.files import reading, write_bytes, write_json
+from pgtutor.support.files import read_stored, reading, write_bytes, write_json
 from pgtutor.support.progress import log
 
 MANIFEST = ".pgtutor-lab.json"  # the hash of each lesson when it was copied
@@ -18,7 +17,9 @@ MANIFEST = ".pgtutor-lab.json"  # the hash of each lesson when it was copied
 
 def lay_out(folder: Path) -> list[Path]:
     """Copy the lessons into `folder`, and return their paths. Edited copies are kept."""
-    manifest, copies = _read_manifest(folder / MANIFEST), []
+    manifest, copies = {}, []
+    with suppress(UserError):  # Without it, every lesson that differs from ours counts as edited.
+        manifest = read_stored(folder / MANIFEST)
     for lesson in resources.lessons():
         copy, newest = folder / lesson.name, lesson.read_bytes()
         with reading(copy):
@@ -56,10 +57,3 @@ def open_lab(notebook: Path) -> None:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _read_manifest(path: Path) -> dict[str, str]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}  # Every lesson that differs from ours then counts as edited.

@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import lru_cache
 from itertools import chain, groupby
+from types import SimpleNamespace
 
 from rouge_score import rouge_scorer, scoring, tokenizers
 
@@ -11,21 +12,15 @@ from pgtutor.text import split_sentences
 
 ROUGE_TITLES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-L"}
 ROUGES = tuple(ROUGE_TITLES)
-
-
-class _AlreadyStemmed(tokenizers.Tokenizer):
-    def tokenize(self, text: str) -> list[str]:
-        return text.split()
-
-
 _STEMMER = tokenizers.DefaultTokenizer(use_stemmer=True)
-_NGRAMS = rouge_scorer.RougeScorer(["rouge1", "rouge2"], tokenizer=_AlreadyStemmed())
+# Its input is stemmed already, so its tokenizer only splits at spaces.
+_NGRAMS = rouge_scorer.RougeScorer(ROUGES[:2], tokenizer=SimpleNamespace(tokenize=str.split))
 
 
 def rouge(summary: Sentences, reference: Sentences) -> dict[str, float]:
     """Return ROUGE-1, -2 and -Lsum. They equal `RougeScorer`'s, but stems are cached for speed."""
     summary, reference = _stemmed(summary), _stemmed(reference)
-    scores = _NGRAMS.score(_text(reference), _text(summary))
+    scores = _NGRAMS.score(" ".join(chain(*reference)), " ".join(chain(*summary)))
     ngram_scores = {name: 100 * score.fmeasure for name, score in scores.items()}
     return ngram_scores | {"rougeLsum": 100 * _rouge_l(summary, reference)}
 
@@ -69,7 +64,3 @@ def _stemmed(sentences: Sentences) -> Sentences:
 @lru_cache(maxsize=200_000)
 def _stems(token: str) -> tuple[str, ...]:
     return tuple(_STEMMER.tokenize(token))
-
-
-def _text(sentences: Sentences) -> str:
-    return "\n".join(map(" ".join, sentences))

@@ -67,10 +67,8 @@ def measure_heads(
     limits = several.config.model.max_source, several.config.training.max_target
     matrices = []
     for start in range(0, len(stories), 32):
-        texts = (
-            (article_tokens(s.article), summary_tokens(s.summary))
-            for s in stories[start : start + 32]
-        )
+        chunk = stories[start : start + 32]
+        texts = ((article_tokens(s.article), summary_tokens(s.summary)) for s in chunk)
         batch = Batch.of([Example.encode(*pair, several.vocabulary, *limits) for pair in texts])
         batch = batch.to(several.model.v.device)
         attention = torch.cat([each.model(batch).attention for each in (several, single)], dim=1)

@@ -94,10 +94,9 @@ def see(job: str) -> dict[str, float]:
 
 def point_less(job: str) -> dict[str, float]:
     """Boutkan et al.'s figures for the model that matches `job`, by the measure's title."""
-    pairs: list[tuple[str, float]] = [
-        *zip(_ROUGE, SCORES.get(job, ()), strict=False),
-        *zip(["novel 1-grams %", "novel 2-grams %"], NOVELTY.get(job, ()), strict=False),
-        *zip(["duplicate 3-grams %"], DUPLICATES.get(job, ())[2:], strict=False),
-        *zip(["training p_gen", "test p_gen"], P_GEN.get(job, ()), strict=False),
-    ]
-    return dict(pairs)
+    return {
+        **dict(zip(_ROUGE, SCORES.get(job, ()), strict=False)),
+        **dict(zip(["novel 1-grams %", "novel 2-grams %"], NOVELTY.get(job, ()), strict=False)),
+        **dict(zip(["duplicate 3-grams %"], DUPLICATES.get(job, ())[2:], strict=False)),
+        **dict(zip(["training p_gen", "test p_gen"], P_GEN.get(job, ()), strict=False)),
+    }

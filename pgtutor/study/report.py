@@ -174,10 +174,9 @@ class _Report:
         return "\\*" if wilcoxon_p(self.evidence.change(baseline, name, measure)) >= ALPHA else ""
 
     def _ngram_table(self, measure: str, theirs: dict[str, Any]) -> str:
-        rows = (
-            [f"`{n}`", *_cells(s[measure].values(), theirs.get(n, ()))]
-            for n, s in self.models.items()
-        )
+        rows = []
+        for name, scores in self.models.items():
+            rows.append([f"`{name}`", *_cells(scores[measure].values(), theirs.get(name, ()))])
         return _table(["Model", *UNITS], rows)
 
     def _figure(self, name: str, picture: Picture) -> str:

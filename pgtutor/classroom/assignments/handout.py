@@ -8,8 +8,8 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from pgtutor import UserError, resources
+from pgtutor.classroom.assignments import Bug, Code, Written
 from pgtutor.classroom.assignments.gradescope import autograder
-from pgtutor.classroom.assignments.questions import Bug, Code, Written
 from pgtutor.classroom.assignments.source import ANSWER, SOLUTION, Assignment
 from pgtutor.classroom.serialization import serialize
 from pgtutor.support.files import reading, write_bytes

@@ -10,7 +10,7 @@ import jupytext
 from nbformat import NotebookNode
 
 from pgtutor import UserError, resources
-from pgtutor.classroom.assignments.questions import Bug, Code, Written
+from pgtutor.classroom.assignments import Bug, Code, Written
 from pgtutor.classroom.cases import Case, make_cases, run_case
 from pgtutor.classroom.checking import find_fault
 from pgtutor.classroom.statements import required_statements, statements_of

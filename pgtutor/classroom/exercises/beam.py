@@ -31,10 +31,6 @@ def _one_each(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor
     return best, parents, words[parents]
 
 
-def _beam(draw: Draw) -> tuple[Tensor, Tensor, int]:
-    return -2 * draw.uniform("src"), draw.distribution("src ext").log(), 5
-
-
 def _endings(draw: Draw) -> tuple[list[list[float]]]:
     """Make hypotheses of which the best mean, best sum and worst mean are three different ones."""
     shapes = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
@@ -54,7 +50,7 @@ def _summary_so_far(draw: Draw) -> tuple[list[str]]:
 EXERCISES = (
     Exercise(
         best_continuations,
-        _beam,
+        lambda draw: (-2 * draw.uniform("src"), draw.distribution("src ext").log(), 5),
         {
             "the totals so far were not added, so only the newest word is judged.": (
                 lambda totals, log_p, width: best_continuations(0 * totals, log_p, width)

@@ -2,16 +2,12 @@
 
 from torch import Tensor
 
-from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.classroom.exercise import Exercise
 from pgtutor.mechanisms.heads import merge_heads, pointer_head, split_heads
 
 
 def mean_kl(p: Tensor, q: Tensor) -> Tensor:
     return (p * (p.log() - q.log())).sum(dim=-1).mean()
-
-
-def _contexts(draw: Draw) -> tuple[Tensor]:
-    return (split_heads(draw.normal("batch tgt hidden"), draw["heads"]).contiguous(),)
 
 
 EXERCISES = (
@@ -34,7 +30,7 @@ EXERCISES = (
     ),
     Exercise(
         merge_heads,
-        _contexts,
+        lambda draw: (split_heads(draw.normal("batch tgt hidden"), draw["heads"]).contiguous(),),
         {
             "heads reshaped without a transpose, so a step gets other steps' numbers.": (
                 lambda contexts: contexts.reshape(len(contexts), contexts.size(2), -1)

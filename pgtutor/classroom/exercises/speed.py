@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.classroom.exercise import Exercise
 
 
 def tanh_from_tables(exp_keys: Tensor, exp_queries: Tensor) -> Tensor:
@@ -19,10 +19,6 @@ def logits_gradient(logits: Tensor, targets: Tensor) -> Tensor:
     return logits.softmax(dim=-1) - F.one_hot(targets, logits.size(-1))
 
 
-def _one_step(draw: Draw) -> tuple[Tensor, ...]:
-    return tuple(map(draw.normal, ("src hidden", "hidden", "hidden", "src")))
-
-
 EXERCISES = (
     Exercise(
         tanh_from_tables,
@@ -35,7 +31,7 @@ EXERCISES = (
     ),
     Exercise(
         query_gradient,
-        _one_step,
+        lambda draw: tuple(map(draw.normal, ("src hidden", "hidden", "hidden", "src"))),
         {
             "v is missing: each score is v . tanh(...), so v scales the gradient.": (
                 lambda keys, query, v, d: query_gradient(keys, query, torch.ones_like(v), d)

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from pgtutor import UserError
-from pgtutor.classroom.assignments.questions import Bug, Code
+from pgtutor.classroom.assignments import Bug, Code
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.checking import RIGHT, UNTRIED, find_fault, judge
 from pgtutor.classroom.grading.answers import Answers, Handout

@@ -5,7 +5,7 @@ from collections import Counter
 from html import escape
 from pathlib import Path
 
-from pgtutor.classroom.assignments.questions import Bug
+from pgtutor.classroom.assignments import Bug
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.records import Record, digest
 from pgtutor.classroom.grading.sheet import MarkSheet

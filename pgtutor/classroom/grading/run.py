@@ -58,11 +58,7 @@ def grade(
 
 
 def _grade_all(
-    submissions: list[Submission],
-    grader: Grader,
-    records: Records,
-    known: dict[str, Record],
-    jobs: int,
+    chosen: list[Submission], grader: Grader, records: Records, known: dict[str, Record], jobs: int
 ) -> None:
     def grade_one(submission: Submission) -> None:
         about = submission.student, submission.upload.file, submission.note
@@ -87,7 +83,7 @@ def _grade_all(
             records.write(Record(*about, fingerprint, result))
 
     with ThreadPoolExecutor(jobs) as pool:
-        futures = [pool.submit(grade_one, submission) for submission in submissions]
+        futures = [pool.submit(grade_one, submission) for submission in chosen]
         try:
             for future in progress(as_completed(futures), total=len(futures), desc="Grading"):
                 future.result()

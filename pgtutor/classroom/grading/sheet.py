@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pgtutor import UserError
-from pgtutor.classroom.assignments.questions import Written
+from pgtutor.classroom.assignments import Written
 from pgtutor.classroom.grading.records import Record, digest
 from pgtutor.corpora.tables import read_csv
 from pgtutor.support.files import write_csv
