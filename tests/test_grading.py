@@ -16,7 +16,7 @@ from pgtutor import UserError
 from pgtutor.classroom.assignments.source import NAMES, Assignment
 from pgtutor.classroom.grading import submissions
 from pgtutor.classroom.grading.answers import Answers, Handout
-from pgtutor.classroom.grading.marking import Marker
+from pgtutor.classroom.grading.grader import Grader
 from pgtutor.classroom.grading.run import grade
 from pgtutor.classroom.grading.submissions import submissions_in
 from pgtutor.cli import main
@@ -100,8 +100,8 @@ def graded(tmp_path_factory):
 @pytest.fixture
 def again(graded, tmp_path, monkeypatch):
     """A copy of the graded class, a way to grade it again, and the notebooks that were marked."""
-    out, marked, mark = shutil.copytree(graded / "out", tmp_path / "out"), [], Marker.mark
-    monkeypatch.setattr(Marker, "mark", lambda *given: marked.append(1) or mark(*given))
+    out, marked, mark = shutil.copytree(graded / "out", tmp_path / "out"), [], Grader.grade
+    monkeypatch.setattr(Grader, "grade", lambda *given: marked.append(1) or mark(*given))
     return (
         out,
         lambda place=graded / "class.zip", **o: grade("coverage", place, out, **LIMITS | o),
@@ -285,7 +285,7 @@ def test_only_what_an_answer_needs_is_run():
         code("def broken(:\n    pass\ndef helper(x):\n    slow = x\n    return SCALE * slow"),
         code("def word_coverage(coverage, source):\n    return helper(torch.relu(coverage))"),
     ]
-    answers = Answers(text(cells).encode(), Handout.of(Assignment("coverage")))
+    answers = Answers(text(cells).encode(), Handout(Assignment("coverage")))
     program = "\n".join(answers.program("word_coverage"))
     assert all(part in program for part in ("import torch", "SCALE = 2", "def helper"))
     assert not any(part in program for part in ("train()", "pip", "broken"))
@@ -294,7 +294,7 @@ def test_only_what_an_answer_needs_is_run():
 def test_written_answers_run_on_into_added_cells():
     cells = changed(("**Answer: bug", "Answer: bug\nOne.", "Two."), worked=False)
     cells.insert(1, {"cell_type": "markdown", "source": "Lost."})
-    answers = Answers(text(cells).encode(), Handout.of(Assignment("coverage")))
+    answers = Answers(text(cells).encode(), Handout(Assignment("coverage")))
     assert answers.written() == {
         "": "Lost.",
         "penalties": "",

@@ -1,23 +1,25 @@
-"""Giving a learner their own copy of the lessons, and opening it."""
+"""`pgtutor lab`: copy the lessons into a learner's own folder, and open JupyterLab there."""
 
 import hashlib
-import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from pgtutor import UserError, resources
-from pgtutor.support.files import reading, write_bytes, write_json
+from pgtutor.support.files import read_stored, reading, write_bytes, write_json
 from pgtutor.support.progress import log
 
-MANIFEST = ".pgtutor-lab.json"  # what each lesson was when it was laid out
+MANIFEST = ".pgtutor-lab.json"  # the hash of each lesson when it was copied
 
 
 def lay_out(folder: Path) -> list[Path]:
-    """Copy the lessons that are missing, and renew those that were never changed."""
-    manifest, copies = _read_manifest(folder / MANIFEST), []
+    """Copy the lessons into `folder`, and return their paths. Edited copies are kept."""
+    manifest, copies = {}, []
+    with suppress(UserError):  # Without it, every lesson that differs from ours counts as edited.
+        manifest = read_stored(folder / MANIFEST)
     for lesson in resources.lessons():
         copy, newest = folder / lesson.name, lesson.read_bytes()
         with reading(copy):
@@ -43,23 +45,15 @@ def open_lab(notebook: Path) -> None:
     notebook = notebook.resolve()
     command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={notebook.parent}"]
     # Containers often have no other user, and Jupyter would refuse to start.
-    command += ["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--allow-root")
     with subprocess.Popen([*command, str(notebook)]) as server:
         while server.returncode is None:
-            try:
+            with suppress(KeyboardInterrupt):  # JupyterLab got it too, and asks before it stops.
                 server.wait()
-            except KeyboardInterrupt:  # JupyterLab got it too, and asks before it stops.
-                continue
     if server.returncode:
         raise UserError(f"JupyterLab stopped with status {server.returncode}: see its message.")
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _read_manifest(path: Path) -> dict[str, str]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}  # Every lesson that differs from ours then counts as edited.

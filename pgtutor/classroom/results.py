@@ -1,7 +1,7 @@
-"""The scores on real news that come with the course, and the papers' beside them."""
+"""Read the CNN/DailyMail scores that ship with the course, and compare them with the papers'."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
@@ -9,41 +9,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgtutor import UserError, resources
+from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.show.tables import Table
 from pgtutor.study import published
 from pgtutor.study.evidence import TRAINING_P_GEN, Evidence
 from pgtutor.study.folder import StudyFolder
 
 _STUDY = StudyFolder(resources.RESULTS / "study")
-_IDEAS_COMMAND = "tools/compare_ideas.py"
-_OURS: dict[str, Callable[[dict[str, Any]], float]] = {
-    "ROUGE-1": lambda scores: scores["rouge1"],
-    "ROUGE-2": lambda scores: scores["rouge2"],
-    "ROUGE-L": lambda scores: scores["rougeLsum"],
-    "novel 1-grams %": lambda scores: scores["novel_ngrams"]["1"],
-    "novel 2-grams %": lambda scores: scores["novel_ngrams"]["2"],
-    "duplicate 3-grams %": lambda scores: scores["duplicate_ngrams"]["3"],
-    "from lead-3 %": lambda scores: scores["from_lead3"],
-    "UNK %": lambda scores: scores["unk"],
-    "tokens": lambda scores: scores["length"],
-    "test p_gen": lambda scores: scores["p_gen"],
-    "parameters": lambda scores: scores["parameters"],
-    "VERT": lambda scores: scores["vert"],
-}
-_POINT_LESS: dict[str, tuple[Mapping[str, tuple[float, ...]], int]] = {
-    "ROUGE-1": (published.SCORES, 0),
-    "ROUGE-2": (published.SCORES, 1),
-    "ROUGE-L": (published.SCORES, 2),
-    "novel 1-grams %": (published.NOVELTY, 0),
-    "novel 2-grams %": (published.NOVELTY, 1),
-    "duplicate 3-grams %": (published.DUPLICATES, 2),
-    "training p_gen": (published.P_GEN, 0),
-    "test p_gen": (published.P_GEN, 1),
+# Each measure's title, and its key in stored scores.
+_MEASURES = {title: key for key, title in ROUGE_TITLES.items()} | {
+    "novel 1-grams %": "novel_ngrams/1",
+    "novel 2-grams %": "novel_ngrams/2",
+    "duplicate 3-grams %": "duplicate_ngrams/3",
+    "from lead-3 %": "from_lead3",
+    "UNK %": "unk",
+    "tokens": "length",
+    "test p_gen": "p_gen",
+    "parameters": "parameters",
+    "VERT": "vert",
 }
 
 
 def recorded(name: str) -> dict[str, Any]:
-    """The scores of a job of the study, or the content of a file such as "shipped/see2017"."""
+    """Return the stored scores of a study job, or of a results file such as "shipped/see2017"."""
     if _STUDY.has(name):
         return _STUDY.scores(name)
     path = resources.RESULTS / f"{name}.json"
@@ -53,36 +41,33 @@ def recorded(name: str) -> dict[str, Any]:
 
 
 def per_article(job: str, measure: str) -> NDArray[np.float64]:
-    """Such as "rouge1" or "novel_ngrams/2", in the same order of articles for every job."""
+    """Return a job's `measure`, such as "rouge1", for each article. All jobs share one order."""
     return _STUDY.per_article(job, measure)
 
 
 def ours(job: str, measure: str) -> float:
+    """Return one recorded figure of `job`. `measure` is a title, such as "ROUGE-1"."""
     if measure == TRAINING_P_GEN:
         return fmean(Evidence(_STUDY).values(job, measure))
-    if measure not in _OURS:
-        raise UserError(f"There is no measure '{measure}'. Choose from: {', '.join(_OURS)}.")
-    return _OURS[measure](recorded(job))
-
-
-def point_less(job: str, measure: str) -> float | None:
-    table, place = _POINT_LESS.get(measure, ({}, 0))
-    return table[job][place] if job in table else None
-
-
-def see(job: str, measure: str) -> float | None:
-    return published.SEE.get(job, {}).get(measure)
+    if measure not in _MEASURES:
+        raise UserError(f"There is no measure '{measure}'. Choose from: {', '.join(_MEASURES)}.")
+    outer, _, inner = _MEASURES[measure].partition("/")
+    value = recorded(job)[outer]
+    return value[inner] if inner else value
 
 
 def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = None) -> Table:
-    """A row for each labelled job, then the same rows from "See et al." or "Point-less"."""
+    """Tabulate `measures` (titles, as for `ours`) for `jobs`, given as {row label: job}.
+
+    `paper` may be "See et al." or "Point-less", to add that paper's figures for the same models.
+    """
     rows: dict[str, dict[str, float | None]] = {
         label: {measure: ours(job, measure) for measure in measures} for label, job in jobs.items()
     }
     if paper:
-        theirs = {"See et al.": see, "Point-less": point_less}[paper]
+        theirs = {"See et al.": published.see, "Point-less": published.point_less}[paper]
         rows = {f"Ours, {label}": row for label, row in rows.items()} | {
-            f"{paper}, {label}": {measure: theirs(job, measure) for measure in measures}
+            f"{paper}, {label}": {measure: theirs(job).get(measure) for measure in measures}
             for label, job in jobs.items()
         }
     first = next(iter(jobs.values()))
@@ -91,7 +76,6 @@ def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = 
     if _STUDY.has(first):
         method = f"`pgtutor study`. {trained} ({machines})"
     else:  # These name the machine that scored them, which need not be the one that trained them.
-        method = f"`{_IDEAS_COMMAND}` ({machines}). {trained}"
-    return Table(
-        rows, f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by {method}."
-    )
+        method = f"`tools/compare_ideas.py` ({machines}). {trained}"
+    note = f"Ours: {about['n']:,} {about['split']} articles of CNN/DailyMail, by {method}."
+    return Table(rows, note)

@@ -1,4 +1,4 @@
-"""A notebook's code as top-level statements, and the few of them that one function needs."""
+"""Split a notebook's code into top-level statements, and find those that a function needs."""
 
 import ast
 import re
@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from IPython.core.inputtransformer2 import TransformerManager
 
 _IPYTHON = TransformerManager()
-_STARTS_A_DEFINITION = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
-_STARTS_A_STATEMENT = re.compile(r"^(?=[^\s)\]}#])", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
+_STATEMENT = re.compile(r"^(?=[^\s)\]}#])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -19,17 +19,18 @@ class Statement:
     code: str  # in a standard form, without comments
     binds: frozenset[str]  # the global names that it sets or alters; "*" for a star import
     uses: frozenset[str]
-    defines: str | None = None  # the function, if it is a `def`
+    defines: str | None = None  # the function's name, if the statement is a `def`
     syntax_error: str | None = None
 
 
 def statements_of(cells: Iterable[str]) -> list[Statement]:
-    with warnings.catch_warnings(action="ignore"):  # The parser has opinions about escapes.
-        return [statement for cell in cells for statement in _parsed(_without_timing(cell))]
+    cells = (re.sub(r"\A\s*%%(time|capture)\b.*", "", cell) for cell in cells)
+    with warnings.catch_warnings(action="ignore"):  # The parser warns about invalid escapes.
+        return [statement for cell in cells for statement in _parse(cell)]
 
 
-def needed_for(names: Iterable[str], statements: list[Statement]) -> list[Statement]:
-    """In order, those that set these names or anything that they use. Experiments are left out."""
+def required_statements(names: Iterable[str], statements: list[Statement]) -> list[Statement]:
+    """Return, in order, the statements that define `names` and everything that those use."""
     wanted = {*names, "*"}
     while True:
         chosen = [s for s in statements if s.binds & wanted and not s.syntax_error]
@@ -39,26 +40,20 @@ def needed_for(names: Iterable[str], statements: list[Statement]) -> list[Statem
         wanted = grown
 
 
-def _without_timing(cell: str) -> str:
-    return re.sub(r"\A\s*%%(time|capture)\b.*", "", cell)
-
-
-def _parsed(
-    code: str, cuts: tuple = (_STARTS_A_DEFINITION, _STARTS_A_STATEMENT)
-) -> Iterator[Statement]:
-    """Code that does not parse is cut into pieces, so that one slip costs only its own."""
+def _parse(code: str, splitters: tuple = (_DEFINITION, _STATEMENT)) -> Iterator[Statement]:
+    """Parse code. After a syntax error, split it and parse each piece, to keep the good ones."""
     try:
-        yield from [_described(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]
+        yield from [_analyze(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        if cuts:
-            for piece in cuts[0].split(code):
-                yield from _parsed(piece, cuts[1:])
+        if splitters:
+            for piece in splitters[0].split(code):
+                yield from _parse(piece, splitters[1:])
         elif name := re.match(r"\s*def (\w+)", code):
             cause = f"{getattr(error, 'msg', error)}: {(getattr(error, 'text', '') or '').strip()}"
             yield Statement(code, frozenset([name[1]]), frozenset(), name[1], cause)
 
 
-def _described(node: ast.stmt) -> Statement:
+def _analyze(node: ast.stmt) -> Statement:
     code = ast.unparse(node)
     table = symtable.symtable(code, "<cell>", "exec")
     binds = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}

@@ -1,17 +1,19 @@
-"""Scores for a set of summaries: one row an article, their means, and a folder for both."""
+"""Score a set of summaries article by article, average the scores, and save or read them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from tabulate import tabulate
+
 from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.json_files import read_json_lines
-from pgtutor.metrics.overlap import SIZES, duplication, novelty, taken_from
-from pgtutor.metrics.rouge import ROUGES, lead3, rouge
+from pgtutor.metrics.overlap import UNITS, duplication, novelty, trigram_overlap
+from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES, lead3, rouge
 from pgtutor.support.files import make_folder, read_stored, write_json, write_json_lines
 from pgtutor.text import article_tokens, sentences_of
 
@@ -20,7 +22,7 @@ MEANS_FILE, ARTICLES_FILE = "evaluation.json", "articles.jsonl"
 
 
 def score_story(story: Story, summary: str | None) -> dict[str, Any]:
-    """Every measure of one summary, and lead-3's ROUGE beside it. None scores lead-3 itself."""
+    """Return all measures of `summary`, and lead-3's ROUGE. If it is None, lead-3 is scored."""
     article, reference = article_tokens(story.article), sentences_of(story.summary)
     lead = lead3(article)
     sentences = lead if summary is None else sentences_of(summary)
@@ -31,14 +33,14 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
         "lead3": rouge(lead, reference),
         "novel_ngrams": novelty(sentences, article),
         "duplicate_ngrams": duplication(sentences),
-        "from_lead3": taken_from(sentences, lead),
+        "from_lead3": trigram_overlap(sentences, lead),
         "novel_words": sorted(set(chain(*sentences)) - set(article)),
         "length": sum(map(len, sentences)),
     }
 
 
 def mean_scores(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """The plain mean of each number. There is no bootstrap, so it is the same every time."""
+    """Average each numeric measure over the rows, nested ones included, skipping None."""
     means: dict[str, Any] = {}
     for name, example in rows[0].items():
         values = [row[name] for row in rows if row[name] is not None]
@@ -51,42 +53,39 @@ def mean_scores(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`evaluation["rouge1"]` reads from `report`."""
+    """The result of `pgtutor.evaluate`. `evaluation["rouge1"]` reads a mean from `report`."""
 
     report: dict[str, Any]  # what was scored, and the means
-    articles: list[dict[str, Any]]
+    articles: list[dict[str, Any]]  # each article's summary and scores
 
     def __getitem__(self, name: str) -> Any:
         return self.report[name]
 
     def __repr__(self) -> str:
-        def line(label: str, cells: Iterable[Any]) -> str:
-            shown = (f"{c:.2f}" if isinstance(c, float) else c or "-" for c in cells)
-            return f"{label:<{width}}" + "".join(f"{cell:>11}" for cell in shown)
+        def table(header: list[str], rows: list[list[Any]]) -> str:
+            return tabulate(rows, header, "plain", ".2f", missingval="-", disable_numparse=[0])
 
-        report, width = self.report, max(len(self["system"]), 16)
+        report = self.report
+        systems = (report["system"], report), ("lead-3", report["lead3"])
+        rouges = [[system, *(scores[name] for name in ROUGES)] for system, scores in systems]
+        shares = [[f"{k} %", *report[f"{k}_ngrams"].values()] for k in ("novel", "duplicate")]
         facts = f"Length {report['length']:.1f} tokens"
         if report.get("from_lead3") is not None:
             facts += f", {report['from_lead3']:.0f}% of 3-grams from lead-3"
         if "p_gen" in report:
             facts += f", p_gen {report['p_gen']:.2f}, UNK {report['unk']:.2f}% of tokens"
-        return "\n".join(
-            [
-                f"{report['n']:,} {report['split']} articles of {report['data']}\n",
-                line("", ["ROUGE-1", "ROUGE-2", "ROUGE-L"]),
-                line(report["system"], (report[name] for name in ROUGES)),
-                line("lead-3", report["lead3"].values()) + "\n",
-                line("", [*(f"{n}-grams" for n in SIZES), "sentences"]),
-                line("novel %", report["novel_ngrams"].values()),
-                line("duplicate %", report["duplicate_ngrams"].values()) + "\n",
-                facts,
-                *(f"Warning: {warning}" for warning in report.get("warnings", [])),
-            ]
-        )
+        facts += "".join(f"\nWarning: {warning}" for warning in report.get("warnings", []))
+        tables = table(["", *ROUGE_TITLES.values()], rouges), table(["", *UNITS], shares)
+        return "\n\n".join([self.scope, *tables, facts])
+
+    @property
+    def scope(self) -> str:
+        """Which articles were scored, in words."""
+        return f"{self['n']:,} {self['split']} articles of {self['data']}"
 
     @staticmethod
     def claim(folder: Path, predictions: str | Path | None) -> None:
-        """Find out before the work, not after it, whether the results can go to `folder`."""
+        """Create the output folder, so that a bad --out is reported before any scoring."""
         if predictions and Path(predictions).resolve() == (folder / ARTICLES_FILE).resolve():
             raise UserError(f"--out {folder} would overwrite the predictions. Choose another.")
         make_folder(folder)

@@ -1,4 +1,4 @@
-"""How much of a summary is new, repeats itself, or is the article's lead. All are in percent."""
+"""N-gram measures, in percent: novelty, repetition, and overlap with a passage."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -8,44 +8,45 @@ from pgtutor.text.sentences import QUOTES, STOPS
 
 Sentences = list[list[str]]
 SIZES = (1, 2, 3, 4)
+UNITS = (*(f"{n}-grams" for n in SIZES), "sentences")  # column titles, in the order of the results
 
 
 def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:
-    """Distinct n-grams that the article lacks, and sentences that are none of its sentences."""
+    """Return the percent of distinct n-grams, and of sentences, that the article lacks."""
     tokens = list(chain.from_iterable(summary))
     shares = {}
     for n in SIZES:
-        own = set(_ngrams(tokens, n))
-        shares[str(n)] = _percent(len(own.difference(_ngrams(article, n))), len(own))
-    known, sentences = set(_bare(split_sentences(article))), _bare(summary)
+        own = set(ngrams(tokens, n))
+        shares[str(n)] = _percent(len(own.difference(ngrams(article, n))), len(own))
+    known, sentences = set(_strip_stops(split_sentences(article))), _strip_stops(summary)
     novel = sum(sentence not in known for sentence in sentences)
     return shares | {"sentences": _percent(novel, len(sentences))}
 
 
 def duplication(summary: Sentences) -> dict[str, float | None]:
-    """(all - distinct) / all, for n-grams and for sentences."""
+    """Return the percent of n-grams, and of sentences, that repeat an earlier one."""
     tokens = list(chain.from_iterable(summary))
-    units = {str(n): _ngrams(tokens, n) for n in SIZES} | {"sentences": _bare(summary)}
+    units = {str(n): ngrams(tokens, n) for n in SIZES} | {"sentences": _strip_stops(summary)}
     return {name: _percent(len(u) - len(set(u)), len(u)) for name, u in units.items()}
 
 
-def taken_from(summary: Sentences, passage: Sentences) -> float | None:
-    """Distinct 3-grams that the passage has too. Shorter runs are shared by chance."""
-    own, there = (set(_ngrams(list(chain(*text)), 3)) for text in (summary, passage))
+def trigram_overlap(summary: Sentences, passage: Sentences) -> float | None:
+    """Return the percent of the summary's distinct trigrams that `passage` also has."""
+    own, there = (set(ngrams(list(chain(*text)), 3)) for text in (summary, passage))
     return _percent(len(own & there), len(own))
 
 
-def _ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
+def ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
     return list(zip(*(tokens[start:] for start in range(n)), strict=False))
 
 
-def _bare(sentences: Sentences) -> list[tuple[str, ...]]:
-    """Without stops and quotation marks, which the splitter may hand to either neighbour."""
+def _strip_stops(sentences: Sentences) -> list[tuple[str, ...]]:
+    """Drop stops and quotation marks, which the splitter may attach to either sentence."""
     marks = STOPS | QUOTES
     bare = (tuple(token for token in sentence if token not in marks) for sentence in sentences)
     return [sentence for sentence in bare if sentence]
 
 
 def _percent(part: int, whole: int) -> float | None:
-    """None where there is nothing to count, so that short summaries do not pull a mean to zero."""
+    """Return None if there is nothing to count, so that short summaries do not lower a mean."""
     return 100 * part / whole if whole else None

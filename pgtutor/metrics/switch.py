@@ -1,4 +1,4 @@
-"""What the switch did while a model wrote a summary."""
+"""Statistics of p_gen, the probability of generating, over the words of a summary."""
 
 from statistics import fmean
 from typing import Any
@@ -11,7 +11,7 @@ COMMON_WORDS = 100  # by rank in the vocabulary: nearly all are words such as "t
 
 
 def word_kind(token: str, vocabulary: Vocabulary) -> str:
-    """Lower-cased text does not show its names, but most words outside the vocabulary are names."""
+    """Classify a token as one of KINDS. The "unknown" ones are mostly names."""
     if not any(map(str.isalnum, token)):
         return "punctuation"
     if token[0].isdigit():
@@ -29,9 +29,7 @@ def switch_measures(
         by_kind[word_kind(token, vocabulary)].append(value)
     return {
         "p_gen": fmean(p_gen),
-        "p_gen_by_kind": {
-            kind: fmean(values) if values else None for kind, values in by_kind.items()
-        },
+        "p_gen_by_kind": {kind: fmean(own) if own else None for kind, own in by_kind.items()},
         "token_p_gen": [round(value, 3) for value in p_gen],
         "unk": 100 * tokens.count(SPECIAL_WORDS[UNK]) / len(tokens),
     }

@@ -1,4 +1,4 @@
-"""General charts. Each takes its panels as {title: content}, and the alt text for the whole."""
+"""General charts. `panels` is {title: data}, and `alt` is the alt text of the whole figure."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from pgtutor.show.style import picture
 # Every series differs from the others in more than its colour.
 _COLOURS, _DASHES, _MARKERS = (BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), "os^D"
 _HATCHES = ("", "///", "...", "xxx")
-_MOST_NUMBERS = 130  # cells of a heatmap that still have room for their values
+_MAX_NUMBERED_CELLS = 130  # cells of a heatmap that still have room for their values
 
 
 @picture
@@ -27,10 +27,14 @@ def heatmaps(
     scale: str = "attention",
     peak: float = 1,
 ) -> tuple[Figure, str]:
-    """Matrices from 0 to `peak`. Narrow ones stand side by side, and wide ones above each other."""
+    """Draw one matrix per panel, coloured from 0 to `peak` on a colour bar called `scale`.
+
+    `rows` and `columns` are tick labels, and `labels` names the x and y axes. `rows` may be
+    {title: labels}, if the panels' rows differ.
+    """
     matrices = {title: _array(matrix) for title, matrix in panels.items()}
     count, height = len(matrices), max(map(len, matrices.values()))
-    numbered, wide = height * len(columns) <= _MOST_NUMBERS, len(columns) * count > 24
+    numbered, wide = height * len(columns) <= _MAX_NUMBERED_CELLS, len(columns) * count > 24
     if wide:
         size = 10.0, 1.3 + count * (0.35 + height * (0.3 if numbered else 0.135))
     else:
@@ -42,10 +46,8 @@ def heatmaps(
         image = axes.imshow(matrix, cmap="Greens", vmin=0, vmax=peak, aspect="auto")
         axes.set(title=title, xticks=[], yticks=[])
         if not wide or axes is grid[-1]:
-            slant: dict[str, Any] = (
-                {"rotation": 35, "ha": "right"} if numbered else {"rotation": 90}
-            )
-            axes.set_xticks(range(len(columns)), columns, fontsize=font, **slant)
+            rotation, side = (35, "right") if numbered else (90, "center")
+            axes.set_xticks(range(len(columns)), columns, fontsize=font, rotation=rotation, ha=side)
             axes.set_xlabel(labels[0])
         if wide or axes is grid[0] or isinstance(rows, Mapping):
             own = rows[title] if isinstance(rows, Mapping) else rows
@@ -63,7 +65,7 @@ def heatmaps(
 def bars(
     panels: Mapping[str, Mapping[str, Any]], alt: str, digits: int = 1, unit: str = ""
 ) -> tuple[Figure, str]:
-    """A panel is {label: value}, or {series: {label: value}}. A value of None has no bar."""
+    """Draw bars. A panel is {label: value} or {series: {label: value}}. None draws no bar."""
     nested = {
         title: panel if isinstance(next(iter(panel.values())), Mapping) else {"": panel}
         for title, panel in panels.items()
@@ -78,8 +80,10 @@ def bars(
         for n, (series, values) in enumerate(panel.items()):
             known = {i: values[k] for i, k in enumerate(labels) if values.get(k) is not None}
             places = [i - 0.4 + thickness * (n + 0.5) for i in known]
-            look: dict[str, Any] = {"color": _COLOURS[n], "hatch": _HATCHES[n], "ec": "white"}
-            drawn = axes.barh(places, _array(list(known.values())), thickness, label=series, **look)
+            style: dict[str, Any] = {"color": _COLOURS[n], "hatch": _HATCHES[n], "ec": "white"}
+            drawn = axes.barh(
+                places, _array(list(known.values())), thickness, label=series, **style
+            )
             axes.bar_label(drawn, fmt=f"%.{digits}f", padding=3, size=9)
         axes.set(title=title, xlabel=unit, ylim=(len(labels) - 0.5, -0.5))
         axes.set_yticks(range(len(labels)), labels)
@@ -97,20 +101,23 @@ def lines(
     joined: bool = True,
     **settings: Any,
 ) -> tuple[Figure, str]:
-    """A panel is {series: (xs, ys)}. `marks` are vertical lines. `settings` go to Axes.set."""
+    """Draw lines, or points if not `joined`. A panel is {series: (xs, ys)}.
+
+    `marks` is {label: x}, for vertical lines. `settings` are passed to `Axes.set`.
+    """
     figure = Figure(figsize=(min(3.5 + 3 * len(panels), 10), 3.5))
     grid = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, panel) in zip(grid, panels.items(), strict=True):
         for n, (series, (xs, ys)) in enumerate(panel.items()):
             marker = _MARKERS[n % 4] if len(xs) <= 15 or not joined else ""
-            look = {"color": _COLOURS[n % 4], "ls": _DASHES[n % 4] if joined else "", "ms": 4}
-            axes.plot(_array(xs), _array(ys), marker=marker, label=series, **look)
+            style = {"color": _COLOURS[n % 4], "ls": _DASHES[n % 4] if joined else "", "ms": 4}
+            axes.plot(_array(xs), _array(ys), marker=marker, label=series, **style)
         axes.set(title=title, xlabel=xlabel, **settings)
         for axis in (axes.xaxis, axes.yaxis):
-            if axis.get_scale() == "log":  # Its own labels are mathematics, which the style is not.
+            if axis.get_scale() == "log":  # Its default labels need mathtext, which is off.
                 axis.set_major_formatter("{x:,g}")
                 axis.set_minor_formatter("")
-        _mark(axes, marks)
+        _draw_marks(axes, marks)
     _legend(figure, grid[0])
     return figure, alt
 
@@ -124,13 +131,14 @@ def histogram(
     bins: Any = 40,
     marks: Mapping[str, float] | None = None,
 ) -> tuple[Figure, str]:
+    """Overlay a histogram for each of {name: values}. `marks` adds vertical lines: {label: x}."""
     figure = Figure(figsize=(7, 3.3))
     axes = figure.add_subplot(title=title, xlabel=xlabel, ylabel="share, %")
     for n, (name, values) in enumerate(series.items()):
         weights = np.full(len(values), 100 / len(values))
-        look: dict[str, Any] = {"fc": (_COLOURS[n], 0.25), "ec": _COLOURS[n], "ls": _DASHES[n]}
-        axes.hist(_array(values), bins, weights=weights, histtype="stepfilled", label=name, **look)
-    _mark(axes, marks)
+        style: dict[str, Any] = {"fc": (_COLOURS[n], 0.25), "ec": _COLOURS[n], "ls": _DASHES[n]}
+        axes.hist(_array(values), bins, weights=weights, histtype="stepfilled", label=name, **style)
+    _draw_marks(axes, marks)
     _legend(figure, axes)
     return figure, alt
 
@@ -139,7 +147,7 @@ def histogram(
 def cells(
     title: str, rows: Mapping[str, Sequence[Any]], marked: Collection[tuple[int, int]], alt: str
 ) -> tuple[Figure, str]:
-    """Rows of words or numbers in boxes. Those at a (row, column) of `marked` stand out."""
+    """Draw {label: items} as rows of boxes, highlighting each (row, column) in `marked`."""
     texts = [[str(item) for item in row] for row in rows.values()]
     columns = range(max(map(len, texts)))
     widths = [max(len(row[c]) for row in texts if c < len(row)) + 2.5 for c in columns]
@@ -150,8 +158,8 @@ def cells(
     for r, row in enumerate(texts):
         for c, text in enumerate(row):
             on = (r, c) in marked
-            look: dict[str, Any] = {"fc": (COPIED, 0.4), "ec": INK} if on else {"fc": (GREY, 0.12)}
-            axes.add_patch(Rectangle((edges[c] + 0.2, r - 0.4), widths[c] - 0.4, 0.8, **look))
+            style: dict[str, Any] = {"fc": (COPIED, 0.4), "ec": INK} if on else {"fc": (GREY, 0.12)}
+            axes.add_patch(Rectangle((edges[c] + 0.2, r - 0.4), widths[c] - 0.4, 0.8, **style))
             middle, weight = edges[c] + widths[c] / 2, "bold" if on else "normal"
             axes.text(middle, r, text, ha="center", va="center", size=9, weight=weight)
     axes.set_yticks(range(len(rows)), list(rows))
@@ -165,14 +173,11 @@ def _array(values: Any) -> np.ndarray:
     return np.array(values.tolist() if hasattr(values, "tolist") else list(values), dtype=float)
 
 
-def _mark(axes: Axes, marks: Mapping[str, float] | None) -> None:
+def _draw_marks(axes: Axes, marks: Mapping[str, float] | None) -> None:
     for label, x in (marks or {}).items():
         axes.axvline(x, color=GREY, linewidth=0.8)
-        place: dict[str, Any] = {
-            "xycoords": ("data", "axes fraction"),
-            "textcoords": "offset points",
-        }
-        axes.annotate(label, (x, 1), (3, -2), va="top", size=8.5, **place)
+        top = "data", "axes fraction"
+        axes.annotate(label, (x, 1), (3, -2), top, "offset points", va="top", size=8.5)
 
 
 def _legend(figure: Figure, axes: Axes) -> None:

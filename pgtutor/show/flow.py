@@ -1,4 +1,4 @@
-"""Boxes and arrows. Text between dollar signs is set as mathematics."""
+"""Draw box-and-arrow diagrams. Text between dollar signs is typeset as mathematics."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from matplotlib.patches import FancyBboxPatch
 
 from pgtutor.show.palette import GREY, INK, RED
 
-INCHES_A_UNIT = 0.95
+INCHES_PER_UNIT = 0.95
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": True}
 
 
@@ -22,13 +22,13 @@ class Box(NamedTuple):
 
 
 def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figure, Axes]:
-    """`arrows` is a list such as "a>b b<>c c!a": one way, both ways, and dashed in red."""
+    """Draw `boxes` and `arrows`, such as "a>b b<>c c!a": one-way, two-way, and dashed red."""
     heights = {name: 0.22 + 0.26 * len(box.text.splitlines()) for name, box in boxes.items()}
     xs = [box.x + side * (box.width / 2 + 0.15) for box in boxes.values() for side in (-1, 1)]
     ys = [box.y + side * (heights[n] / 2 + 0.15) for n, box in boxes.items() for side in (-1, 1)]
     xlim, ylim = (min(xs), max(xs)), (min(ys) - below, max(ys))
     figure = Figure(
-        figsize=(INCHES_A_UNIT * (xlim[1] - xlim[0]), INCHES_A_UNIT * (ylim[1] - ylim[0]))
+        figsize=(INCHES_PER_UNIT * (xlim[1] - xlim[0]), INCHES_PER_UNIT * (ylim[1] - ylim[0]))
     )
     axes = figure.add_axes((0, 0, 1, 1), xlim=xlim, ylim=ylim)
     figure.set_layout_engine("none")
@@ -37,18 +37,18 @@ def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figur
     for arrow in arrows.split():
         sign = next(sign for sign in ("<>", ">", "!") if sign in arrow)
         start, end = arrow.split(sign)
-        look: dict[str, Any] = {"arrowstyle": "<|-|>" if sign == "<>" else "-|>", "color": INK}
+        style: dict[str, Any] = {"arrowstyle": "<|-|>" if sign == "<>" else "-|>", "color": INK}
         if sign == "!":
-            look |= {"color": RED, "linestyle": "--", "connectionstyle": "arc3,rad=-0.3"}
-        look |= {"patchA": patches[start], "patchB": patches[end]}
-        axes.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=look)
+            style |= {"color": RED, "linestyle": "--", "connectionstyle": "arc3,rad=-0.3"}
+        style |= {"patchA": patches[start], "patchB": patches[end]}
+        axes.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=style)
     return figure, axes
 
 
 def loop_back(
     axes: Axes, start: Sequence[float], end: Sequence[float], y: float, text: str
 ) -> None:
-    """An arrow that leaves `start` downwards, runs along the height `y` and rises to `end`."""
+    """Draw an arrow that goes down from `start`, along the height `y`, and up to `end`."""
     axes.plot([start[0], start[0], end[0]], [start[1], y, y], color=INK, linewidth=1)
     head = {"arrowstyle": "-|>", "color": INK, "shrinkA": 0}
     axes.annotate("", (end[0], end[1]), (end[0], y), arrowprops=head)
@@ -66,6 +66,6 @@ def _draw(axes: Axes, box: Box, height: float) -> FancyBboxPatch:
     )
     axes.add_patch(patch)
     for number, line in enumerate(box.text.splitlines()):
-        look: dict[str, Any] = {"size": 9.5} if number else {"size": 10.5, "weight": "bold"}
-        axes.text(box.x, box.y + height / 2 - 0.24 - 0.26 * number, line, **look, **_CENTRED)
+        style: dict[str, Any] = {"size": 9.5} if number else {"size": 10.5, "weight": "bold"}
+        axes.text(box.x, box.y + height / 2 - 0.24 - 0.26 * number, line, **style, **_CENTRED)
     return patch

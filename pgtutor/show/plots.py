@@ -13,7 +13,7 @@ from pgtutor.show.style import picture
 
 @picture
 def attention_map(trace: Trace, steps: int = 30) -> tuple[Figure, str]:
-    """The first `steps` words of a summary against the part of the article they looked at."""
+    """Plot the attention of a summary's first `steps` words, over the most attended passage."""
     attention = trace.attention[0, :steps]
     tokens, copied = trace.tokens[:steps], np.array(trace.copied[:steps])
     columns = min(55, len(trace.source))
@@ -37,13 +37,12 @@ def attention_map(trace: Trace, steps: int = 30) -> tuple[Figure, str]:
 
 @picture
 def rouge_bars(systems: Mapping[str, Mapping[str, Any]], ours: str) -> tuple[Figure, str]:
-    """The three ROUGE scores of each system. Those whose names start with `ours` stand out."""
+    """Plot the ROUGE of {name: scores}, highlighting the names that start with `ours`."""
     figure = Figure(figsize=(9, 1 + 0.42 * len(systems)))
     measures = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-L"}
     colours = [BLUE if name.startswith(ours) else GREY for name in systems]
-    for axes, (key, title) in zip(
-        figure.subplots(1, 3, sharey=True), measures.items(), strict=True
-    ):
+    grid = figure.subplots(1, 3, sharey=True)
+    for axes, (key, title) in zip(grid, measures.items(), strict=True):
         bars = axes.barh(list(systems), [scores[key] for scores in systems.values()], color=colours)
         axes.bar_label(bars, fmt="%.1f", padding=3)
         axes.set(title=title, xlim=(0, 48), ylim=(len(systems) - 0.4, -0.6), xlabel="F1, of 100")
@@ -55,16 +54,16 @@ def rouge_bars(systems: Mapping[str, Mapping[str, Any]], ours: str) -> tuple[Fig
 def mixture(
     words: Sequence[str], p_vocab: Sequence[float], p_copy: Sequence[float], p_gen: float
 ) -> tuple[Figure, str]:
-    """The generator's and the pointer's distributions over `words`, and what they mix to."""
+    """Plot the generator's and the pointer's distributions over `words`, and their mixture."""
     generated, copied = np.array(p_vocab), np.array(p_copy)
     figure = Figure(figsize=(9.5, 1.1 + 0.3 * len(words)))
     generator, pointer, both = figure.subplots(1, 3, sharex=True, sharey=True)
     generator.bar_label(generator.barh(words, generated, color=GENERATED), fmt="%.2f", padding=3)
-    look: dict[str, Any] = {"color": COPIED, "hatch": "///", "ec": "white"}
-    pointer.bar_label(pointer.barh(words, copied, **look), fmt="%.2f", padding=3)
+    style: dict[str, Any] = {"color": COPIED, "hatch": "///", "ec": "white"}
+    pointer.bar_label(pointer.barh(words, copied, **style), fmt="%.2f", padding=3)
     total = p_gen * generated + (1 - p_gen) * copied
     both.barh(words, p_gen * generated, color=GENERATED)
-    stacked = both.barh(words, (1 - p_gen) * copied, left=p_gen * generated, **look)
+    stacked = both.barh(words, (1 - p_gen) * copied, left=p_gen * generated, **style)
     both.bar_label(stacked, [f"{p:.2f}" for p in total], padding=3)
     titles = "Generator", "Pointer", f"{p_gen:.2f} × generator + {1 - p_gen:.2f} × pointer"
     for axes, title in zip((generator, pointer, both), titles, strict=True):
@@ -77,7 +76,7 @@ def mixture(
 
 @picture
 def beam_tree(beams: Sequence[Sequence[tuple[Sequence[str], float]]]) -> tuple[Figure, str]:
-    """`beams` has each step's hypotheses, best first: their words and total log-probability."""
+    """Draw a beam search. `beams` lists each step's (words, log-probability), best first."""
     figure = Figure(figsize=(min(2 + 1.4 * len(beams), 11), 1 + 0.7 * max(map(len, beams))))
     axes = figure.add_subplot(xlabel="step", ylabel="place in the beam")
     leader = list(beams[-1][0][0])
@@ -87,15 +86,10 @@ def beam_tree(beams: Sequence[Sequence[tuple[Sequence[str], float]]]) -> tuple[F
             leads = list(words) == leader[: len(words)]
             if parents:
                 heights = [parents.index(list(words[:-1])) + 1, place]
-                line: dict[str, Any] = (
-                    {"color": BLUE, "lw": 2.5} if leads else {"color": GREY, "lw": 1}
-                )
-                axes.plot([step - 0.75, step - 0.25], heights, **line)
-            box = {
-                "boxstyle": "round",
-                "fc": "#d6e9f5" if leads else "#f2f2f2",
-                "ec": INK if leads else GREY,
-            }
+                colour, thickness = (BLUE, 2.5) if leads else (GREY, 1)
+                axes.plot([step - 0.75, step - 0.25], heights, color=colour, lw=thickness)
+            fill, edge = ("#d6e9f5", INK) if leads else ("#f2f2f2", GREY)
+            box = {"boxstyle": "round", "fc": fill, "ec": edge}
             text = f"{words[-1]}\n{total:.2f}"
             axes.text(step, place, text, ha="center", va="center", size=8.5, bbox=box)
     width = max(map(len, beams))

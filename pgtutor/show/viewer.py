@@ -23,7 +23,7 @@ _FRAME = (
 )
 _NOVEL = f"font-weight:bold;border:2px solid {INK}"
 _LEFT_OUT = "#767676"  # the palest grey that is still easy to read on white
-_FAINTEST = 0.005  # Less attention than this is left out of the page.
+_MIN_ATTENTION = 0.005  # Less attention than this is left out of the page.
 
 
 def summary_html(trace: Trace) -> str:
@@ -32,7 +32,7 @@ def summary_html(trace: Trace) -> str:
         f'<span style="{_word_style(1)}">generating</span>; paler is a mix. '
         f'A <span style="{_NOVEL}">novel</span> word is not in the article.'
     )
-    left_out = ". Its selector left out the grey ones" * (len(trace.shown) < len(trace.source))
+    note = ". Its selector left out the grey ones" if len(trace.shown) < len(trace.source) else ""
     script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
     # The two "ignore" classes keep MathJax from reading an article's dollar signs as formulas.
     return (
@@ -41,14 +41,14 @@ def summary_html(trace: Trace) -> str:
         f'<div class="pgtutor-summary" style="font-size:110%;margin:8px 0">{_summary(trace)}</div>'
         '<div class="pgtutor-controls" style="font-size:85%"></div>'
         f"<details open><summary>The {len(trace.source)} tokens that the model read, "
-        f"shaded by the attention they received{left_out}</summary>"
+        f"shaded by the attention they received{note}</summary>"
         f'<div class="pgtutor-source" style="font-size:90%">{_source(trace)}</div></details>'
         f"</div><script>{script}</script>"
     )
 
 
 def summary_page(*traces: Trace, titles: Sequence[str] = ()) -> str:
-    """A page that stands alone and makes no requests."""
+    """Return a self-contained HTML page of these summaries, which makes no network requests."""
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     headings = [f"<h2>{escape(title)}</h2>" for title in titles] if len(traces) > 1 else []
     body = "".join(chain(*zip_longest(headings, map(summary_html, traces), fillvalue="")))
@@ -59,16 +59,18 @@ def _summary(trace: Trace) -> str:
     words, known = [], set(article_tokens(trace.article))
     for step, piece in enumerate(spell(trace.tokens, trace.article)):
         heads, novel = trace.attention[:, step], trace.tokens[step] not in known
-        looks = [
-            [[int(i), round(float(head[i]), 3)] for i in np.flatnonzero(head > _FAINTEST)]
+        weights = [
+            [[int(i), round(float(head[i]), 3)] for i in np.flatnonzero(head > _MIN_ATTENTION)]
             for head in heads
         ]
         tip = (
-            f"{'novel, ' * novel}p_gen {trace.p_gen[step]:.2f}, {trace.copied[step]:.0%} copied, "
+            f"p_gen {trace.p_gen[step]:.2f}, {trace.copied[step]:.0%} copied, "
             f"looking most at: {' | '.join(trace.source[head.argmax()] for head in heads)}"
         )
-        style = _word_style(trace.p_gen[step]) + f";{_NOVEL}" * novel
-        data = json.dumps(looks, separators=(",", ":"))
+        style = _word_style(trace.p_gen[step])
+        if novel:
+            tip, style = f"novel, {tip}", f"{style};{_NOVEL}"
+        data = json.dumps(weights, separators=(",", ":"))
         attributes = f'style="{style}" title="{escape(tip)}" data-attention="{data}"'
         words.append(_span(piece, attributes, line_break="<br>"))
     return "".join(words)
@@ -91,7 +93,7 @@ def _span(piece: str, attributes: str, line_break: str) -> str:
 
 
 def _word_style(p_gen: float) -> str:
-    """Generating is underlined too, so that colour is never the only sign."""
+    """Colour a word by its p_gen. Generated words are also underlined, for colour-blind readers."""
     strength = 0.15 + 1.1 * abs(p_gen - 0.5)
     if p_gen <= 0.5:
         return f"background-color:{_tint(COPIED, strength)}"
@@ -99,6 +101,5 @@ def _word_style(p_gen: float) -> str:
 
 
 def _tint(colour: str, strength: float) -> str:
-    return "#" + "".join(
-        f"{round(255 - strength * (255 - c)):02x}" for c in bytes.fromhex(colour[1:])
-    )
+    channels = (round(255 - strength * (255 - c)) for c in bytes.fromhex(colour[1:]))
+    return f"#{bytes(channels).hex()}"

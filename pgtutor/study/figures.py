@@ -14,6 +14,7 @@ Scores = dict[str, Any]
 
 @picture
 def divergence(ours: list[list[float]]) -> tuple[Figure, str]:
+    """Plot our matrix of KL divergences between attention heads beside the paper's."""
     figure = Figure(figsize=(9, 3.3))
     heads = ["1 (pointer)", "2", "3", "4"]
     matrices = {"Ours": np.array(ours)[:4], "Point-less": np.array(published.KL)}
@@ -31,21 +32,21 @@ def divergence(ours: list[list[float]]) -> tuple[Figure, str]:
 
 @picture
 def trade_off(baseline: Scores, sweeps: dict[str, list[Scores]]) -> tuple[Figure, str]:
-    def place(scores: Scores) -> tuple[float, float]:
+    """Plot ROUGE-L against novelty. `sweeps` is {loss: its runs' scores, by rising weight}."""
+
+    def xy(scores: Scores) -> tuple[float, float]:
         return scores["novel_ngrams"]["2"] or 0, scores["rougeLsum"]
 
     figure = Figure(figsize=(7, 4.2))
     axes = figure.add_subplot(xlabel="novel 2-grams, %", ylabel="ROUGE-L")
-    axes.plot(*place(baseline), "D", color=GREY, label="no pointing loss", zorder=3)
-    looks = (BLUE, "o", (3, 6), "left"), (RED, "s", (-2, -14), "right")
-    for (loss, runs), (colour, marker, shift, side) in zip(sweeps.items(), looks, strict=False):
-        line = zip(*map(place, [baseline, *runs]), strict=True)
+    axes.plot(*xy(baseline), "D", color=GREY, label="no pointing loss", zorder=3)
+    styles = (BLUE, "o", (3, 6), "left"), (RED, "s", (-2, -14), "right")
+    for (loss, runs), (colour, marker, shift, side) in zip(sweeps.items(), styles, strict=False):
+        line = zip(*map(xy, [baseline, *runs]), strict=True)
         axes.plot(*line, marker=marker, color=colour, label=f"{loss} loss")
         for run in runs:
             weight = f"{run['settings']['pointing_weight']:g}"
-            axes.annotate(
-                weight, place(run), shift, textcoords="offset points", color=colour, ha=side
-            )
+            axes.annotate(weight, xy(run), shift, textcoords="offset points", color=colour, ha=side)
     axes.set_title("What novelty costs, with each point's weight")
     axes.margins(0.08)
     axes.legend()
@@ -56,8 +57,8 @@ def trade_off(baseline: Scores, sweeps: dict[str, list[Scores]]) -> tuple[Figure
 def curves(runs: dict[str, Scores]) -> tuple[Figure, str]:
     figure = Figure(figsize=(9, 3.4))
     likelihood, switch = figure.subplots(1, 2)
-    looks = zip((BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), strict=True)
-    for (name, scores), (colour, dashes) in zip(runs.items(), looks, strict=False):
+    styles = zip((BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), strict=True)
+    for (name, scores), (colour, dashes) in zip(runs.items(), styles, strict=False):
         lines = [line for line in scores["curve"] if "validation" in line]
         steps = [line["step"] for line in lines]
         for axes, measure in ((likelihood, "nll"), (switch, "p_gen")):

@@ -1,24 +1,22 @@
-"""One job of the study: train a model unless it is there, score it, and keep the scores."""
+"""Run one job of the study: train its model if necessary, score it, and store the scores."""
 
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from pgtutor import api
 from pgtutor.corpora import Corpus
 from pgtutor.study.folder import StudyFolder
 from pgtutor.study.measures import SAMPLE, measure_heads, measure_model
-from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, RECIPES, whole_run_of
+from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, RECIPES, root_run_of
 from pgtutor.summarizer import Summarizer
 from pgtutor.support.devices import machine, using_threads
 from pgtutor.support.progress import log
 from pgtutor.training.presets import new_run_config
 from pgtutor.training.run_folder import RunFolder
 
-# Any of these aids would hide what is being studied.
+# Decoding aids are off, since they would hide the effects that are being studied.
 DECODING: dict[str, Any] = {
     "block_trigrams": False,
     "unk": True,
@@ -31,7 +29,7 @@ MIN_LENGTH = 35  # the papers'. A higher one would hide differences in length.
 
 @dataclass(frozen=True)
 class Worker:
-    """Workers may share a folder: one waits for a model that another is training."""
+    """Runs jobs. Several may share a folder: file locks keep them from doing the same work."""
 
     folder: StudyFolder
     corpus: Corpus
@@ -39,9 +37,9 @@ class Worker:
     device: str | None
     threads: int | None
 
-    def do(self, name: str) -> None:
+    def run(self, name: str) -> None:
         job, limit = JOBS[name], self.folder.design().sample
-        with self._lock(f"job-{name}"), using_threads(self.threads):
+        with self.folder.lock(f"job-{name}"), using_threads(self.threads):
             if self.folder.has(name):
                 return
             log.info(f"Job {name}")
@@ -58,31 +56,26 @@ class Worker:
                 where["min_length"] = min(model.config.decoding.min_length, MIN_LENGTH)
                 evaluation = api.evaluate(self.corpus, model, **where | DECODING)
                 scores, arrays = measure_model(model, evaluation, stories, self.vert and in_grid)
-            self.folder.write_scores(
-                name, scores | {"machine": machine(model.model.v.device)}, arrays
-            )
-        self._keep_base_while_needed(whole_run_of(job.model))
+            scores["machine"] = machine(model.model.v.device)
+            self.folder.write_scores(name, scores, arrays)
+        self._keep_base_while_needed(root_run_of(job.model))
 
     def _model(self, name: str) -> Summarizer:
         recipe, design, out = RECIPES[name], self.folder.design(), self.folder.run(name)
         options: dict[str, Any] = {"preset": design.preset, **design.settings}
-        if recipe.base or recipe.after:  # The other settings come with the starting model.
+        if parent := recipe.base or recipe.after:  # The other settings come with that model.
             steps = new_run_config(design.preset, design.settings).training.late_steps
             halves = {"first": steps // 2, "second": steps - steps // 2}
-            start = (
-                self._base(recipe.base)
-                if recipe.base
-                else self._model(recipe.after or "").folder.path
-            )
+            start = self._base(parent) if recipe.base else self._model(parent).folder.path
             options = {"init": start, "steps": halves.get(recipe.half or "", steps)}
-        with self._lock(f"model-{name}"):
+        with self.folder.lock(f"model-{name}"):
             api.train(out, self.corpus, device=self.device, **options | recipe.settings)
         return api.load(out, device=self.device)
 
     def _base(self, name: str) -> Path:
-        """Branches start from the half-precision copy, so that they are the same on any machine."""
+        """Return a base phase's half-precision copy, so late phases start alike on any machine."""
         kept, trained = self.folder.base(name), RunFolder(self.folder.run(name)).base
-        with self._lock(f"base-{name}"):
+        with self.folder.lock(f"base-{name}"):
             if not RunFolder(kept).config_file.exists():
                 if not trained.config_file.exists():
                     self._model(name)
@@ -91,11 +84,8 @@ class Worker:
         return kept
 
     def _keep_base_while_needed(self, name: str) -> None:
-        branches = (job for job in JOBS.values() if job.model != name == whole_run_of(job.model))
-        if not all(self.folder.has(job.name) for job in branches):
+        branches = (n for n, job in JOBS.items() if job.model != name == root_run_of(job.model))
+        if not all(map(self.folder.has, branches)):
             self._base(name)
         else:
             shutil.rmtree(self.folder.base(name), ignore_errors=True)
-
-    def _lock(self, name: str) -> FileLock:
-        return FileLock(self.folder.run(f".{name}.lock"))

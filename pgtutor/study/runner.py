@@ -1,4 +1,4 @@
-"""Starting or resuming a study, and sharing its jobs among processes."""
+"""Start or resume a study, and share its jobs among processes."""
 
 import logging
 import multiprocessing
@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
 
 from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF
@@ -20,7 +19,7 @@ from pgtutor.corpora import SPLITS, Corpus, open_corpus
 from pgtutor.metrics import vert as vert_measure
 from pgtutor.study.folder import Design, StudyFolder
 from pgtutor.study.jobs import DECODING, Worker
-from pgtutor.study.plan import JOBS, RECIPES, whole_run_of
+from pgtutor.study.plan import JOBS, RECIPES, root_run_of
 from pgtutor.study.report import write_report
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import make_folder
@@ -30,6 +29,7 @@ from pgtutor.training.run_folder import RunFolder
 
 
 def jobs_left(out: str | Path) -> list[str]:
+    """Return the names of the jobs that have no scores yet in the study's folder `out`."""
     return [name for name in JOBS if not StudyFolder(out).has(name)]
 
 
@@ -46,7 +46,12 @@ def run_study(
     device: str | None = None,
     threads: int | None = None,
 ) -> Path:
-    """Do the jobs that are not done yet, and return the path of the report."""
+    """Run the unfinished jobs of the study in the folder `out`, and return the report's path.
+
+    `settings` override `preset` for every model. `only` selects jobs by name or glob pattern, and
+    `jobs` is how many run at once. `sample` limits the articles scored. `vert` turns the VERT
+    measure on or off: by default it is on if it is installed.
+    """
     for pattern in only:
         if not matching(JOBS, pattern):
             raise UserError(f"No job is called '{pattern}'. They are: {', '.join(JOBS)}.")
@@ -60,26 +65,24 @@ def run_study(
             f"A study needs train, validation and test splits: {corpus.name} lacks one."
         )
     fingerprints = {split: corpus.fingerprint(split) for split in SPLITS}
-    design = Design(
-        preset or default_preset(corpus), settings or {}, corpus.name, fingerprints, sample
-    )
+    preset = preset or default_preset(corpus)
+    design = Design(preset, settings or {}, corpus.name, fingerprints, sample)
     _check_settings(design)
     vert = vert_measure.is_installed() if vert is None else vert
     if vert:
         vert_measure.load_vert()  # If it cannot be had, say so before hours of training.
-    _claim(folder, design)
+    _create_or_check_design(folder, design)
 
     left = jobs_left(out)
     names = list(dict.fromkeys(name for pattern in only for name in matching(left, pattern)))
-    worker = Worker(
-        folder, corpus, vert, device, threads or max(torch.get_num_threads() // jobs, 1)
-    )
+    threads = threads or max(torch.get_num_threads() // jobs, 1)
+    worker = Worker(folder, corpus, vert, device, threads)
     if jobs == 1:
         for name in names:
-            worker.do(name)
+            worker.run(name)
     else:
-        _side_by_side(worker, names, jobs)
-    with FileLock(folder.run(".report.lock")):
+        _run_in_parallel(worker, names, jobs)
+    with folder.lock("report"):
         return write_report(out)
 
 
@@ -93,10 +96,10 @@ def _check_settings(design: Design) -> None:
         raise UserError("A study needs a base phase, and a late phase of at least two steps.")
 
 
-def _claim(folder: StudyFolder, design: Design) -> None:
+def _create_or_check_design(folder: StudyFolder, design: Design) -> None:
     make_folder(folder.path)
     make_folder(folder.run(""))
-    with FileLock(folder.run(".design.lock")):
+    with folder.lock("design"):
         if not folder.design_file.exists():
             folder.write_design(design)
     was, now = asdict(folder.design()), asdict(design)
@@ -111,21 +114,21 @@ def _claim(folder: StudyFolder, design: Design) -> None:
         )
 
 
-def _side_by_side(worker: Worker, waiting: list[str], jobs: int) -> None:
+def _run_in_parallel(worker: Worker, waiting: list[str], jobs: int) -> None:
     running: dict[Future[None], str] = {}
 
     def would_wait(name: str) -> bool:
         model, busy = JOBS[name].model, {JOBS[other].model for other in running.values()}
-        whole = whole_run_of(model)
+        whole = root_run_of(model)
         has_base = RunFolder(worker.folder.run(whole)).base.config_file.exists()
         has_base |= worker.folder.base(whole).exists()
-        return model in busy or (not has_base and whole in map(whole_run_of, busy))
+        return model in busy or (not has_base and whole in map(root_run_of, busy))
 
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
         while waiting or running:
             while len(running) < jobs and (ready := [n for n in waiting if not would_wait(n)]):
                 waiting.remove(ready[0])
-                running[pool.submit(worker.do, ready[0])] = ready[0]
+                running[pool.submit(worker.run, ready[0])] = ready[0]
                 log.info(f"Started {ready[0]}.")
             for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
                 future.result()

@@ -1,4 +1,4 @@
-"""The student's notebook and the worked one."""
+"""Make an assignment's notebooks: the handout for students, and the worked solutions."""
 
 import re
 from pathlib import Path
@@ -8,30 +8,42 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from pgtutor import UserError, resources
+from pgtutor.classroom.assignments import Bug, Code, Written
 from pgtutor.classroom.assignments.gradescope import autograder
-from pgtutor.classroom.assignments.questions import Bug, Code, Written
 from pgtutor.classroom.assignments.source import ANSWER, SOLUTION, Assignment
-from pgtutor.classroom.packing import pack
+from pgtutor.classroom.serialization import serialize
 from pgtutor.support.files import reading, write_bytes
 
 PLACEHOLDER = "*Write your answer here, and keep the line above.*"
 DOCUMENTS = {"project": "project.md", "template": "template.py"}  # handed out as they are
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+_RULES = (
+    "{stamp} **{total:g} points, {hidden:g} of them in hidden tests.**\n\n"
+    "| Question | Visible tests | Hidden tests | Marked by a person |\n|---|---|---|---|\n{rows}\n"
+    "\nHidden tests use other sizes, and the edge cases that a question names. Hand in "
+    "this one file. The grader finds your functions by name, so do not rename them. "
+    "It does not run your experiments, so quote their numbers in your written answers."
+)
 
 
 def assign(
     source: str | Path, out: Path, seed: int = 0, solutions: bool = False, gradescope: bool = False
 ) -> list[Path]:
-    """Write the handout, and what else is asked for. A file that differs is never replaced."""
+    """Write the handout into the folder `out`, and return the paths of the files written.
+
+    `source` is a shipped assignment's name or a source's path. `seed` picks the class's variant.
+    `solutions` adds the worked notebook, and `gradescope` the autograder. An existing file with
+    other content is never replaced.
+    """
     if document := DOCUMENTS.get(str(source)):
         if solutions or gradescope:
             raise UserError(f"'{source}' is a document: it has no solutions and no autograder.")
         files = {out / document: (resources.ASSIGNMENTS / document).read_bytes()}
     else:
         assignment = Assignment(source, seed)
-        files = {out / f"{assignment.name}.ipynb": _bytes(notebook(assignment))}
+        files = {out / f"{assignment.name}.ipynb": _bytes(assignment, False)}
         if solutions:
-            files[out / f"{assignment.name}-solutions.ipynb"] = _bytes(notebook(assignment, True))
+            files[out / f"{assignment.name}-solutions.ipynb"] = _bytes(assignment, True)
         if gradescope:
             files[out / f"{assignment.name}-autograder.zip"] = autograder(assignment)
     for path, content in files.items():
@@ -44,7 +56,7 @@ def assign(
 
 
 def notebook(assignment: Assignment, worked: bool = False) -> NotebookNode:
-    """Every cell is made anew, so that no output or metadata of the source comes along."""
+    """Build the handout, or the solutions if `worked`. No outputs or metadata are copied."""
     cells = []
     for number, cell in enumerate(assignment.cells):
         own = [question for question in assignment.coded if assignment.cell_of(question) is cell]
@@ -90,16 +102,7 @@ def _rules(assignment: Assignment) -> str:
     ]
     total = sum(question.points for question in assignment.questions)
     hidden = sum(question.hidden for question in assignment.coded)
-    return "\n".join(
-        [
-            f"{assignment.stamp} **{total:g} points, {hidden:g} of them in hidden tests.**\n",
-            "| Question | Visible tests | Hidden tests | Marked by a person |\n|---|---|---|---|",
-            *rows,
-            "\nHidden tests use other sizes, and the edge cases that a question names. Hand in "
-            "this one file. The grader finds your functions by name, so do not rename them. "
-            "It does not run your experiments, so quote their numbers in your written answers.",
-        ]
-    )
+    return _RULES.format(stamp=assignment.stamp, total=total, hidden=hidden, rows="\n".join(rows))
 
 
 def _tests(assignment: Assignment) -> NotebookNode:
@@ -107,10 +110,10 @@ def _tests(assignment: Assignment) -> NotebookNode:
         "# Run this cell. It holds the visible tests.\n"
         "from pgtutor.classroom import check\n"
         "from pgtutor.classroom.packing import unpack\n\n"
-        f'TESTS = unpack("{pack(assignment.visible)}")'
+        f'TESTS = unpack("{serialize(assignment.visible)}")'
     )
     return new_code_cell(source, metadata={"jupyter": {"source_hidden": True}})
 
 
-def _bytes(made: NotebookNode) -> bytes:
-    return (nbformat.writes(made) + "\n").encode()
+def _bytes(assignment: Assignment, worked: bool) -> bytes:
+    return (nbformat.writes(notebook(assignment, worked)) + "\n").encode()

@@ -1,41 +1,17 @@
-"""The exercises that `check` knows, one file a lesson."""
+"""The exercises that `check` knows. Each module here lists one lesson's in its EXERCISES."""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from pgtutor import UserError
 from pgtutor.classroom.exercise import Exercise, Function
-from pgtutor.classroom.exercises import (
-    attention,
-    beam,
-    copying,
-    coverage,
-    heads,
-    judging,
-    pointer_dropout,
-    pointing_losses,
-    running,
-    speed,
-    variants,
-    words,
-)
 
-_LESSONS = (
-    words,
-    attention,
-    copying,
-    beam,
-    coverage,
-    heads,
-    pointer_dropout,
-    pointing_losses,
-    judging,
-    speed,
-    running,
-    variants,
-)
+_LESSONS = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
 EXERCISES = {exercise.name: exercise for lesson in _LESSONS for exercise in lesson.EXERCISES}
 
 
 def exercise_for(function: Function, name: str | None = None) -> Exercise:
-    """The exercise with the longest name that is part of `name`, or of the function's own."""
+    """Find the exercise named within `name` or the function's name. The longest match wins."""
     if not callable(function):
         raise UserError(
             f"Pass the function itself, as in check(my_function), not {type(function).__name__}."

@@ -1,11 +1,11 @@
-"""Lesson 04."""
+"""Exercises of lesson 04: beam search and trigram blocking."""
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor
 
 from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.metrics.overlap import ngrams
 
 
 def best_continuations(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -18,8 +18,7 @@ def best_hypothesis(log_probs: list[list[float]]) -> int:
 
 
 def blocked_words(words: list[str]) -> set[str]:
-    trigrams = zip(words, words[1:], words[2:], strict=False)
-    return {third for first, second, third in trigrams if [first, second] == words[-2:]}
+    return {third for first, second, third in ngrams(words, 3) if [first, second] == words[-2:]}
 
 
 def _best(log_probs: list[list[float]], score: Callable[[list[float]], float]) -> int:
@@ -32,15 +31,11 @@ def _one_each(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor
     return best, parents, words[parents]
 
 
-def _beam(draw: Draw) -> tuple[Tensor, Tensor, int]:
-    return -2 * draw.uniform("src"), draw.distribution("src ext").log(), 5
-
-
 def _endings(draw: Draw) -> tuple[list[list[float]]]:
-    """The best mean, the best sum and the worst mean belong to three different hypotheses."""
-    looks = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
-    draw.dice.shuffle(looks)
-    return ([[round(-cost - draw.dice.random() / 10, 2) for _ in range(n)] for n, cost in looks],)
+    """Make hypotheses of which the best mean, best sum and worst mean are three different ones."""
+    shapes = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
+    draw.rng.shuffle(shapes)
+    return ([[round(-cost - draw.rng.random() / 10, 2) for _ in range(n)] for n, cost in shapes],)
 
 
 def _summary_so_far(draw: Draw) -> tuple[list[str]]:
@@ -48,21 +43,17 @@ def _summary_so_far(draw: Draw) -> tuple[list[str]]:
         return (["the"],)
     if draw.trial == 2:
         return (["a", "sea", "sea", "sea"],)
-    return (
-        ["the", "crew", "found", *draw.words(3), "a", "crew", "left", "the", "crew"]
-        * (1 + draw.trial),
-    )
+    words = ["the", "crew", "found", *draw.words(3), "a", "crew", "left", "the", "crew"]
+    return (words * (1 + draw.trial),)
 
 
 EXERCISES = (
     Exercise(
         best_continuations,
-        _beam,
+        lambda draw: (-2 * draw.uniform("src"), draw.distribution("src ext").log(), 5),
         {
             "the totals so far were not added, so only the newest word is judged.": (
-                lambda totals, log_p, width: best_continuations(
-                    torch.zeros_like(totals), log_p, width
-                )
+                lambda totals, log_p, width: best_continuations(0 * totals, log_p, width)
             ),
             "each hypothesis offered only its best word. One parent may fill several places.": (
                 _one_each
@@ -89,7 +80,7 @@ EXERCISES = (
         _summary_so_far,
         {
             "only the last word was matched, which blocks pairs. Match the last two.": (
-                lambda words: {b for a, b in zip(words, words[1:], strict=False) if a == words[-1]}
+                lambda words: {b for a, b in ngrams(words, 2) if a == words[-1]}
             ),
         },
     ),

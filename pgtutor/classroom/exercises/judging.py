@@ -1,10 +1,10 @@
-"""Lesson 09."""
+"""Exercises of lesson 09: novelty, repetition and significance."""
 
 import torch
 from torch import Tensor
 
 from pgtutor.classroom.exercise import Exercise
-from pgtutor.classroom.exercises.words import ngrams
+from pgtutor.metrics.overlap import ngrams
 
 
 def novel_share(summary: list[str], article: list[str], n: int) -> float:

@@ -1,4 +1,4 @@
-"""Lesson 11."""
+"""Exercises of lesson 11: planning and reading a training run."""
 
 from typing import Any
 
@@ -25,21 +25,20 @@ def _lowest(history: History) -> int:
 
 
 def _history(draw: Draw) -> tuple[History]:
-    """Penalties make the late phase's loss higher than the base phase's."""
-    late = draw.dice.sample([3.3, 3.4], 2)
+    """Make a training history in which penalties raise the loss of the late phase."""
+    late = draw.rng.sample([3.3, 3.4], 2)
     losses = [None, 3.1, None, *late, None, 3.5]
-    lines: History = [
-        {"step": 100 * n, "phase": "base" if n < 4 else "late"} for n in range(1, len(losses) + 1)
-    ]
-    for line, loss in zip(lines, losses, strict=True):
-        line |= {"validation": {"loss": loss}} if loss else {}
+    lines: History = []
+    for n, loss in enumerate(losses, 1):
+        line = {"step": 100 * n, "phase": "base" if n < 4 else "late"}
+        lines.append(line | {"validation": {"loss": loss}} if loss else line)
     return (lines,)
 
 
 EXERCISES = (
     Exercise(
         epochs,
-        lambda draw: (draw.dice.randrange(3000, 5000), 800, 32, 16, 50_000),
+        lambda draw: (draw.rng.randrange(3000, 5000), 800, 32, 16, 50_000),
         {
             "the late steps counted twice: `steps` is the total of both phases.": (
                 lambda steps, late, *rest: epochs(steps + late, late, *rest)

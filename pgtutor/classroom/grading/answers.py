@@ -1,66 +1,60 @@
-"""What a student wrote, found by names in the text. Cell order and metadata do not matter."""
+"""Find a student's answers in a notebook by name, whatever the cells' order and metadata."""
 
 import json
 import re
-from dataclasses import dataclass
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.handout import PLACEHOLDER, notebook
 from pgtutor.classroom.assignments.source import ANSWER, Assignment
-from pgtutor.classroom.statements import Statement, needed_for, statements_of
-
-Cells = list[tuple[str, str]]  # each cell's type and source
+from pgtutor.classroom.statements import Statement, required_statements, statements_of
 
 
-@dataclass(frozen=True)
 class Handout:
-    """What the class was given."""
+    """The notebook that the class was given, to tell a student's own work from ours."""
 
-    sources: frozenset[str]
-    statements: list[Statement]
-
-    @classmethod
-    def of(cls, assignment: Assignment) -> "Handout":
+    def __init__(self, assignment: Assignment) -> None:
         cells = notebook(assignment).cells
-        code = statements_of(cell.source for cell in cells if cell.cell_type == "code")
-        return cls(frozenset(_squeezed(cell.source) for cell in cells), code)
+        self.sources = {_normalize_space(cell.source) for cell in cells}
+        self.statements = statements_of(cell.source for cell in cells if cell.cell_type == "code")
 
 
 class Answers:
     def __init__(self, content: bytes, handout: Handout) -> None:
-        self.cells, self.handout = _cells(content), handout
+        self.cells, self.handout = _read_cells(content), handout
         self.statements = statements_of(source for kind, source in self.cells if kind == "code")
 
-    def mentions(self, name: str) -> bool:
+    def defines(self, name: str) -> bool:
         return any(statement.defines == name for statement in self.statements)
 
     def definition(self, name: str) -> Statement | None:
-        """The last one that is the student's own. As in a kernel, one that parses comes first."""
+        """Return the student's last definition of `name`, preferring those that parse."""
         own = [s for s in self.statements if s.defines == name and s not in self.handout.statements]
         return max(reversed(own), key=lambda s: not s.syntax_error, default=None)
 
     def program(self, name: str) -> list[str]:
-        """The statements that `name` needs. The handout's stand in for any that were deleted."""
+        """Return the code that `name` needs, using the handout's for any that was deleted."""
         own = [s for s in self.statements if not s.defines or s not in self.handout.statements]
-        return [statement.code for statement in needed_for([name], self.handout.statements + own)]
+        return [
+            statement.code
+            for statement in required_statements([name], self.handout.statements + own)
+        ]
 
     def written(self) -> dict[str, str]:
-        """The text after each answer's heading, up to the next cell of the handout.
+        """Return each written answer: the text from its heading to the handout's next cell.
 
-        Text that belongs to no heading is under "", so that a marker still sees it.
+        Text outside any answer goes under the key "", so that the instructor still sees it.
         """
         found, name = {"": ""}, ""
         for kind, source in self.cells:
             if heading := ANSWER.match(source):
                 name, source = heading[1].lower(), source[heading.end() :]
-            elif _squeezed(source) in self.handout.sources:
+            elif _normalize_space(source) in self.handout.sources:
                 name = ""
                 continue
             elif kind == "code":
                 continue
-            found[name] = (
-                f"{found.get(name, '')}\n\n{source.replace(PLACEHOLDER, '').strip()}".strip()
-            )
+            text = source.replace(PLACEHOLDER, "").strip()
+            found[name] = f"{found.get(name, '')}\n\n{text}".strip()
         return found
 
     def stamps(self) -> list[str]:
@@ -68,12 +62,12 @@ class Answers:
         return re.findall(r"Assignment `[^`\n]+`, class seed -?\d+\.", text)
 
 
-def _squeezed(source: str) -> str:
+def _normalize_space(source: str) -> str:
     return " ".join(source.split())
 
 
-def _cells(content: bytes) -> Cells:
-    """More lenient than nbformat, which refuses a notebook for the sake of its metadata."""
+def _read_cells(content: bytes) -> list[tuple[str, str]]:
+    """Return each cell's type and source. Unlike nbformat, this tolerates bad metadata."""
     if not content.strip():
         raise UserError("The file is empty.")
     for start, what in ((b"%PDF", "a PDF"), (b"PK\x03\x04", "a zip or an Office file")):

@@ -1,4 +1,4 @@
-"""What the autograder runs on Gradescope: SOURCE SEED SUBMISSION_FOLDER RESULTS_FILE."""
+"""The autograder's entry point. Its arguments are SOURCE SEED SUBMISSION_FOLDER RESULTS_FILE."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.grading.marking import Marker
+from pgtutor.classroom.grading.grader import Grader
 from pgtutor.classroom.grading.sandbox import Limits
 from pgtutor.classroom.grading.submissions import submissions_in
 from pgtutor.support.files import write_json
@@ -15,7 +15,7 @@ LIMITS = Limits(megabytes=900)  # With the grader's own process, that fits a con
 
 
 def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
-    """Marks include hidden tests, so students see them only once the grades are published."""
+    """Grade one submission. Students see the marks only once the grades are published."""
     try:
         with submissions_in(folder) as found:
             notebooks = [each for each in found if each.upload.file.lower().endswith(".ipynb")]
@@ -24,7 +24,7 @@ def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
             content = notebooks[0].read()
     except UserError as error:
         return {"score": 0, "output": f"NOT GRADED. {error} Please submit again."}
-    result = Marker(assignment, LIMITS).mark(content)
+    result = Grader(assignment, LIMITS).grade(content)
     if not result.marks:
         return {"score": 0, "output": f"NOT GRADED. {' '.join(result.review)} Please submit again."}
     tests = [

@@ -1,4 +1,4 @@
-"""A grading's folder. Each student's result is written as it arrives, so nothing graded is lost."""
+"""Store each student's result as soon as it is ready, so that grading can be resumed."""
 
 import hashlib
 from dataclasses import asdict, dataclass
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.grading.marking import Mark, Result
+from pgtutor.classroom.grading.grader import Mark, Result
 from pgtutor.support.files import read_stored, write_json
 
 FORMAT_VERSION = 1
@@ -21,17 +21,15 @@ class Record:
     student: str
     file: str
     note: str
-    fingerprint: str  # of the submission, the assignment and the limits
+    fingerprint: str  # a hash of the submission, the assignment and the limits
     result: Result
 
 
 class Records:
     def __init__(self, folder: Path, assignment: Assignment) -> None:
         self.folder = folder / "results"
-        about, wanted = (
-            folder / "grading.json",
-            {"assignment": assignment.name, "seed": assignment.seed},
-        )
+        about = folder / "grading.json"
+        wanted = {"assignment": assignment.name, "seed": assignment.seed}
         if not about.exists():
             if (folder / "grades.csv").exists():
                 raise UserError(f"{folder} holds somebody else's grades.csv. Choose a new --out.")
@@ -52,12 +50,11 @@ class Records:
 
 
 def _read(path: Path) -> Record:
-    stored = read_stored(path, FORMAT_VERSION, "Delete it, and that student is graded again.")
+    advice = "Delete it, and that student is graded again."
+    stored = read_stored(path, FORMAT_VERSION, advice)
     try:
         result = stored.pop("result")
         marks = {name: Mark(**mark) for name, mark in result.pop("marks").items()}
         return Record(**stored, result=Result(marks, **result))
     except (KeyError, TypeError, AttributeError) as error:
-        raise UserError(
-            f"{path} is damaged. Delete it, and that student is graded again."
-        ) from error
+        raise UserError(f"{path} is damaged. {advice}") from error

@@ -1,10 +1,9 @@
-"""marks.csv, in which a person marks the written answers. What they enter is never dropped."""
+"""Read and extend marks.csv, in which the instructor marks the written answers."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from pgtutor import UserError
-from pgtutor.classroom.assignments.questions import Written
+from pgtutor.classroom.assignments import Written
 from pgtutor.classroom.grading.records import Record, digest
 from pgtutor.corpora.tables import read_csv
 from pgtutor.support.files import write_csv
@@ -12,15 +11,8 @@ from pgtutor.support.files import write_csv
 COLUMNS = ("student", "question", "out of", "mark", "comment", "key")
 
 
-@dataclass(frozen=True)
-class Entry:
-    mark: float | None
-    comment: str
-    stale: bool  # whether the answer has changed since it was marked
-
-
-class Sheet:
-    """A row's key says whose answer it is, and which text: spreadsheets respell names."""
+class MarkSheet:
+    """Rows are matched by a hash of student, question and answer, as spreadsheets alter names."""
 
     def __init__(self, path: Path, questions: list[Written]) -> None:
         self.path, self.questions = path, questions
@@ -44,14 +36,15 @@ class Sheet:
                 )
             self.rows[owner] = row
 
-    def entry(self, record: Record, question: Written) -> Entry:
+    def entry(self, record: Record, question: Written) -> tuple[float | None, str, bool]:
+        """Return the mark, the comment, and whether the answer has changed since it was marked."""
         owner, key = _keys(record, question)
         row = self.rows.get(owner, {})
         mark = _number(row.get("mark", ""))
-        return Entry(mark, row.get("comment", ""), mark is not None and row["key"] != key)
+        return mark, row.get("comment", ""), mark is not None and row["key"] != key
 
     def extend(self, records: list[Record]) -> None:
-        """Add the rows that are missing. If there are none, the file is left alone."""
+        """Add a row for each new answer, keeping all marks. An unchanged file is not rewritten."""
         rows = dict(self.rows)
         for question in self.questions:
             for record in records:
@@ -62,9 +55,8 @@ class Sheet:
                     rows[owner] = row | {"key": key}
         if rows != self.rows:
             columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-            write_csv(
-                self.path, columns, ([row.get(c, "") for c in columns] for row in rows.values())
-            )
+            table = ([row.get(column, "") for column in columns] for row in rows.values())
+            write_csv(self.path, columns, table)
             self.rows = rows
 
 

@@ -1,4 +1,4 @@
-"""Whose file is whose. A zip is read where it lies, and never unpacked."""
+"""Find each student's submission in a folder or a zip. A zip is read without extracting it."""
 
 import re
 import zipfile
@@ -52,20 +52,19 @@ class Submission:
 
 @contextmanager
 def submissions_in(path: Path) -> Iterator[list[Submission]]:
-    """One for each student: the latest notebook, or else the latest file."""
+    """Yield one submission for each student: their latest notebook, or else their latest file."""
     if path.is_dir():
-        yield _latest(path, list(_folder_uploads(path)))
-        return
-    if path.suffix.lower() == ".ipynb" and path.is_file():
-        yield _latest(path, [Upload(path.name, (), partial(path.open, "rb"))])
-        return
-    try:
-        with reading(path):
-            archive = zipfile.ZipFile(path)
-    except zipfile.BadZipFile as error:
-        raise UserError(f"{path} is neither a folder nor a whole zip file.") from error
-    with archive:
-        yield _latest(path, _zip_uploads(archive, path))
+        yield _group_by_student(path, list(_folder_uploads(path)))
+    elif path.suffix.lower() == ".ipynb" and path.is_file():
+        yield _group_by_student(path, [Upload(path.name, (), partial(path.open, "rb"))])
+    else:
+        try:
+            with reading(path):
+                archive = zipfile.ZipFile(path)
+        except zipfile.BadZipFile as error:
+            raise UserError(f"{path} is neither a folder nor a whole zip file.") from error
+        with archive:
+            yield _group_by_student(path, _zip_uploads(archive, path))
 
 
 def _folder_uploads(folder: Path) -> Iterator[Upload]:
@@ -73,9 +72,8 @@ def _folder_uploads(folder: Path) -> Iterator[Upload]:
         if path.is_file() or path.is_symlink():
             when = datetime.fromtimestamp(path.lstat().st_mtime).timetuple()[:6]
             problem = "The file is a link to somewhere else." if path.is_symlink() else None
-            yield Upload(
-                path.relative_to(folder).as_posix(), when, partial(path.open, "rb"), problem
-            )
+            name = path.relative_to(folder).as_posix()
+            yield Upload(name, when, partial(path.open, "rb"), problem)
 
 
 def _zip_uploads(archive: zipfile.ZipFile, path: Path) -> list[Upload]:
@@ -94,13 +92,13 @@ def _zip_uploads(archive: zipfile.ZipFile, path: Path) -> list[Upload]:
     return uploads
 
 
-def _latest(place: Path, uploads: list[Upload]) -> list[Submission]:
+def _group_by_student(place: Path, uploads: list[Upload]) -> list[Submission]:
     uploads = [u for u in uploads if not any(map(_CLUTTER.fullmatch, u.file.split("/")))]
     if not uploads:
         raise UserError(f"{place} holds no submissions.")
-    wrapped, by_student = _is_wrapped(uploads), defaultdict(list)
+    skipped, by_student = _has_common_folder(uploads), defaultdict(list)
     for upload in uploads:
-        parts = PurePosixPath(upload.file).parts[wrapped:]
+        parts = PurePosixPath(upload.file).parts[skipped:]
         student = parts[0] if len(parts) > 1 else PurePosixPath(upload.file).stem
         if upload.problem:  # It must not displace anybody's real work.
             student = upload.file
@@ -110,11 +108,11 @@ def _latest(place: Path, uploads: list[Upload]) -> list[Submission]:
             student = f"{canvas['name']}_{canvas['user']}"
             upload = replace(upload, when=(int(canvas["upload"]),))
         by_student[student].append(upload)
-    return [_chosen(student, own) for student, own in sorted(by_student.items())]
+    return [_latest_submission(student, own) for student, own in sorted(by_student.items())]
 
 
-def _is_wrapped(uploads: list[Upload]) -> bool:
-    """Whether all lies in one folder that is not a student's, as when a folder is zipped."""
+def _has_common_folder(uploads: list[Upload]) -> bool:
+    """Whether all files are in one top folder that is not a student's, as in a zipped folder."""
     paths = [PurePosixPath(upload.file) for upload in uploads if not upload.problem]
     tops = {path.parts[0] if len(path.parts) > 1 else None for path in paths}
     if len(tops) != 1 or None in tops or _MOODLE.match(paths[0].parts[0]):
@@ -122,12 +120,12 @@ def _is_wrapped(uploads: list[Upload]) -> bool:
     return sum(path.suffix.lower() == ".ipynb" for path in paths) > 1
 
 
-def _chosen(student: str, uploads: list[Upload]) -> Submission:
+def _latest_submission(student: str, uploads: list[Upload]) -> Submission:
     def rank(upload: Upload) -> tuple:
         return upload.file.lower().endswith(".ipynb"), upload.when, len(upload.file), upload.file
 
     latest = max(uploads, key=rank)
-    notes = [f"The latest notebook of {len(uploads)} files."] * (len(uploads) > 1)
+    notes = [f"The latest notebook of {len(uploads)} files."] if len(uploads) > 1 else []
     if (canvas := _CANVAS.fullmatch(PurePosixPath(latest.file).name)) and canvas["late"]:
         notes.append("Marked late by Canvas.")
     return Submission(student, latest, " ".join(notes))

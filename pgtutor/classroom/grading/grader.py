@@ -1,16 +1,15 @@
-"""Marking one submission's code."""
+"""Grade the code of one submission, and collect its written answers."""
 
 import threading
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from pgtutor import UserError
-from pgtutor.classroom.assignments.questions import Bug, Code
+from pgtutor.classroom.assignments import Bug, Code
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.checking import RIGHT, UNTRIED, fault, judge
+from pgtutor.classroom.checking import RIGHT, UNTRIED, find_fault, judge
 from pgtutor.classroom.grading.answers import Answers, Handout
 from pgtutor.classroom.grading.sandbox import Limits, Sandbox, Stopped
-from pgtutor.classroom.trials import Outcome
 
 NOT_ATTEMPTED = "Not attempted."
 
@@ -18,29 +17,29 @@ NOT_ATTEMPTED = "Not attempted."
 @dataclass(frozen=True)
 class Mark:
     points: float
-    feedback: str  # for the student, so it holds nothing of the hidden tests' inputs or values
-    mistake: str | None = None  # a few words for the class's table
+    feedback: str  # shown to the student, so it reveals no hidden test's inputs or values
+    mistake: str | None = None  # a short description, counted in mistakes.csv
 
 
 @dataclass
 class Result:
     marks: dict[str, Mark] = field(default_factory=dict)  # empty if nothing could be graded
     written: dict[str, str] = field(default_factory=dict)
-    review: list[str] = field(default_factory=list)  # why a person must look at it
+    review: list[str] = field(default_factory=list)  # reasons for the instructor to look at it
 
 
-class Marker:
+class Grader:
     def __init__(self, assignment: Assignment, limits: Limits) -> None:
         self.assignment, self.limits = assignment, limits
-        self.handout, self.cancelled = Handout.of(assignment), threading.Event()
+        self.handout, self.cancelled = Handout(assignment), threading.Event()
 
-    def mark(self, content: bytes) -> Result:
+    def grade(self, content: bytes) -> Result:
         try:
             answers = Answers(content, self.handout)
         except UserError as error:
             return Result(review=[str(error)])
         coded = self.assignment.coded
-        missing = [question.name for question in coded if not answers.mentions(question.name)]
+        missing = [question.name for question in coded if not answers.defines(question.name)]
         if coded and len(missing) == len(coded):
             return Result(review=["It has none of this assignment's functions."])
         result = Result(written=answers.written())
@@ -48,39 +47,39 @@ class Marker:
         if (stamps := answers.stamps()) and self.assignment.stamp not in stamps:
             result.review.append(f"It was made from another handout: {stamps[0]}")
         with closing(Sandbox(self.limits, self.cancelled)) as sandbox:
-            result.marks = {q.name: self._mark(q, answers, sandbox) for q in coded}
+            result.marks = {q.name: self._grade_question(q, answers, sandbox) for q in coded}
         return result
 
-    def _mark(self, question: Code, answers: Answers, sandbox: Sandbox) -> Mark:
+    def _grade_question(self, question: Code, answers: Answers, sandbox: Sandbox) -> Mark:
         name, definition = question.name, answers.definition(question.name)
-        if not answers.mentions(name):
+        if not answers.defines(name):
             return Mark(0, f"No function called {name} was found.", "The function is missing.")
         if definition is None or self.cancelled.is_set():
             return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
         if definition.syntax_error:
             return Mark(0, f"It has a syntax error ({definition.syntax_error}).", "A syntax error.")
-        trials = self.assignment.visible.get(name, []) + self.assignment.hidden[name]
+        visible = self.assignment.visible.get(name, [])
+        cases = visible + self.assignment.hidden[name]
         try:
-            return self._judged(question, sandbox.outcomes(name, answers.program(name), trials))
+            outcomes = sandbox.outcomes(name, answers.program(name), cases)
         except Stopped as reason:
             return Mark(0, str(reason), str(reason))
 
-    def _judged(self, question: Code, outcomes: list[Outcome]) -> Mark:
-        visible = self.assignment.visible.get(question.name, [])
-        hidden = self.assignment.hidden[question.name]
-        whole = judge(question.name, visible + hidden, outcomes)
-        if whole.status == RIGHT:
+        finding = judge(name, cases, outcomes)
+        if finding.status == RIGHT:
             return Mark(question.points, "Right.")
-        if whole.status == UNTRIED:
+        if finding.status == UNTRIED:
             return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
-
-        passed = [not fault(*pair) for pair in zip(outcomes, visible + hidden, strict=True)]
-        shown, unseen = all(passed[: len(visible)]), passed[len(visible) :]
         if isinstance(question, Bug):
             planted = f"The planted bug: {self.assignment.planted(question)}"
             return Mark(0, f"It is still wrong. {planted}", "The bug was not mended.")
-        lines = ["The visible tests pass." if shown else f"A visible test fails. {whole.detail}"]
-        lines = [*lines[: len(visible)], f"{sum(unseen)} of {len(unseen)} hidden tests pass."]
-        lines += [f"The mistake: {whole.mistake}"] * bool(whole.mistake)
-        points = question.visible * shown + question.hidden * sum(unseen) / len(unseen)
-        return Mark(points, "\n".join(lines), whole.mistake or "Another wrong answer.")
+        passed = [not find_fault(*pair) for pair in zip(outcomes, cases, strict=True)]
+        visible_ok, hidden = all(passed[: len(visible)]), passed[len(visible) :]
+        lines = [f"{sum(hidden)} of {len(hidden)} hidden tests pass."]
+        if visible:
+            failure = f"A visible test fails. {finding.detail}"
+            lines.insert(0, "The visible tests pass." if visible_ok else failure)
+        if finding.mistake:
+            lines.append(f"The mistake: {finding.mistake}")
+        points = question.visible * visible_ok + question.hidden * sum(hidden) / len(hidden)
+        return Mark(points, "\n".join(lines), finding.mistake or "Another wrong answer.")

@@ -1,0 +1,115 @@
+"""Build test cases, run a function on them, and record what it did. checking.py judges that."""
+
+import copy
+import inspect
+import traceback
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pgtutor.classroom.exercise import Draw, Exercise, Function
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    changed: bool = False  # whether the function altered its arguments
+    gradients: dict[str, Tensor] = field(default_factory=dict)
+    error: str = ""  # the name of the exception that it raised
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A test case: arguments, and the outcomes of the reference and of each known mistake."""
+
+    arguments: dict[str, Any]
+    trained: list[str]  # the arguments whose gradients matter
+    sizes: dict[str, int] = field(default_factory=dict)
+    tolerance: float | None = None  # None for a random function, whose values cannot be compared
+    expected: Outcome = Outcome()
+    mistakes: dict[str, Outcome] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A placeholder for a value that cannot be serialised. It keeps only the type's name."""
+
+    kind: str
+
+
+def make_cases(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> list[Case]:
+    cases, tolerance = [], None if exercise.statistics else exercise.tolerance
+    names = list(inspect.signature(exercise.reference).parameters)
+    for draw in (Draw(number, seed) for number in numbers):
+        arguments = dict(zip(names, exercise.inputs(draw), strict=True))
+        floats = (name for name in names if type_name(arguments[name]) == "a tensor of floats")
+        trained = [name for name in floats if exercise.gradients and name not in exercise.constants]
+        case = Case(arguments, trained, draw.sizes, tolerance)
+        mistakes = {message: run_case(wrong, case) for message, wrong in exercise.mistakes.items()}
+        cases.append(replace(case, expected=run_case(exercise.reference, case), mistakes=mistakes))
+    return cases
+
+
+@torch.enable_grad()
+def run_case(function: Function, case: Case) -> Outcome:
+    """Call `function` on a copy of the case's arguments, and record its result or error."""
+    given = list(case.arguments.values())
+    try:
+        value = function(*(own := copy.deepcopy(given)))
+        changed = not allclose(own, given, 0)
+        differentiable = case.trained and isinstance(value, Tensor) and not changed
+        return Outcome(value, changed, _gradients(function, case) if differentiable else {})
+    except Exception as error:  # A learner's code can raise anything.
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next((frame.line for frame in frames if frame.filename != __file__), None)
+        message = f"{error}\nThe line was: {line}" if line else str(error)
+        return Outcome(error=type(error).__name__, message=message[:500])
+
+
+def _gradients(function: Function, case: Case) -> dict[str, Tensor]:
+    """Return the gradient of a fixed weighted sum of the outputs for each trained argument."""
+    arguments = copy.deepcopy(case.arguments)
+    leaves = {name: arguments[name].requires_grad_() for name in case.trained}
+    value = function(*arguments.values())
+    mix = 1 + torch.arange(value.numel()).sin().view(value.shape) / 2
+    # If the backward pass fails, the gradients stay zero and the values can still be checked.
+    with suppress(RuntimeError):
+        value.backward(mix.where(value.isfinite(), 0).to(value.dtype))
+    return {name: torch.zeros_like(x) if x.grad is None else x.grad for name, x in leaves.items()}
+
+
+def type_name(value: Any) -> str:
+    if isinstance(value, Opaque):
+        return value.kind
+    if isinstance(value, Tensor):
+        whole = "booleans" if value.dtype == torch.bool else "integers"
+        return f"a tensor of {'floats' if value.is_floating_point() else whole}"
+    if isinstance(value, Real):
+        return "a number"
+    if isinstance(value, tuple):  # The named tuples that torch returns are tuples too.
+        return "a tuple"
+    return "None" if value is None else f"a {type(value).__name__}"
+
+
+def allclose(a: Any, b: Any, tolerance: float) -> bool:
+    if type_name(a) != type_name(b):
+        return False
+    if isinstance(a, Real):
+        a, b = (torch.tensor(float(x), dtype=torch.float64) for x in (a, b))
+    if isinstance(a, Tensor):
+        return a.shape == b.shape and bool(isclose(a, b, tolerance).all())
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(allclose(a[k], b[k], tolerance) for k in a)
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(allclose, a, b, [tolerance] * len(a)))
+    return bool(a == b)
+
+
+def isclose(a: Tensor, b: Tensor, tolerance: float) -> Tensor:
+    return torch.isclose(a.double(), b.double(), tolerance, tolerance / 10, equal_nan=True)
