@@ -16,7 +16,7 @@ from pgtutor.config import Config
 from pgtutor.corpora.suitability import warning_about
 from pgtutor.decoding.trace import Trace, trace_fields
 from pgtutor.extensions.model import build_model
-from pgtutor.extensions.penalties import penalty_for
+from pgtutor.extensions.penalties import Penalties
 from pgtutor.extensions.selector import best_sentences, word_chances
 from pgtutor.fast.beam import batched_beam_search
 from pgtutor.fast.dispatch import for_batched_search
@@ -139,7 +139,7 @@ class Summarizer:
     ) -> Iterator[tuple[int, ExtendedVocabulary, list[int], Hypothesis]]:
         """For each article: its index, its words, the positions shown, and the best summary."""
         config = replace(self.config, decoding=self.config.decoding.updated(**decoding)).decoding
-        penalty = penalty_for(config, self.vocabulary)
+        penalty = Penalties(config, self.vocabulary)
         # For one article, loading the fast path would take longer than it saves.
         batched = for_batched_search(self.model, config) if len(sources) > 1 else None
         hypotheses = PLAIN_BATCH if batched is self.model else FAST_BATCH

@@ -7,7 +7,7 @@ from helpers import VOCABULARY, example, ragged_batch, ragged_examples, small_mo
 from pgtutor.batches import Batch, Example, padded
 from pgtutor.beam_search import beam_search
 from pgtutor.config import DecodingConfig
-from pgtutor.extensions.penalties import penalty_for
+from pgtutor.extensions.penalties import Penalties
 from pgtutor.fast.beam import _top, batched_beam_search
 from pgtutor.mechanisms import PLAIN, TUNED
 from pgtutor.text import END, PAD, START, UNK, ExtendedVocabulary, Vocabulary
@@ -171,7 +171,7 @@ def test_both_searches_finish_the_same_hypotheses_under_every_rule(settings, end
     model, source = small_model(PLAIN, **settings), ragged_batch().source
     model.output_bias.data[END] += end_bias
     config = rules(block_trigrams=True, unk=False, splice_penalty=0.7, start_penalty=1.1)
-    penalty = penalty_for(config, Vocabulary({".": 1}, 1))
+    penalty = Penalties(config, Vocabulary({".": 1}, 1))
     core, batched, unpenalised = (
         [[hypothesis.ids for hypothesis in finished] for finished in found]
         for found in (

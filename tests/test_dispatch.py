@@ -174,7 +174,7 @@ def test_a_wrong_gradient_is_noticed(model, monkeypatch):
 
 
 def test_a_kernel_that_fails_leaves_the_plain_code(model, monkeypatch, capsys):
-    monkeypatch.setattr(output, "target_log_probability", lambda *_: 1 / 0)
+    monkeypatch.setattr(output.TargetLogProbability, "apply", lambda *_: 1 / 0)
     assert dispatch.accelerate(model) is model
     assert "The fast path failed (ZeroDivisionError" in capsys.readouterr().err
 

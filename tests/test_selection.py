@@ -10,16 +10,16 @@ from helpers import TINY, VOCABULARY, ragged_batch, ragged_examples, small_model
 import pgtutor
 from pgtutor import UserError, resources
 from pgtutor.batches import Batch, padded
-from pgtutor.config import Config, TrainingConfig
+from pgtutor.config import Config, DecodingConfig, TrainingConfig
 from pgtutor.corpora import Newswire, open_corpus
 from pgtutor.corpora.cache import build_vocabulary
-from pgtutor.extensions.penalties import penalise_splices, penalise_starts
+from pgtutor.extensions.penalties import Penalties
 from pgtutor.extensions.selector import best_sentences, taken_words, word_chances, word_features
 from pgtutor.fast.cuda_model import CudaModel
 from pgtutor.mechanisms import PLAIN
 from pgtutor.metrics.overlap import novelty
 from pgtutor.show.viewer import summary_html
-from pgtutor.text import END, START, split_sentences
+from pgtutor.text import END, START, Vocabulary, split_sentences
 from pgtutor.trainer import compute_loss
 from pgtutor.training import presets
 from pgtutor.training.data import TrainingData
@@ -33,6 +33,10 @@ REPORT = next(Newswire().stories("test")).article
 def selecting(tmp_path_factory, small_data, finished_run):
     folder = tmp_path_factory.mktemp("selecting")
     return pgtutor.train(folder, small_data, init=finished_run, selector=True, steps=40)
+
+
+def penalties(**settings):
+    return Penalties(DecodingConfig(**settings), Vocabulary({".": 1}, 1))
 
 
 def test_features_count_words_pairs_and_triples():
@@ -135,7 +139,7 @@ def test_selecting_needs_a_selector(finished_run):
 )
 def test_what_counts_as_a_splice(written, free):
     p_word, source = torch.ones(1, 1, 12), torch.tensor([[5, 6, 7, STOP, 8, 6, 9, STOP]])
-    penalise_splices(p_word, torch.tensor([[[START, *written]]]), source, STOP, 2.0)
+    penalties(splice_penalty=2.0)(p_word, torch.tensor([[[START, *written]]]), source)
     assert p_word[0, 0].tolist() == pytest.approx(
         [math.exp(-2 * (w not in free)) for w in range(12)]
     )
@@ -147,7 +151,7 @@ def test_what_counts_as_a_splice(written, free):
 def test_what_counts_as_a_start_in_mid_sentence(written, free):
     """The article's last sentence starts with a word that this model cannot write."""
     p_word, source = torch.ones(1, 1, 12), torch.tensor([[5, 6, STOP, 8, 9, STOP, 12, 7, STOP]])
-    penalise_starts(p_word, torch.tensor([[[START, *written]]]), source, STOP, 2.0)
+    penalties(start_penalty=2.0)(p_word, torch.tensor([[[START, *written]]]), source)
     assert p_word[0, 0].tolist() == pytest.approx(
         [math.exp(-2 * (w not in free)) for w in range(12)]
     )

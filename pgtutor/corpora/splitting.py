@@ -15,7 +15,7 @@ MOST_HELD_OUT = 10_000
 
 
 class SeededSplits(Corpus):
-    """Splits by a hash of each article: order does not matter, and duplicates stay together."""
+    """Splits by a hash of each article, so duplicates stay together and order is ignored."""
 
     def __init__(self, whole: Corpus) -> None:
         self.whole, self.name = whole, whole.name

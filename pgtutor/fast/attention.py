@@ -19,11 +19,6 @@ from pgtutor.fast.launch import helper, kernel
 _FACTOR_LIMIT = 20.0
 
 
-def lay_out_keys(keys: Tensor) -> Tensor:  # [batch, src, hidden]
-    """The same values, in the order in memory that the kernels read."""
-    return keys.mT.contiguous().mT
-
-
 def attend_in_turn(
     keys: Tensor,  # [batch, src, hidden]
     queries: Tensor,  # [batch, tgt, hidden]

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from pgtutor.fast import FastModel, output, recurrence
 from pgtutor.fast import attention as kernels
+from pgtutor.fast.arithmetic import cut_into_panels
 from pgtutor.mechanisms.copying import LOG_ZERO
 from pgtutor.model import Encoded, State
 from pgtutor.text import PAD
@@ -20,8 +21,8 @@ class _Encoded(Encoded):
 class CpuModel(FastModel):
     def encode(self, source: Tensor, decoding: bool = True) -> tuple[Encoded, State]:
         encoded, start = super().encode(source)
-        keys = kernels.lay_out_keys(encoded.keys)
-        panels = output.lay_out_output(self.output_weight) if decoding else None
+        keys = encoded.keys.mT.contiguous().mT  # the same values, in the order that kernels read
+        panels = cut_into_panels(self.output_weight.detach().T) if decoding else None
         return _Encoded(source, encoded.mask, keys, encoded.values, panels), start
 
     def run_encoder(self, source: Tensor, mask: Tensor) -> Tensor:
@@ -46,7 +47,7 @@ class CpuModel(FastModel):
     def log_p_vocab(self, states: Tensor, context: Tensor, targets: Tensor) -> Tensor:
         known = (targets != PAD) & (targets < self.vocab)
         layer = self.features(states[known], context[known]), self.output_weight, self.output_bias
-        log_p = output.target_log_probability(*layer, targets[known])
+        log_p = output.TargetLogProbability.apply(*layer, targets[known])
         return log_p.new_full(targets.shape, LOG_ZERO).masked_scatter(known, log_p)
 
     def word_distribution(

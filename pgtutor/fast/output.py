@@ -7,13 +7,7 @@ import torch.nn.functional as F
 from numba import float32 as f32
 from torch import Tensor
 
-from pgtutor.fast.arithmetic import (
-    TILE_COLUMNS,
-    TILE_ROWS,
-    cut_into_panels,
-    exponentiate,
-    multiply_tile,
-)
+from pgtutor.fast.arithmetic import TILE_COLUMNS, TILE_ROWS, exponentiate, multiply_tile
 from pgtutor.fast.launch import kernel
 from pgtutor.fast.memory import large_empty
 
@@ -21,21 +15,14 @@ CHUNK_WORDS = 1024  # A chunk's logits are still in the cache when they are expo
 ROWS_A_TASK = 3 * TILE_ROWS
 
 
-def target_log_probability(
-    features: Tensor,  # [tgt, hidden]  the real steps of the whole batch
-    weight: Tensor,  # [vocab, hidden]
-    bias: Tensor,  # [vocab]
-    targets: Tensor,  # [tgt]
-) -> Tensor:  # [tgt]
+class TargetLogProbability(torch.autograd.Function):
     """log softmax(features @ weight.T + bias) at the targets, a chunk of the vocabulary at a time.
 
-    Each chunk keeps exp(logit - its own peak). The backward pass scales the features and not that
-    table, so it is matrix products alone.
+    `features` is [tgt, hidden] and `targets` is [tgt], for the real steps of the whole batch. Each
+    chunk keeps exp(logit - its own peak). The backward pass scales the features and not that table,
+    so it is matrix products alone.
     """
-    return _TargetLogProbability.apply(features, weight, bias, targets)
 
-
-class _TargetLogProbability(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
@@ -78,7 +65,7 @@ def _exponentiate(row: int, inputs: Any, outputs: Any) -> None:
 
 def final_distribution(
     features: Tensor,  # [batch, tgt, hidden]
-    panels: Tensor,  # the output layer's weight, from `lay_out_output`
+    panels: Tensor,  # the output layer's weight, from `cut_into_panels`
     bias: Tensor,  # [vocab]
     p_gen: Tensor,  # [batch, tgt]
     attention: Tensor,  # [batch, tgt, src]
@@ -92,10 +79,6 @@ def final_distribution(
     inputs = features, panels, bias, p_gen.contiguous(), attention.contiguous(), source.contiguous()
     _mix(-(-rows // ROWS_A_TASK), inputs, (p_final,))
     return p_final[:rows, :ext].unflatten(0, p_gen.shape)
-
-
-def lay_out_output(weight: Tensor) -> Tensor:
-    return cut_into_panels(weight.detach().T)
 
 
 @kernel
