@@ -11,8 +11,8 @@ from pgtutor import UserError, resources
 from pgtutor.config import Config, known_settings
 from pgtutor.corpora import SPLITS, Corpus, Story, open_corpus
 from pgtutor.corpora.predictions import read_predictions
-from pgtutor.corpora.splitting import default_split, splits_to_score, splits_to_train
-from pgtutor.corpora.suitability import OTHER_SCRIPT, is_other_script, tally
+from pgtutor.corpora.splitting import SeededSplits, default_split, splits_to_score, splits_to_train
+from pgtutor.corpora.suitability import tally, warnings_about
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.metrics.switch import switch_measures
 from pgtutor.model import PointerGenerator
@@ -20,8 +20,10 @@ from pgtutor.summarizer import Draft, Summarizer
 from pgtutor.support.devices import choose_device, naming_memory, using_threads
 from pgtutor.support.progress import log, progress
 from pgtutor.training.distributed import process_group
+from pgtutor.training.leakage import Leakage
 from pgtutor.training.loop import Watcher
-from pgtutor.training.run import Request, run
+from pgtutor.training.request import Request
+from pgtutor.training.run import run
 from pgtutor.training.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -55,6 +57,7 @@ def train(
     watch: Watcher | None = None,
     article_column: str | None = None,
     summary_column: str | None = None,
+    summary_list: str | None = None,
     **settings: Any,
 ) -> Summarizer:
     """Run a preset's recipe in the folder `out`, or resume it there, and return its best model.
@@ -67,7 +70,7 @@ def train(
         raise UserError(reason)
     settings = known_settings(settings, Config().settings())
     start = None if init is None else RunFolder(resources.model_folder(init))
-    corpus = splits_to_train(open_corpus(data, article_column, summary_column))
+    corpus = splits_to_train(open_corpus(data, article_column, summary_column, summary_list))
     request = Request(corpus, preset, settings, start, minutes)
     advice = "lower batch_size and late_batch_size with --set, in a new --out"
     with using_threads(threads), naming_memory(advice), process_group(choose_device(device)) as own:
@@ -87,6 +90,7 @@ def evaluate(
     threads: int | None = None,
     article_column: str | None = None,
     summary_column: str | None = None,
+    summary_list: str | None = None,
     seeded_splits: bool = False,
     **decoding: Any,
 ) -> "Evaluation":
@@ -94,6 +98,7 @@ def evaluate(
 
     The split is "test", or the only one that there is. Data without splits is scored whole, unless
     the model was trained on it or `seeded_splits` is set: then on the part that training holds out.
+    `summary_list` says whether a list of summaries holds "sentences" or "alternatives".
     """
     # rouge-score takes a second to import, which `summarize` should not pay.
     from pgtutor.metrics.evaluation import Evaluation, mean_scores, score_story
@@ -109,9 +114,9 @@ def evaluate(
     if out is not None:
         Evaluation.claim(Path(out), predictions)
 
-    corpus = open_corpus(data, article_column, summary_column)
-    trained_on = summarizer.run_config.data["fingerprint"] if summarizer else None
-    corpus = splits_to_score(corpus, trained_on, seeded_splits)
+    corpus = open_corpus(data, article_column, summary_column, summary_list)
+    leakage = Leakage(summarizer.folder, corpus, split) if summarizer else None
+    corpus = splits_to_score(corpus, leakage.own_splits if leakage else None, seeded_splits)
     split = split or default_split(corpus)
     stories, chosen = choose_stories(corpus, split, sample)
     about: dict[str, Any] = {"system": "lead3"}
@@ -131,7 +136,14 @@ def evaluate(
     work = progress(zip(chosen, summaries, extras, strict=True), total=len(chosen), desc="Scoring")
     rows = [score_story(stories[index], summary) | extra for index, summary, extra in work]
     about |= {"data": corpus.name, "split": split, "n": len(rows)}
-    if warnings := _warnings([stories[index] for index in chosen], drafts):
+    about |= {"seeded_splits": isinstance(corpus, SeededSplits)}
+    about |= {"summary_list": summary_list} if summary_list == "alternatives" else {}
+    scored = [stories[index] for index in chosen]
+    warnings = warnings_about(scored)
+    if leakage:
+        warnings += leakage.warnings(scored)
+        warnings += tally("article", [d.warning for d in drafts], [story.id for story in scored])
+    if warnings:
         about["warnings"] = warnings
         log.warning(" ".join(warnings))
     evaluation = Evaluation(about | mean_scores(rows), rows)
@@ -166,11 +178,3 @@ def choose_stories(corpus: Corpus, split: str, sample: int | None) -> tuple[list
         log.warning(f"The split has only {len(usable):,} articles: scoring them all.")
     # Never a prefix: the test split starts with CNN's stories, which score 10 points lower.
     return stories, sorted(np.random.default_rng(0).permutation(usable)[:sample].tolist())
-
-
-def _warnings(stories: list[Story], drafts: list[Draft]) -> list[str]:
-    """Reasons not to take the scores at face value."""
-    names = [story.id for story in stories]
-    foreign = [OTHER_SCRIPT if is_other_script(story.summary) else None for story in stories]
-    unsuited = tally("article", [draft.warning for draft in drafts], names) if drafts else []
-    return tally("reference", foreign, names) + unsuited

@@ -17,7 +17,8 @@ from pgtutor import UserError
 
 MAX_BEAM, MAX_SUMMARY_TOKENS = 64, 1000
 STRICT = ConfigDict(strict=True, allow_inf_nan=False, extra="forbid")
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Width = Annotated[int, Field(ge=1, le=10**5)]
 Weight = Annotated[float, Field(ge=0)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 RENAMED = {"favour": "oversample", "favour_times": "oversample_times"}  # since the first release
@@ -46,10 +47,11 @@ class _Group:
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class ModelConfig(_Group):
     vocab_size: Annotated[int, Field(ge=5)] = 10_000
+    new_words: Annotated[int, Field(ge=0)] = 0  # Fine-tuning adds up to this many to it.
     min_count: Count = 3  # Rarer words stay out of the vocabulary, so the model learns to copy.
-    embedding_size: Count = 128
-    hidden_size: Count = 128  # of each LSTM
-    attention_size: Count = 128  # of all heads together
+    embedding_size: Width = 128
+    hidden_size: Width = 128  # of each LSTM
+    attention_size: Width = 128  # of all heads together
     max_source: Count = 400  # Articles are truncated to this many tokens.
     tie_output: bool = True  # weight tying: the output layer shares the embedding's weights
     pointer: bool = True

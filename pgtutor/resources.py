@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from pgtutor import UserError
+from pgtutor.support.files import reading
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries notebooks/ and data/ inside the package. In a checkout they lie beside it.
@@ -34,7 +35,9 @@ def model_folder(model: str | Path | None) -> Path:
     """The folder of a shipped model's name or of a run. The name wins: write ./NAME for a run."""
     if model is None or model in shipped_models():
         return MODELS / (model or DEFAULT_MODEL)
-    if not Path(model).is_dir():
+    with reading(model):
+        is_folder = Path(model).is_dir()
+    if not is_folder:
         raise UserError(
             f"There is no model '{model}': it is neither a run folder nor a shipped model "
             f"({', '.join(shipped_models())})."

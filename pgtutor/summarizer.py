@@ -13,6 +13,7 @@ from pgtutor import UserError
 from pgtutor.batches import padded
 from pgtutor.beam_search import Hypothesis, beam_search
 from pgtutor.config import Config
+from pgtutor.corpora.marks import without_marks
 from pgtutor.corpora.suitability import warning_about
 from pgtutor.decoding.trace import Trace, trace_fields
 from pgtutor.extensions.model import build_model
@@ -97,12 +98,17 @@ class Summarizer:
         if warning := warning_about(tokens[:limit], self.vocabulary):
             log.warning(f"The article {warning}. Do not trust its summary.")
         ((_, extended, shown, best),) = self._search([tokens[:limit]], decoding)
-        return Summary(text, **trace_fields(self.model, extended, tokens[:limit], shown, best))
+        return Summary(
+            without_marks(text), **trace_fields(self.model, extended, tokens[:limit], shown, best)
+        )
 
     def summarize_many(self, texts: Sequence[str], **decoding: Any) -> list[str]:
         """The text of each article's summary, decoded in batches."""
         drafts = self.draft(texts, **decoding)
-        return [detokenize(draft.tokens, text) for draft, text in zip(drafts, texts, strict=True)]
+        return [
+            detokenize(draft.tokens, without_marks(text))
+            for draft, text in zip(drafts, texts, strict=True)
+        ]
 
     def draft(self, texts: Sequence[str], **decoding: Any) -> list[Draft]:
         """Tokens and `p_gen` for each article, decoded in batches."""
@@ -127,6 +133,7 @@ class Summarizer:
         if target.config_file.exists() or target.model_file.exists():
             raise UserError(f"{folder} already holds a model. Choose another folder.")
         target.write_model(self.model, half=True)
+        target.write_rows(self.folder.read_rows())
         target.write_metrics(self.history)
         target.write_config(self.run_config, self.vocabulary)
 
@@ -180,6 +187,6 @@ def _checked_tokens(text: str) -> list[str]:
         raise UserError(f"An article must be text, not {type(text).__name__}.")
     if len(text.encode(errors="replace")) > MAX_ARTICLE_BYTES:
         raise UserError("The article is over the limit of 1 MB.")
-    if not (tokens := article_tokens(text)):
+    if not (tokens := article_tokens(without_marks(text))):
         raise UserError("The article is empty.")
     return tokens

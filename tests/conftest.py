@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ from hypothesis import settings
 
 import pgtutor
 from pgtutor.corpora import Newswire
+from pgtutor.support.progress import log, warn_once
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -40,6 +42,14 @@ def interruptible():
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def warnings(caplog, monkeypatch):
+    """A function that returns the warnings so far, as one string."""
+    warn_once.cache_clear()
+    monkeypatch.setattr(log, "propagate", True)
+    return lambda: " ".join(r.message for r in caplog.records if r.levelno == logging.WARNING)
 
 
 @pytest.fixture(scope="session")

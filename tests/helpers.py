@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import torch
 
@@ -17,6 +18,7 @@ from pgtutor.mechanisms import TUNED
 from pgtutor.text import Vocabulary
 
 VOCABULARY = Vocabulary({f"w{i}": 40 - i for i in range(19)}, total=700)
+INPUTS = Path(__file__).parent / "inputs"
 TINY = {
     "steps": 12,
     "late_steps": 4,

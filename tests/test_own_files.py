@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import logging
 import textwrap
 
 import pytest
@@ -17,7 +16,6 @@ from pgtutor.cli import main
 from pgtutor.corpora import SPLITS, Newswire, encodings, open_corpus
 from pgtutor.corpora.cache import build_vocabulary, encode_split
 from pgtutor.corpora.splitting import SeededSplits
-from pgtutor.support.progress import log
 from pgtutor.text import END, article_tokens, sentences_of
 
 ROWS = [
@@ -39,12 +37,6 @@ def read(path, split="test", **columns):
 
 def tokens(rows):
     return [(article_tokens(row["article"]), sentences_of(row["highlights"])) for row in rows]
-
-
-@pytest.fixture
-def warnings(caplog, monkeypatch):
-    monkeypatch.setattr(log, "propagate", True)
-    return lambda: " ".join(r.message for r in caplog.records if r.levelno == logging.WARNING)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -279,10 +271,8 @@ def test_training_on_data_without_splits_holds_out_its_test(tmp_path, warnings):
 
 def test_fine_tuning_a_shipped_model_is_one_command(tmp_path):
     path = written(tmp_path / "mine.csv", csv_text(renamed(ROWS, "Body", "summary")))
-    line = (
-        f"train --init coverage --article-column body --steps 2 --data {path} --out {tmp_path}/run"
-    )
-    assert main(line.split()) == 0
+    line = "train --init coverage --article-column body --steps 2 --set new_words=0"
+    assert main([*line.split(), "--data", str(path), "--out", str(tmp_path / "run")]) == 0
     tuned, shipped = pgtutor.load(tmp_path / "run"), pgtutor.load("coverage")
     assert tuned.vocabulary == shipped.vocabulary and not tuned.model.v.equal(shipped.model.v)
 

@@ -174,3 +174,15 @@ def test_a_learners_copy_of_a_lesson_runs(stored, name, monkeypatch):
     outputs = [output for cell in lesson.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 4
     assert not any("plain code" in output.get("text", "") for output in outputs)
+
+
+def test_a_stored_run_has_no_record_of_its_rows_until_it_is_resumed(stored):
+    data, options = recipes.runs(stored)["plain"]
+    columns = {key: options[key] for key in ("article_column", "summary_column")}
+    resaved = stored / "resaved.csv"
+    resaved.write_bytes(data.read_bytes().replace(b"\r\n", b"\n"))
+    assert "give --seeded-splits" in repr(pgtutor.evaluate(resaved, stored / "plain", **columns))
+    on_train = pgtutor.evaluate(stored / "news", stored / "extended", split="train")
+    assert "trained on 40 of these 40" in repr(on_train)
+    resumed = pgtutor.train(stored / "plain", data, **options)
+    assert pgtutor.evaluate(resaved, resumed, **columns)["n"] == 3

@@ -53,6 +53,7 @@ def test_what_a_run_leaves(finished_run):
         "metrics.jsonl",
         "model.safetensors",
         "resume.safetensors",
+        "rows.safetensors",
     }
     assert json.loads((finished_run / "config.json").read_bytes())["format_version"] == 2
     history = pgtutor.load(finished_run).history
@@ -94,7 +95,8 @@ NEEDS = {
 
 
 @pytest.mark.parametrize(
-    "key", [key for key in Config().settings() if not hasattr(Config().decoding, key)]
+    "key",  # new_words needs a starting model: see test_fine_tuning.py
+    [k for k in Config().settings() if not hasattr(Config().decoding, k) and k != "new_words"],
 )
 def test_every_setting_changes_the_run(train, finished_run, key):
     beside = NEEDS.get(key, {})
@@ -119,7 +121,9 @@ def test_one_command_equals_a_base_run_and_an_added_phase(train, small_data, tmp
 
 
 def test_an_added_phase_keeps_the_vocabulary_and_refuses_a_new_shape(finished_run, tmp_path):
-    added = pgtutor.train(tmp_path / "a", Newswire(40, 5, seed=3), init=finished_run, steps=2)
+    added = pgtutor.train(
+        tmp_path / "a", Newswire(40, 5, seed=3), init=finished_run, steps=2, new_words=0
+    )
     assert added.vocabulary == pgtutor.load(finished_run).vocabulary
     for change in ({"heads": 2}, {"pointer": False}, {"hidden_size": 4}, {"preset": "paper"}):
         with pytest.raises(UserError, match="cannot change a model's shape"):
@@ -251,8 +255,10 @@ def test_a_corpus_without_validation_holds_some_rows_out(small_data, tmp_path, c
 
 def test_a_loss_that_turns_nan_stops_and_keeps_the_checkpoint(train, tmp_path):
     broken = TUNED.replace(coverage_loss=lambda attention, _: attention.sum(dim=-1) * torch.nan)
-    with pytest.raises(UserError, match="not finite at step 9"):
+    with pytest.raises(UserError, match="not finite at step 9. The model that was saved before"):
         train(mechanisms=broken)
+    with pytest.raises(UserError, match="not finite at step 1. No model had been saved"):
+        train("early", mechanisms=broken, coverage_from_start=True)
     assert all(
         weight.isfinite().all() for weight in pgtutor.load(tmp_path / "run").model.parameters()
     )

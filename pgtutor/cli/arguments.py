@@ -140,6 +140,8 @@ def _columns(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--article-column", metavar="NAME", help="if it is not article, text or document")
     add("--summary-column", metavar="NAME", help="if it is not highlights, summary or abstract")
+    meaning = "what a list of summaries holds (default: the sentences of one reference)"
+    add("--summary-list", choices=["sentences", "alternatives"], help=meaning)
 
 
 def _assignments(parser: ArgumentParser, meaning: str) -> None:

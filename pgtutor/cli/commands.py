@@ -59,7 +59,9 @@ def study(
     elif report:
         print(write_report(out))
     else:
-        columns = options.pop("article_column", None), options.pop("summary_column", None)
+        columns = [
+            options.pop(k, None) for k in ("article_column", "summary_column", "summary_list")
+        ]
         corpus = open_corpus(options.pop("data", "newswire"), *columns)
         print(run_study(out, corpus, settings=dict(map(_parse_setting, assignments)), **options))
 

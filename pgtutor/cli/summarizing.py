@@ -1,6 +1,7 @@
 """The `summarize` command, for one article or many."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +16,7 @@ from pgtutor.corpora.suitability import tally
 from pgtutor.mechanisms import PLAIN
 from pgtutor.show.viewer import summary_page
 from pgtutor.summarizer import Summarizer
-from pgtutor.support.files import write_text
+from pgtutor.support.files import make_folder, write_text
 from pgtutor.support.progress import log
 from pgtutor.text import detokenize
 from pgtutor.text.tokenizer import has_tokens
@@ -33,9 +34,13 @@ def summarize(
     **decoding: Any,
 ) -> None:
     stories = [story for file in files for story in _read(file, article_column, len(files) > 1)]
-    inputs = {Path(name).resolve() for name in (*files, *(story.id for story in stories))}
-    if html and Path(html).resolve() in inputs:
+    inputs = (os.path.realpath(name) for name in (*files, *(story.id for story in stories)))
+    if html and os.path.realpath(html) in inputs:
         raise UserError(f"--html {html} would overwrite the article. Choose another name.")
+    if html and Path(html).is_dir():
+        raise UserError(f"--html {html} is a folder. Give a file's name, such as summary.html.")
+    if html:
+        make_folder(Path(html).parent)
     usable = [story for story in stories if has_tokens(story.article)]
     if not usable:
         raise UserError(f"{', '.join(files)} has no article to summarise.")

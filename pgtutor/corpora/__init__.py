@@ -10,25 +10,29 @@ from pgtutor.corpora.encodings import suffix_of
 from pgtutor.corpora.hub import HubCorpus, cnn_dailymail
 from pgtutor.corpora.local import READERS, LocalCorpus
 from pgtutor.corpora.newswire import Newswire
+from pgtutor.support.files import reading
 
-__all__ = ["SPLITS", "Corpus", "LocalCorpus", "Newswire", "Story", "open_corpus"]
+BUILT_IN = ("newswire", "cnn_dailymail")  # the data that the presets were made for
+__all__ = ["BUILT_IN", "SPLITS", "Corpus", "LocalCorpus", "Newswire", "Story", "open_corpus"]
 
 
 def open_corpus(
     source: str | Path | Corpus,
     article_column: str | None = None,
     summary_column: str | None = None,
+    summary_list: str | None = None,
 ) -> Corpus:
     """Open `newswire`, `cnn_dailymail`, a file, a folder, or the Hub's OWNER/NAME[:CONFIG]."""
-    columns = Columns(article_column, summary_column)
+    columns = Columns(article_column, summary_column, summary_list=summary_list)
     if isinstance(source, Corpus) or source == "newswire":
         if columns != Columns():
-            raise UserError("Columns can be named only for a file, a folder or a Hub data set.")
+            raise UserError("Columns and lists are options for a file, a folder or a Hub data set.")
         return source if isinstance(source, Corpus) else Newswire()
     if source == "cnn_dailymail":
         return cnn_dailymail(columns)
-    if Path(source).exists():
-        return LocalCorpus(Path(source), columns=columns)
+    with reading(source):
+        if Path(source).exists():
+            return LocalCorpus(Path(source), columns=columns)
     if isinstance(source, str) and _could_be_on_the_hub(source):
         return HubCorpus(source, columns=columns)
     raise UserError(

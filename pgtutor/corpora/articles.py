@@ -1,6 +1,6 @@
 """Articles to summarise: text files with one each, and tables or folders with many."""
 
-import re
+import os
 from pathlib import Path
 from typing import IO
 
@@ -9,7 +9,8 @@ from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.corpus import Story
 from pgtutor.corpora.encodings import decode, open_bytes, suffix_of
 from pgtutor.corpora.local import READERS, LocalCorpus
-from pgtutor.support.files import MAX_ARTICLE_BYTES
+from pgtutor.corpora.marks import without_marks
+from pgtutor.support.files import MAX_ARTICLE_BYTES, reading
 from pgtutor.text.tokenizer import has_tokens
 
 
@@ -19,9 +20,16 @@ def holds_many(path: Path) -> bool:
 
 def read_articles(path: Path, column: str | None = None) -> list[Story]:
     """A folder gives its .txt files if it has any, and else its tables."""
-    if texts := sorted(path.glob("[!.]*.[tT][xX][tT]")):
+    if len(str(path).split()) > 6 and not os.path.exists(path):  # noqa: PTH110
+        raise UserError(
+            f"'{str(path)[:40]}...' is no file, and looks like the article itself. Save it in a "
+            "file, or send it to standard input."
+        )
+    with reading(path):
+        texts, exists = sorted(path.glob("[!.]*.[tT][xX][tT]")), path.exists()
+    if texts:
         return [story for text in texts for story in read_articles(text)]
-    if path.exists() and (holds_many(path) or suffix_of(path) == ".story" or column):
+    if exists and (holds_many(path) or suffix_of(path) == ".story" or column):
         return list(LocalCorpus(path, columns=Columns(column, summaries=False)).all_stories())
     with open_bytes(path) as stream:
         return [read_article(stream, str(path))]
@@ -33,4 +41,4 @@ def read_article(stream: IO[bytes], name: str) -> Story:
         raise UserError(f"{name} is over the limit of 1 MB for one article.")
     if not has_tokens(text := decode(content, name)):
         raise UserError(f"{name} is empty: there is no article to summarise.")
-    return Story(name, re.sub(r"(?<=\w-)\n(?=\w)", "", text), "")  # Wrapping breaks at hyphens.
+    return Story(name, without_marks(text), "")

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from pgtutor import UserError
-from pgtutor.corpora.columns import Rows, Wanted, untagged
+from pgtutor.corpora.columns import Rows, Wanted
 from pgtutor.corpora.encodings import open_bytes
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 
@@ -26,7 +26,7 @@ def read_bin(path: Path, wanted: Wanted) -> Rows:
                     raise ValueError(f"it claims a length of {length:,} bytes")
                 if len(prefix + (record := stream.read(length))) < 8 + length:
                     raise ValueError("the file ends within it")
-                yield place, {name: untagged(text) for name, text in _features(record)}
+                yield place, dict(_features(record))
             except ValueError as error:
                 raise UserError(f"{place} is not a tf.Example: {error}.") from error
 

@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 from pgtutor import UserError, resources
 from pgtutor.batches import Example
 from pgtutor.corpora.columns import plain_name
-from pgtutor.corpora.corpus import Corpus
+from pgtutor.corpora.corpus import Corpus, Story, content_hash
 from pgtutor.support.progress import log, progress
 from pgtutor.text import Vocabulary, article_tokens, summary_tokens, tokenizer
 
-LAYOUT = 1
+LAYOUT = 2
+_PAIR = np.dtype([("article", "<i8"), ("summary", "<i8"), ("length", "<i8")])
 MAX_COUNTED_WORDS = 1_000_000  # Past this the rarest are forgotten, so that memory stays bounded.
 
 
@@ -50,10 +51,10 @@ def build_vocabulary(corpus: Corpus, size: int, min_count: int = 1) -> Vocabular
     def build(folder: Path) -> None:
         counts: Counter[str] = Counter()
         total = 0
-        for source, target in _tokenized(corpus, "train", "Counting words"):
-            if source and target:
-                counts.update(source + target)
-                total += len(source) + len(target)
+        for source, targets in _tokenized(corpus, "train", "Counting words"):
+            for tokens in [source, *targets] if targets else []:
+                counts.update(tokens)
+                total += len(tokens)
             if len(counts) > max(MAX_COUNTED_WORDS, 4 * size):
                 counts = Counter(dict(counts.most_common(len(counts) // 2)))
         kept = Vocabulary(Vocabulary.commonest(counts, size, min_count).counts, total)
@@ -69,21 +70,18 @@ def encode_split(
     def build(folder: Path) -> None:
         skipped = 0
         with (folder / "ids.bin").open("wb") as ids, (folder / "lengths.bin").open("wb") as lengths:
-            for source, target in _tokenized(corpus, split, f"Encoding {split}"):
-                if not (source and target):
-                    skipped += 1
-                    continue
-                row = Example.encode(source, target, vocabulary, max_source, max_target)
-                ids.write(np.array([*row.source, *row.target], dtype="<i4").tobytes())
-                lengths.write(np.array([len(row.source), len(row.target)], dtype="<i4").tobytes())
+            for source, targets in _tokenized(corpus, split, f"Encoding {split}"):
+                skipped += not targets
+                for target in targets:  # Each alternative reference makes an example.
+                    row = Example.encode(source, target, vocabulary, max_source, max_target)
+                    ids.write(np.array([*row.source, *row.target], dtype="<i4").tobytes())
+                    lengths.write(np.array([len(row.source), len(row.target)], "<i4").tobytes())
         (folder / "about.json").write_text(json.dumps({"skipped": skipped}), encoding="utf-8")
 
     key = ["encoded", corpus.fingerprint(split), vocabulary.words, max_source, max_target]
     encoded = EncodedSplit(_cached(key, build))
     if encoded.skipped:
         log.warning(f"Skipped {encoded.skipped} {split} rows with a blank article or summary.")
-    if not len(encoded):
-        raise UserError(f"The {split} split of {corpus.name} has no row with article and summary.")
     return encoded
 
 
@@ -92,17 +90,48 @@ def rows_with(corpus: Corpus, split: str, column: str, value: str) -> NDArray[np
     column, value = plain_name(column), plain_name(value)
 
     def build(folder: Path) -> None:
-        usable = (story for story in corpus.stories(split) if not story.blank)
-        found = (plain_name(story.labels.get(column, "")) == value for story in usable)
+        pairs = _pairs(corpus, split)
+        found = (plain_name(story.labels.get(column, "")) == value for story, _ in pairs)
         np.fromiter(found, dtype=bool).tofile(folder / "rows.bin")
 
     folder = _cached(["rows", corpus.fingerprint(split), column, value], build)
     return np.fromfile(folder / "rows.bin", dtype=bool)
 
 
-def _tokenized(corpus: Corpus, split: str, task: str) -> Iterator[tuple[list[str], list[str]]]:
+def survey(corpus: Corpus, split: str) -> NDArray[np.void]:
+    """For each encoded row, hashes of its `article` and `summary`, and the summary's `length`."""
+
+    def build(folder: Path) -> None:
+        rows = (
+            (content_hash(story.article), content_hash(summary), len(summary_tokens(summary)))
+            for story, summary in _pairs(corpus, split)
+        )
+        np.fromiter(rows, dtype=_PAIR).tofile(folder / "pairs.bin")
+
+    rows = np.fromfile(_cached(["survey", corpus.fingerprint(split)], build) / "pairs.bin", _PAIR)
+    if not len(rows):
+        raise UserError(f"The {split} split of {corpus.name} has no row with article and summary.")
+    return rows
+
+
+def content_digest(corpus: Corpus, split: str) -> str:
+    """Unlike a fingerprint, this stays the same when a file is saved or read in another way."""
+    rows = survey(corpus, split)
+    return hashlib.sha256(rows["article"].tobytes() + rows["summary"].tobytes()).hexdigest()[:32]
+
+
+def _pairs(corpus: Corpus, split: str) -> Iterator[tuple[Story, str]]:
+    usable = (story for story in corpus.stories(split) if not story.blank)
+    return ((story, reference) for story in usable for reference in story.references)
+
+
+def _tokenized(
+    corpus: Corpus, split: str, task: str
+) -> Iterator[tuple[list[str], list[list[str]]]]:
+    """Each row's article and references. A blank row has no references."""
     for story in progress(corpus.stories(split), desc=task, unit=" articles"):
-        yield article_tokens(story.article), summary_tokens(story.summary)
+        references = () if story.blank else story.references
+        yield article_tokens(story.article), list(map(summary_tokens, references))
 
 
 def _cached(key: list[Any], build: Callable[[Path], None]) -> Path:

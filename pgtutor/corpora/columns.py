@@ -1,20 +1,26 @@
 """Finding the article and the summary among the columns of a row."""
 
+import ast
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import Any
 
 from pgtutor import UserError
 from pgtutor.corpora.corpus import Story
+from pgtutor.corpora.marks import without_marks
 from pgtutor.support.files import MAX_ARTICLE_BYTES
+from pgtutor.support.progress import warn_once
+from pgtutor.text.layout import BULLET, continues, rejoin_words
 
 Rows = Iterator[tuple[str, dict[str, Any]]]  # each row, after its place for messages
 Wanted = Sequence[Sequence[str]]  # a table needs one name of each of these groups
+SUMMARY_LISTS = ("sentences", "alternatives")
 _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|N/A|DIV/0!|NUM!)")
 _ENDS_A_SENTENCE = re.compile(r"([.!?][\"'’”)]*| '')$")
+_PRINTED_LIST = re.compile(r"""\[\s*(["']).*["']\s*\]""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,19 @@ class Columns:
     article: str | None = None
     summary: str | None = None
     summaries: bool = True
+    summary_list: str | None = field(default=None, repr=False)  # one of SUMMARY_LISTS
+
+    def __post_init__(self) -> None:
+        if self.summary_list not in (None, *SUMMARY_LISTS):
+            raise UserError(
+                f"summary_list is {' or '.join(SUMMARY_LISTS)}, not {self.summary_list}."
+            )
+
+    @property
+    def fingerprint(self) -> str:
+        """Stored runs hold a hash of this, so it must stay as it is for the options they had."""
+        named = "" if repr(self) == repr(Columns()) else repr(self)
+        return f"{named}alternatives" if self.summary_list == "alternatives" else named
 
     @property
     def wanted(self) -> Wanted:
@@ -31,18 +50,38 @@ class Columns:
         summary = (
             [plain_name(self.summary)] if self.summary else ["highlights", "summary", "abstract"]
         )
+        if article == summary:
+            raise UserError(f"The column '{self.article}' cannot be both article and summary.")
+        # A column that is named for one of the two is never taken for the other as well.
+        article = [name for name in article if self.article or name not in summary]
+        summary = [name for name in summary if self.summary or name not in article]
         return [article, summary][: 1 + self.summaries]
 
     def stories(self, rows: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[Story]:
         wanted, texts = self.wanted, set(chain(*self.wanted))
         for number, (place, row) in enumerate(rows, 1):
-            article, *summary = (_text(row, names, place) for names in wanted)
+            article = without_marks("\n".join(_cell(row, wanted[0], place)[0]))
             if len(article.encode()) > MAX_ARTICLE_BYTES:
                 raise UserError(f"{place}: the article is over the limit of 1 MB.")
+            summary, *others = self._references(row, wanted[1], place) if self.summaries else [""]
             labels = {key: row[name] for name in row if (key := plain_name(name)) not in texts}
             given = labels.get("id")
             story_id = "" if given is None else str(given).strip()
-            yield Story(story_id or str(number), article, _unwrapped("".join(summary)), labels)
+            yield Story(story_id or str(number), article, summary, labels, tuple(others))
+
+    def _references(self, row: dict[str, Any], names: Sequence[str], place: str) -> list[str]:
+        items, is_list = _cell(row, names, place)
+        if not is_list:
+            return [without_marks(_unwrapped(items[0]))]
+        texts = [text for item in items if (text := without_marks(item)).strip()]
+        if self.summary_list == "alternatives":
+            return texts or [""]
+        if len(texts) > 1 and self.summary_list is None:
+            warn_once(
+                f"{place.rpartition(', ')[0]}: reading each list of summaries as the sentences of "
+                "one reference. If each is a reference, give --summary-list alternatives."
+            )
+        return ["\n".join(texts)]
 
 
 def plain_name(name: object) -> str:
@@ -57,14 +96,21 @@ def missing_column(place: str, names: Sequence[str], found: Iterable[object]) ->
     )
 
 
-def untagged(summary: str) -> str:
-    """A sentence a line, from "<s> one </s> <s> two </s>" or the same with <t>."""
-    if re.fullmatch(r"\s*<([st])>.*</\1>\s*", summary, re.DOTALL):
-        return "\n".join(line.strip() for _, line in re.findall(r"(?s)<([st])>(.*?)</\1>", summary))
-    return summary
+def texts_in(value: Any) -> list[str] | None:
+    """The texts of a list, or None if it holds anything else. A list of tokens is one text."""
+    if not isinstance(value, list):
+        return None
+    if value and all(isinstance(item, list) for item in value):  # sentences, each tokenized
+        inner = list(map(texts_in, value))
+        return None if None in inner else ["\n".join(texts or []) for texts in inner]
+    if not all(isinstance(item, str) for item in value):
+        return None
+    are_tokens = len(value) > 1 and all(len(item.split()) <= 1 for item in value)
+    return [" ".join(value)] if are_tokens else value
 
 
-def _text(row: dict[str, Any], names: Sequence[str], place: str) -> str:
+def _cell(row: dict[str, Any], names: Sequence[str], place: str) -> tuple[list[str], bool]:
+    """The text or texts in the row's column of one of these names, and whether it held a list."""
     columns = [name for name in row if plain_name(name) in names]
     if not columns:
         raise missing_column(place, names, row)
@@ -74,15 +120,23 @@ def _text(row: dict[str, Any], names: Sequence[str], place: str) -> str:
             "--article-column or --summary-column."
         )
     value = row[columns[0]]
-    if isinstance(value, list) and all(isinstance(line, str) for line in value):
-        value = "\n".join(value)
     if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if not isinstance(value, str):
-        raise UserError(f"{place}: '{columns[0]}' must be text, not {type(value).__name__}.")
-    if _SPREADSHEET_ERROR.fullmatch(value):
+        value = ""
+    if isinstance(value, str) and _SPREADSHEET_ERROR.fullmatch(value):
         raise UserError(f"{place}: '{columns[0]}' is {value}. A spreadsheet took it for a formula.")
-    return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):
+        value = _parsed_list(value)
+    if (texts := [value] if isinstance(value, str) else texts_in(value)) is None:
+        raise UserError(f"{place}: '{columns[0]}' must be text, not {type(value).__name__}.")
+    return [text.encode(errors="replace").decode() for text in texts], isinstance(value, list)
+
+
+def _parsed_list(cell: str) -> Any:
+    """A list that pandas or `datasets` printed into a CSV's cell, or else the cell as it is."""
+    try:  # NumPy prints no commas between the items.
+        return ast.literal_eval(re.sub(r"""(?<=["'])\n (?=["'])""", ", ", cell))
+    except (ValueError, SyntaxError, MemoryError, RecursionError):
+        return cell
 
 
 def _unwrapped(summary: str) -> str:
@@ -95,9 +149,14 @@ def _unwrapped(summary: str) -> str:
         not _ENDS_A_SENTENCE.search(line) and len(line) + len(after.split()[0]) >= width
         for line, after in pairwise(lines)
     ]
-    goes_on = [after[0].islower() and after.split()[0].islower() for after in lines[1:]]
+    goes_on = list(map(continues, lines, lines[1:]))
     if not any(map(min, full, goes_on)):
         return summary
     has_stops = bool(_ENDS_A_SENTENCE.search(lines[-1]))  # If not, a capital may open a sentence.
-    gaps = (" " if a and (b or has_stops) else "\n" for a, b in zip(full, goes_on, strict=True))
-    return lines[0] + "".join(gap + line for gap, line in zip(gaps, lines[1:], strict=True))
+    sentences = [lines[0]]
+    for line, is_full, is_continued in zip(lines[1:], full, goes_on, strict=True):
+        if is_full and (is_continued or has_stops) and not BULLET.match(line):
+            sentences[-1] = rejoin_words(f"{sentences[-1]}\n{line}", summary).replace("\n", " ")
+        else:
+            sentences.append(line)
+    return "\n".join(sentences)

@@ -1,6 +1,9 @@
 """What every source of articles offers."""
 
+import hashlib
 import re
+import string
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,11 +14,21 @@ from pgtutor.text.tokenizer import has_tokens
 SPLITS = ("train", "validation", "test")
 _SPLIT_WORDS = {"train": "train", "training": "train", "test": "test"}
 _SPLIT_WORDS |= dict.fromkeys(["validation", "valid", "val", "dev"], "validation")
+_SIGNS = (string.punctuation + string.whitespace).encode()
 
 
 def split_named(name: str) -> str | None:
     """The split that is a word of a file's or a folder's name."""
     return next(filter(None, map(_SPLIT_WORDS.get, re.split(r"[^a-z]+", name.lower()))), None)
+
+
+def content_hash(text: str) -> int:
+    """A hash of a text's letters and digits, which no way of saving or wrapping it changes."""
+    content = unicodedata.normalize("NFC", text.lower()).encode(errors="replace")
+    letters = re.sub(
+        r"\W", "", content.translate(None, _SIGNS).decode()
+    )  # The regex is the slower.
+    return int.from_bytes(hashlib.sha256(letters.encode()).digest()[:7], "big")
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,11 @@ class Story:
     summary: str  # a sentence a line, where the source marks them
     # The other columns. They stay out of the repr, which stored fingerprints of newswire hash.
     labels: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
+    alternatives: tuple[str, ...] = field(default=(), repr=False)  # further reference summaries
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        return self.summary, *filter(has_tokens, self.alternatives)
 
     @property
     def blank(self) -> bool:
@@ -45,6 +63,10 @@ class Corpus(ABC):
     def has_own(self, split: str) -> bool:
         """Whether this split has rows that no other split shares."""
         return True
+
+    def unsplit(self) -> "Corpus | None":
+        """All its rows as one, for us to split. None if it comes with splits of its own."""
+        return None if any(map(self.has_own, SPLITS)) else self
 
 
 class FirstRows(Corpus):

@@ -4,10 +4,9 @@ import gzip
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, cast
-
-import chardet
 
 from pgtutor import UserError
 from pgtutor.support.files import reading
@@ -37,6 +36,17 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         yield io.TextIOWrapper(stream, _encoding(stream, path))
 
 
+def read_lines(path: Path) -> Iterator[str]:
+    """A file's lines, stripped. A stray carriage return is a space, unless all lines end in one."""
+    with open_bytes(path) as stream:
+        lines = io.TextIOWrapper(stream, _encoding(stream, path), newline="\n")
+        first = lines.readline()
+        only_returns = "\r" in first and "\n" not in first
+        for line in first.removesuffix("\r").split("\r") if only_returns else chain([first], lines):
+            if line or only_returns:
+                yield " ".join(line.splitlines()).strip()
+
+
 def decode(content: bytes, name: str) -> str:
     with reading(name):
         stream = io.BytesIO(content)
@@ -44,6 +54,8 @@ def decode(content: bytes, name: str) -> str:
 
 
 def _encoding(stream: IO[bytes], name: Path | str) -> str:
+    import chardet  # Data in parquet files should not pay for its models.
+
     sample = stream.read(SAMPLE_BYTES + 1)
     stream.seek(0)
     found = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]

@@ -56,7 +56,7 @@ class HubCorpus(Corpus):
         return self.columns.stories((f"{self.address}, {split} row {n}", row) for n, row in rows)
 
     def fingerprint(self, split: str) -> str:
-        named = "" if self.columns == Columns() else f"/{self.columns}"
+        named = self.columns.fingerprint and f"/{self.columns.fingerprint}"
         return f"{self.address}/{split}/{self._split(split)._fingerprint}{named}"
 
     def _split(self, split: str) -> Any:

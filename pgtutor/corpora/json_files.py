@@ -11,24 +11,27 @@ from pgtutor.corpora.columns import Rows, Wanted, plain_name
 from pgtutor.corpora.encodings import open_text, suffix_of
 
 
-def read_json(path: Path, wanted: Wanted) -> Rows:
+def read_json(path: Path, wanted: Wanted, strings_under: str | None = None) -> Rows:
+    """With `strings_under`, a record may be a bare string, which becomes that column."""
     with open_text(path) as text:
         top = list(islice(filter(str.strip, text), 2))
-    may_be_whole = len(top) == 1 and suffix_of(path) == ".json"
-    if not may_be_whole and all(line.lstrip("\ufeff \t").startswith("{") for line in top):
-        yield from read_json_lines(path)
+    indented = [line.strip() for line in top[:1]] == ["{"]
+    may_be_whole = indented or (len(top) == 1 and suffix_of(path) == ".json")
+    if not may_be_whole and all(line.lstrip("\ufeff \t").startswith(("{", '"')) for line in top):
+        yield from read_json_lines(path, strings_under)
         return
     with open_text(path) as text:
         whole = _parsed(text.read(), path, 0)
     for number, row in enumerate(_records(whole, wanted), 1):
-        yield _object(row, f"{path}, record {number}")
+        yield _object(row, f"{path}, record {number}", strings_under)
 
 
-def read_json_lines(path: Path) -> Rows:
+def read_json_lines(path: Path, strings_under: str | None = None) -> Rows:
     with open_text(path) as lines:
         for number, line in enumerate(lines, 1):
             if line := line.lstrip("\ufeff").strip():  # Joined files have a mark each.
-                yield _object(_parsed(line, path, number - 1), f"{path}, line {number}")
+                row = _parsed(line, path, number - 1)
+                yield _object(row, f"{path}, line {number}", strings_under)
 
 
 def _parsed(text: str, path: Path, lines_before: int) -> Any:
@@ -44,7 +47,9 @@ def _parsed(text: str, path: Path, lines_before: int) -> Any:
         raise UserError(f"{path}, line {line} is not valid JSON: {cause}.") from error
 
 
-def _object(row: Any, place: str) -> tuple[str, dict[str, Any]]:
+def _object(row: Any, place: str, strings_under: str | None) -> tuple[str, dict[str, Any]]:
+    if strings_under and isinstance(row, str):
+        return place, {strings_under: row}
     if not isinstance(row, dict):
         raise UserError(f"{place} must be a JSON object, not {type(row).__name__}.")
     return place, row

@@ -1,5 +1,6 @@
 """A corpus in a file or a folder. A file belongs to the split that its name or its folder's has."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from pgtutor.corpora.columns import Columns, Rows, Wanted
 from pgtutor.corpora.corpus import Corpus, Story, split_named
 from pgtutor.corpora.encodings import suffix_of
 from pgtutor.corpora.json_files import read_json
-from pgtutor.corpora.parallel_files import partner_of, read_parallel
+from pgtutor.corpora.parallel_files import articles_beside, read_parallel, summaries_beside
 from pgtutor.corpora.story_files import read_archive, read_story
 from pgtutor.corpora.tables import read_csv, read_workbook
 from pgtutor.support.files import reading
@@ -37,7 +38,7 @@ class LocalCorpus(Corpus):
         self.name = name or path.resolve().name
         with reading(path):
             self.files = list(_data_files(path)) if path.is_dir() else [_single_file(path)]
-        if not self.files or suffix_of(self.files[0]) not in (*READERS, ".txt"):
+        if not self.files or not _reader_of(self.files[0]):
             raise UserError(f"{path} holds no data that can be read: {', '.join(READERS)} files.")
         self._by_split: dict[str | None, list[Path]] = {}
         for file in self.files:
@@ -50,6 +51,14 @@ class LocalCorpus(Corpus):
     def has_own(self, split: str) -> bool:
         return split in self._by_split
 
+    def unsplit(self) -> Corpus | None:
+        """A file that is named outright can be split whatever it is called: test-cricket.csv."""
+        if self.path.is_dir():
+            return super().unsplit()
+        whole = copy.copy(self)
+        whole._by_split = {None: self.files}
+        return whole
+
     def stories(self, split: str) -> Iterator[Story]:
         return self._stories_in(self._files_of(split))
 
@@ -57,17 +66,16 @@ class LocalCorpus(Corpus):
         return self._stories_in(self.files)
 
     def fingerprint(self, split: str) -> str:
-        digest = hashlib.sha256(b"" if self.columns == Columns() else repr(self.columns).encode())
+        digest = hashlib.sha256(self.columns.fingerprint.encode())
         for file in self._files_of(split):
-            for part in filter(None, (file, partner_of(file))):
+            for part in filter(None, (file, summaries_beside(file))):
                 with reading(part), part.open("rb") as content:
                     digest.update(hashlib.file_digest(content, "sha256").digest())
         return digest.hexdigest()[:32]
 
     def _stories_in(self, files: list[Path]) -> Iterator[Story]:
         wanted = self.columns.wanted
-        # A spreadsheet's "Unicode text" is a TSV called .txt.
-        rows = (row for f in files for row in READERS.get(suffix_of(f), read_csv)(f, wanted))
+        rows = (row for file in files for row in (_reader_of(file) or read_csv)(file, wanted))
         return self.columns.stories(rows)
 
     def _files_of(self, split: str) -> list[Path]:
@@ -92,9 +100,17 @@ class LocalCorpus(Corpus):
         return next(filter(None, map(split_named, reversed(names))), None)
 
 
+def _reader_of(file: Path) -> Callable[[Path, Wanted], Rows] | None:
+    if suffix_of(file) in READERS:
+        return READERS[suffix_of(file)]
+    if summaries_beside(file):
+        return read_parallel
+    return read_csv if suffix_of(file) == ".txt" else None  # a spreadsheet's "Unicode text"
+
+
 def _single_file(path: Path) -> Path:
     """The file to read. Given the summaries of a parallel pair, it is the file of articles."""
-    return path if suffix_of(path) in READERS else partner_of(path) or path
+    return path if suffix_of(path) in READERS else articles_beside(path) or path
 
 
 def _data_files(folder: Path) -> Iterator[Path]:
@@ -109,6 +125,7 @@ def _data_files(folder: Path) -> Iterator[Path]:
         return
     found = [p for p in sorted(folder.iterdir()) if not p.name.startswith((".", "~$", "__MACOSX"))]
     own = [p for p in found if suffix_of(p) in READERS and p.name not in _NOT_DATA and p.is_file()]
+    own = own or [path for path in found if path.is_file() and summaries_beside(path)]
     yield from own
     for inner in filter(Path.is_dir, found):
         if not own or split_named(inner.name):

@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Sequence
 
+from pgtutor.corpora.corpus import Story, content_hash
+from pgtutor.corpora.marks import marks_left_in
 from pgtutor.text.vocabulary import Vocabulary
 
 FEWEST_WORDS = 15
@@ -38,3 +40,20 @@ def tally(subject: str, warnings: Sequence[str | None], names: Sequence[str]) ->
         f"In {len(odd):,} of {len(names):,} cases, the first '{odd[0]}', the {subject} {warning}."
         for warning, odd in found.items()
     ]
+
+
+def warnings_about(stories: Sequence[Story]) -> list[str]:
+    """Reasons not to take scores on these rows at face value."""
+    foreign = [OTHER_SCRIPT if is_other_script(story.summary) else None for story in stories]
+    found = tally("reference", foreign, [story.id for story in stories])
+    pairs = {(content_hash(story.article), content_hash(story.summary)) for story in stories}
+    if repeats := len(stories) - len(pairs):
+        found.append(
+            f"{repeats:,} of the {len(stories):,} rows repeat an earlier row, and count again. "
+            "Check that no data is there twice."
+        )
+    if 2 * sum(len(story.summary) >= len(story.article) for story in stories) > len(stories):
+        found.append("Most references are no shorter than their articles. Check the columns.")
+    if marks := marks_left_in([story.summary for story in stories]):
+        found.append(f"The references hold {' and '.join(marks)}, which are scored as words.")
+    return found

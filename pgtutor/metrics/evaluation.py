@@ -13,7 +13,7 @@ from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.json_files import read_json_lines
 from pgtutor.metrics.overlap import UNITS, duplication, novelty, trigram_overlap
-from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES, lead3, rouge
+from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES, best_rouge, lead3
 from pgtutor.support.files import make_folder, read_stored, write_json, write_json_lines
 from pgtutor.text import article_tokens, sentences_of
 
@@ -23,14 +23,14 @@ MEANS_FILE, ARTICLES_FILE = "evaluation.json", "articles.jsonl"
 
 def score_story(story: Story, summary: str | None) -> dict[str, Any]:
     """Return all measures of `summary`, and lead-3's ROUGE. If it is None, lead-3 is scored."""
-    article, reference = article_tokens(story.article), sentences_of(story.summary)
+    article, references = article_tokens(story.article), list(map(sentences_of, story.references))
     lead = lead3(article)
     sentences = lead if summary is None else sentences_of(summary)
     return {
         "id": story.id,
         "summary": "\n".join(map(" ".join, sentences)),
-        **rouge(sentences, reference),
-        "lead3": rouge(lead, reference),
+        **best_rouge(sentences, references),
+        "lead3": best_rouge(lead, references),
         "novel_ngrams": novelty(sentences, article),
         "duplicate_ngrams": duplication(sentences),
         "from_lead3": trigram_overlap(sentences, lead),

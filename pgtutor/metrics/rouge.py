@@ -25,6 +25,12 @@ def rouge(summary: Sentences, reference: Sentences) -> dict[str, float]:
     return ngram_scores | {"rougeLsum": 100 * _rouge_l(summary, reference)}
 
 
+def best_rouge(summary: Sentences, references: list[Sentences]) -> dict[str, float]:
+    """Return each ROUGE against its best reference, as `RougeScorer.score_multi` does."""
+    scores = [rouge(summary, reference) for reference in references]
+    return {name: max(score[name] for score in scores) for name in ROUGES}
+
+
 def lead3(article: list[str]) -> Sentences:
     """Return the lead-3 baseline: the article's first three sentences."""
     return split_sentences(article)[:3]

@@ -68,7 +68,7 @@ class Comparison:
         if same_rows[0] != same_rows[1]:
             raise UserError(
                 f"The evaluations are of different articles: {first.scope} and {second.scope}. "
-                "Evaluate both with the same --data, --split and --sample."
+                + _advice(first.report, second.report)
             )
         measures = {}
         for name in COMPARED:
@@ -87,3 +87,16 @@ class Comparison:
         formats = "", ".2f", ".2f", "+.2f", "", ".2g"
         table = tabulate(rows, header, "plain", formats, numalign="right")
         return f"From {self.first} to {self.second}, on {self.n:,} articles\n\n{table}"
+
+
+def _advice(first: dict[str, Any], second: dict[str, Any]) -> str:
+    """Name the options in which two evaluations of different rows differ."""
+    if first["data"] != second["data"]:
+        return "Evaluate both with the same --data."
+    if first.get("seeded_splits", False) != second.get("seeded_splits", False):
+        return "Only one is of the rows that training holds out: give the other --seeded-splits."
+    for key, flag in (("split", "--split"), ("summary_list", "--summary-list"), ("n", "--sample")):
+        if first.get(key) != second.get(key):
+            known = key != "n" or "seeded_splits" in first  # The first release did not record it.
+            return f"Evaluate both with the same {flag}{'' if known else ' and --seeded-splits'}."
+    return "The rows or their references differ. Evaluate both again, on the same file and columns."

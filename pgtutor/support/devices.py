@@ -51,6 +51,8 @@ def clock(device: torch.device) -> float:
 def using_threads(threads: int | None) -> Iterator[None]:
     if threads is not None and threads < 1:
         raise UserError(f"--threads must be at least 1, not {threads}.")
+    if threads is not None and threads > 1024:
+        raise UserError(f"--threads must be at most 1024, not {threads}.")
     before = torch.get_num_threads()
     torch.set_num_threads(threads or before)
     try:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -59,7 +60,7 @@ def reading(path: Path | str) -> Iterator[None]:
     except (EOFError, zlib.error) as error:
         raise UserError(f"{path} is cut short or damaged: {error}.") from error
     except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error
+        raise UserError(f"Cannot read {str(path)[:200]}: {error.strerror or error}.") from error
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -76,8 +77,10 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
 
 
 def make_folder(folder: Path) -> None:
+    """Create the folder and try writing in it, so that a failure comes before any long work."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
 

@@ -3,13 +3,15 @@
 import re
 from collections import defaultdict
 
-from pgtutor.text.sentences import QUOTES, STOPS, split_sentences
+from pgtutor.text.layout import paragraphs
+from pgtutor.text.sentences import QUOTES, STOPS, closed, split_sentences
 from pgtutor.text.tokenizer import cased_tokens
 from pgtutor.text.vocabulary import SPECIAL_WORDS, UNK
 
 _NO_SPACE_BEFORE = {*".,;:!?%)]}-/", "...", "n't", "'s", "'m", "'d", "'ll", "'re", "'ve"}
 _NO_SPACE_AFTER = {*"([{$£€-/"}
 _ONE_WORD = {("can", "not"), ("gon", "na"), ("wan", "na"), ("got", "ta")}
+_WORD_OR_NUMBER, _ADDRESS = re.compile(r"[-−.]*[^\W_]"), re.compile(r"://|@|^www\.")
 _ALWAYS_CAPITAL = re.compile(
     r"i|(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august|"
     r"september|october|november|december|mrs?\.?|dr\.?"
@@ -40,8 +42,9 @@ def spell(tokens: list[str], article: str = "") -> list[str]:
             place = places[index]
             copied_pair = offset > 0 and place >= 1 and place - 1 == places[index - 1]
             word = source.written[place] if copied_pair else source.spelling(token, place)
-            if capital_due and word[0].isalnum():
-                word, capital_due = (word[0].upper() + word[1:] if word.islower() else word), False
+            if capital_due and _WORD_OR_NUMBER.match(word):
+                as_it_is = not word.islower() or _ADDRESS.search(word)
+                word, capital_due = (word if as_it_is else word[0].upper() + word[1:]), False
 
             previous = tokens[index - 1] if offset else ""
             possessive = token == "'" and previous.endswith("s") and "'" not in open_quotes
@@ -80,7 +83,11 @@ class _Article:
     """An article's tokens as it writes them, and where each word stands."""
 
     def __init__(self, text: str) -> None:
-        pairs = cased_tokens(text)
+        *others, last = map(cased_tokens, paragraphs(text))
+        pairs = []
+        for own in others:  # as `article_tokens` reads it
+            pairs += [*own, (".", False)][: len(closed([word for word, _ in own]))]
+        pairs += last
         self.written = [word for word, _ in pairs]
         self.spaced = [spaced for _, spaced in pairs]
         self.tokens = [word.lower() for word in self.written]

@@ -1,12 +1,10 @@
 """Sentence boundaries, found without capitals because half of the corpus has none."""
 
-import re
-
+from pgtutor.text.layout import BULLET, paragraphs
 from pgtutor.text.tokenizer import tokenize
 
 STOPS = {".", "!", "?"}
 QUOTES = {'"', "'"}
-_BLANK_LINE = re.compile(r"\n\s*\n")
 
 
 def split_sentences(tokens: list[str]) -> list[list[str]]:
@@ -16,6 +14,7 @@ def split_sentences(tokens: list[str]) -> list[list[str]]:
     ended = True
     for position, token in enumerate(tokens):
         trails = token in STOPS or token in (")", "]") or token in open_quotes
+        trails |= position > 0 and not token.strip("⁰¹²³⁴⁵⁶⁷⁸⁹")  # a footnote's mark
         trails |= token in QUOTES and position == len(tokens) - 1
         numbered = token.isdigit() and tokens[position - 2 : position] == ["no", "."]
         if not sentences or (ended and not trails and not numbered):
@@ -31,22 +30,27 @@ def split_sentences(tokens: list[str]) -> list[list[str]]:
 
 def sentences_of(summary: str) -> list[list[str]]:
     """A summary's sentences: its lines if it has several, else what the splitter finds."""
-    lines = [tokens for line in summary.splitlines() if (tokens := tokenize(line))]
+    lines = [tokens for line in summary.splitlines() if (tokens := _line_tokens(line))]
     return split_sentences(lines[0]) if len(lines) == 1 else lines
 
 
 def article_tokens(article: str) -> list[str]:
-    """Tokens, with a full stop after a headline so that it does not run into the story."""
-    *paragraphs, last = _BLANK_LINE.split(article.strip())
-    return [token for text in paragraphs for token in _closed(tokenize(text))] + tokenize(last)
+    """Tokens, with a full stop after each headline and bullet: the model sees no line breaks."""
+    *others, last = map(tokenize, paragraphs(article))
+    return [token for tokens in others for token in closed(tokens)] + last
 
 
 def summary_tokens(summary: str) -> list[str]:
     """Tokens, with a full stop after every line: the model sees no line breaks."""
-    return [token for line in summary.splitlines() for token in _closed(tokenize(line))]
+    return [token for line in summary.splitlines() for token in closed(_line_tokens(line))]
 
 
-def _closed(tokens: list[str]) -> list[str]:
+def _line_tokens(line: str) -> list[str]:
+    return tokenize(BULLET.sub("", line))
+
+
+def closed(tokens: list[str]) -> list[str]:
+    """The tokens, with a full stop added unless they end in punctuation."""
     last = next((token for token in reversed(tokens) if token not in (*QUOTES, ")")), ".")
     return tokens if last in (*STOPS, ":", ",", ";") else [*tokens, "."]
 

@@ -10,7 +10,8 @@ from pgtutor.batches import Batch
 from pgtutor.config import Config
 from pgtutor.corpora import Corpus
 from pgtutor.corpora.batches import BatchOrder
-from pgtutor.corpora.cache import encode_split, rows_with
+from pgtutor.corpora.cache import encode_split, rows_with, survey
+from pgtutor.corpora.splitting import SeenRows
 from pgtutor.corpora.suitability import MOST_UNKNOWN
 from pgtutor.support.progress import log
 from pgtutor.text import Vocabulary
@@ -28,6 +29,7 @@ class TrainingData:
     ) -> None:
         limits = config.model.max_source, config.training.max_target
         self.vocab, self.earlier_steps = len(vocabulary), earlier_steps
+        self.hashes = survey(corpus, "train")["article"]
         self.train = encode_split(corpus, "train", vocabulary, *limits)
         self.rows = np.arange(len(self.train), dtype=np.int32)
         self._orders: dict[Phase, BatchOrder] = {}
@@ -35,16 +37,21 @@ class TrainingData:
         # Not the run's seed: runs that are compared are validated on the same articles.
         random, size = np.random.default_rng(0), config.training.validation_size
         if corpus.has_own("validation"):
+            self.validation_hashes = survey(corpus, "validation")["article"]
             split = encode_split(corpus, "validation", vocabulary, *limits)
             chosen = random.permutation(len(split))[:size]
         else:
-            if len(self.train) < 2:
-                raise UserError(f"{corpus.name} has one usable row. Training needs at least two.")
             split = self.train
             chosen = random.permutation(len(split))[: min(size, max(len(split) // 20, 1))]
-            self.rows = np.delete(self.rows, chosen)
+            self.validation_hashes = self.hashes[chosen]
+            # Their articles' other references, and any duplicates, stay out of training too.
+            self.rows = self.rows[~np.isin(self.hashes, self.validation_hashes)]
+            if not len(self.rows):
+                raise UserError(f"{corpus.name} has one usable row. Training needs at least two.")
             log.warning(f"{corpus.name} has no validation split: holding out {len(chosen)} rows.")
-        self.articles, self.oversampled = len(self.rows), 0
+        self.articles, self.oversampled = len(np.unique(self.hashes[self.rows])), 0
+        if leaked := np.isin(self.validation_hashes, self.hashes[self.rows]).sum():
+            log.warning(f"{leaked:,} validation rows of {corpus.name} are training rows as well.")
         if config.training.oversample:
             wanted = rows_with(corpus, "train", *config.training.oversample.split("=", 1))
             again = self.rows[wanted[self.rows]]
@@ -56,9 +63,14 @@ class TrainingData:
         unknown = np.concatenate([example.source for example in examples]) >= self.vocab
         if earlier_steps and unknown.mean() > MOST_UNKNOWN:
             log.warning(
-                f"The starting model does not know {unknown.mean():.0%} of this data's tokens, and "
-                "keeps its vocabulary. Training without --init may do better."
+                f"{unknown.mean():.0%} of this data's tokens are outside the model's vocabulary. "
+                "Raise new_words, or train without --init."
             )
+
+    def seen_rows(self, earlier: SeenRows | None) -> SeenRows:
+        """The articles of this run, and the `earlier` ones that its starting model trained on."""
+        train = np.union1d(self.hashes[self.rows], earlier.train if earlier else self.hashes[:0])
+        return SeenRows(train, np.unique(self.validation_hashes))
 
     def batch(self, phase: "Phase", step: int, device: torch.device) -> Batch:
         """This process's share of the step's batch."""

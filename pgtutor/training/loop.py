@@ -21,6 +21,7 @@ from pgtutor.training.data import TrainingData
 from pgtutor.training.phases import Phase
 from pgtutor.training.run_folder import RunFolder, TrainState
 
+OVERFITTING = 0.1  # A validation loss that ends this far above its best is worth a warning.
 Watcher = Callable[[list[dict[str, Any]]], None]
 
 
@@ -35,7 +36,7 @@ class TrainingLoop:
     # Reading a number makes a GPU's host wait, so metrics stay here until something is written.
     unread: list[dict[str, Tensor]] = field(default_factory=list)
 
-    def run(self, model: PointerGenerator, phases: list[Phase]) -> None:
+    def run(self, model: PointerGenerator, phases: list[Phase], validate_first: bool) -> None:
         """Train from the folder's checkpoint, or from the start, to the last step."""
         optimizer, total = phases[0].new_optimizer(model), phases[-1].steps.stop
         if self.folder.checkpoint_file.exists():
@@ -45,6 +46,9 @@ class TrainingLoop:
                 return
             log.info(f"Resuming at step {self.state.step}.")
         else:
+            if validate_first:
+                self.state.start_loss = self._measure(phases[0].prepare(model), phases[0])["loss"]
+                log.info(f"Before fine-tuning: validation loss {self.state.start_loss:.3f}")
             self.folder.save_checkpoint(model, optimizer, self.state)
         self.folder.write_metrics(self.state.history)
         state, loss_function = self.state, distributed.loss_function(model)
@@ -64,6 +68,8 @@ class TrainingLoop:
                             f"{phase.name}, loss {state.history[-1]['loss']:.2f}", False
                         )
                     bar.update()
+        for warning in _warnings_about(state, phases[-1]):
+            log.warning(warning)
 
     def _start_late_phase(self, model: PointerGenerator, phase: Phase) -> Optimizer:
         """It starts from the best model of the base phase, with a new optimizer."""
@@ -99,9 +105,12 @@ class TrainingLoop:
         for step, metrics in enumerate(self.unread, self.state.step - len(self.unread) + 1):
             numbers = {name: value.item() for name, value in metrics.items()}
             if not math.isfinite(numbers.pop("norm") + numbers["loss"]):
+                saved = "No model had been saved yet."
+                if self.folder.model_file.exists():
+                    saved = "The model that was saved before it can be used."
                 raise UserError(
-                    f"The loss or its gradient is not finite at step {step}; the last checkpoint "
-                    "is whole. Lower learning_rate, or check any code that you have changed."
+                    f"The loss or its gradient is not finite at step {step}. {saved} Check any "
+                    "code that you changed, or start anew with a lower learning rate."
                 )
             self.state.unlogged.append(numbers)
         self.unread.clear()
@@ -114,10 +123,13 @@ class TrainingLoop:
         self.state.history.append({"step": self.state.step, "phase": phase.name} | means)
         rows.clear()
 
+    def _measure(self, model: PointerGenerator, phase: Phase) -> dict[str, float]:
+        batches = [batch.to(model.v.device) for batch in self.data.validation]
+        return validate(model, batches, phase.training)
+
     def _validate(self, model: PointerGenerator, phase: Phase) -> None:
         """Validate, and keep the model if it is the best of its phase."""
-        state, batches = self.state, [batch.to(model.v.device) for batch in self.data.validation]
-        result = validate(model, batches, phase.training)
+        state, result = self.state, self._measure(model, phase)
         state.history[-1]["validation"] = {name: round(x, 5) for name, x in result.items()}
         if best := state.best_loss is None or result["loss"] < state.best_loss:
             state.best_loss = result["loss"]
@@ -125,6 +137,25 @@ class TrainingLoop:
         log.info(
             f"Step {state.step} ({phase.name}): validation loss {result['loss']:.3f}, "
             f"p_gen {result['p_gen']:.2f}{', the best so far' if best else ''}"
+        )
+
+
+def _warnings_about(state: TrainState, phase: Phase) -> Iterator[str]:
+    """What the validation losses of the run's last phase say against its model."""
+    lines = (line for line in state.history if line["phase"] == phase.name and "validation" in line)
+    losses = {line["step"]: line["validation"]["loss"] for line in lines}
+    best, last = min(losses, key=losses.__getitem__), losses[state.step]
+    if state.start_loss is not None and losses[best] >= state.start_loss:
+        yield (
+            f"Fine-tuning made the model worse: its validation loss was {state.start_loss:.2f} at "
+            f"the start, and {losses[best]:.2f} at best. Use the starting model, or try a lower "
+            "late_learning_rate."
+        )
+    elif last > losses[best] + OVERFITTING:
+        yield (
+            f"The model overfits: its validation loss was {losses[best]:.2f} at step {best}, and "
+            f"rose to {last:.2f}. The model of step {best} was kept. More steps will not help, but "
+            "more data would."
         )
 
 

@@ -8,6 +8,7 @@ from pgtutor.corpora import Corpus, Newswire
 from pgtutor.training.run_folder import RunConfig
 
 SELECTED_TOKENS = 50
+VALIDATIONS = 10  # in the course of fine-tuning on new data
 # The settings that decide which weights a model has.
 SHAPE = ["vocab_size", "min_count", "embedding_size", "hidden_size", "attention_size"]
 SHAPE += ["tie_output", "pointer", "heads"]
@@ -105,10 +106,13 @@ def preset_named(name: str) -> Config:
     return PRESETS[name]
 
 
-def new_run_config(name: str, settings: dict[str, Any]) -> Config:
+def new_run_config(
+    name: str, settings: dict[str, Any], from_data: dict[str, Any] | None = None
+) -> Config:
     """The preset with these settings. `steps` is split between the phases in the preset's ratio."""
-    preset, settings = preset_named(name), _with_implied(name, settings)
-    if isinstance(steps := settings.get("steps"), int) and steps > 0:
+    preset = preset_named(name).updated(**from_data or {})
+    settings = _with_implied(name, settings)
+    if isinstance(steps := settings.get("steps"), int) and 0 < steps <= 10**9:
         late_share = preset.training.late_steps / preset.training.steps
         settings.setdefault("late_steps", max(round(steps * late_share), 1))
     no_coverage_phase = settings.get("late_steps") == 0 and not settings.get("coverage_from_start")
@@ -117,19 +121,25 @@ def new_run_config(name: str, settings: dict[str, Any]) -> Config:
     return preset.updated(**settings)
 
 
-def fine_tuning_config(name: str, start: RunConfig, settings: dict[str, Any]) -> Config:
+def fine_tuning_config(
+    name: str, start: RunConfig, settings: dict[str, Any], from_data: dict[str, Any]
+) -> Config:
     """The config for fine-tuning the model `start`: a late phase with no base phase before it.
 
-    A setting that is not given comes from `start`, or from the preset if that is another one.
-    The number of steps, coverage and the settings that only a late phase uses are never inherited.
+    A setting that is not given comes from `from_data`, then from `start`, or from the preset if
+    that is another one. Steps, new words, coverage and what a late phase adds are never inherited.
     """
     preset = preset_named(name)
     inherited = start.config if name == start.preset else preset
-    steps = settings.get("steps", settings.get("late_steps", preset.training.late_steps))
+    steps = from_data.get("steps", preset.training.late_steps)
+    steps = settings.get("steps", settings.get("late_steps", steps))
     if settings.get("late_steps", steps) != steps:
         raise UserError("With --init every step is a late step: give --steps or --late-steps.")
     own = {"steps": steps, "late_steps": steps, "coverage": preset.model.coverage}
     own |= LATE_PHASE_OFF | {"coverage_from_start": False}
+    own["new_words"] = 0 if "vocab_size" in settings else from_data.get("new_words", 0)
+    if from_data and isinstance(steps, int):
+        own["validate_every"] = max(steps // VALIDATIONS, 1)
     has = start.config.settings()
     kept = {key: has[key] for key in ("pointer", "heads", "selector", "select")}
     wanted = inherited.settings() | kept | settings
@@ -138,6 +148,12 @@ def fine_tuning_config(name: str, start: RunConfig, settings: dict[str, Any]) ->
             raise UserError(
                 f"--init cannot change a model's shape: it has {key}={has[key]}, not {wanted[key]}."
             )
+    fitted = {key: value for key, value in from_data.items() if key not in own}
+    # In two steps, so that a length which the user gives moves the other one if it must.
+    inherited = (
+        inherited.updated(**kept | LATE_PHASE_OFF).updated(**fitted) if fitted else inherited
+    )
+    kept["select"] = inherited.decoding.select if fitted else kept["select"]
     return inherited.updated(**(kept | own | _with_implied(name, settings)))
 
 

@@ -1,67 +1,31 @@
-"""From a request to a running loop: work out the config, check it against the folder, and start."""
+"""Starting or resuming a run: its folder, its data and its model."""
 
 import copy
-import math
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from pgtutor import UserError
 from pgtutor.config import Config
-from pgtutor.corpora import Corpus
-from pgtutor.corpora.cache import build_vocabulary
+from pgtutor.corpora.cache import build_vocabulary, content_digest
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.support.files import sole_use_of
 from pgtutor.support.progress import log
+from pgtutor.text import Vocabulary
 from pgtutor.training.data import TrainingData
 from pgtutor.training.distributed import barrier, rank, world_size
 from pgtutor.training.loop import TrainingLoop, Watcher
+from pgtutor.training.own_data import with_new_words, with_rows_for_new_words
 from pgtutor.training.phases import phases_of
-from pgtutor.training.presets import default_preset, fine_tuning_config, new_run_config
+from pgtutor.training.request import Request
 from pgtutor.training.run_folder import ReadOnlyRunFolder, RunConfig, RunFolder
 
 TIMED_STEPS = 10
-
-
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `pgtutor.train` that decide what is trained."""
-
-    corpus: Corpus
-    preset: str | None
-    settings: dict[str, Any]
-    init: RunFolder | None = None
-    minutes: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.minutes is None:
-            return
-        if "steps" in self.settings or (self.init and "late_steps" in self.settings):
-            raise UserError("--minutes and a number of steps both set the length: give one.")
-        if not 0 < self.minutes < math.inf:
-            raise UserError(f"--minutes must be above zero, not {self.minutes}.")
-
-    def run_config(self, steps: int | None = None) -> RunConfig:
-        """The run that is asked for. `steps` is the number that `minutes` was found to allow."""
-        settings = self.settings | ({"steps": steps} if steps else {})
-        if self.init:
-            start = self.init.read_config()
-            name = self.preset or start.preset
-            config = fine_tuning_config(name, start, settings)
-            steps_so_far = start.earlier_steps + start.config.training.steps
-            init = {"name": self.init.path.resolve().name, "steps": steps_so_far}
-            init["checksum"] = self.init.model_checksum()
-        else:
-            name = self.preset or default_preset(self.corpus)
-            config, init = new_run_config(name, settings), None
-        data = {"name": self.corpus.name, "fingerprint": self.corpus.fingerprint("train")}
-        return RunConfig(config, name, data, init, self.minutes)
 
 
 def run(
@@ -79,7 +43,8 @@ def run(
             raise UserError(f"{flag} must be at least 1, not {value}.")
     if request.minutes and world_size() > 1:
         raise UserError("--minutes times a single process. With several, give --steps.")
-    writes, run_config = rank() == 0, request.run_config()
+    request.run_config({})  # Bad settings are refused before any folder is made.
+    writes = rank() == 0
     folder = RunFolder(out) if writes else ReadOnlyRunFolder(out)
     if writes:
         _refuse_others_files(folder)
@@ -91,69 +56,70 @@ def run(
         sole_use_of(out, "training") if writes else nullcontext(),
         torch.random.fork_rng(devices=[]),
     ):
-        resuming = folder.config_file.exists()
-        if resuming:
-            run_config = _same_run(request, folder)
+        if resuming := folder.config_file.exists():
+            run_config, vocabulary = request.stored_config(folder), folder.read_vocabulary()
+        else:
+            run_config = request.run_config(request.defaults_from_data())
+            vocabulary = _new_vocabulary(request, run_config.config)
         config = run_config.config
-        kept = folder if resuming else request.init
-        size = config.model.vocab_size, config.model.min_count
-        vocabulary = kept.read_vocabulary() if kept else build_vocabulary(request.corpus, *size)
         data = TrainingData(request.corpus, vocabulary, config, run_config.earlier_steps)
-        if config.training.oversample and not data.oversampled:
-            none = f"No training row of {request.corpus.name} has {config.training.oversample}"
-            if "oversample" in request.settings:
-                raise UserError(f"{none}. Check the column's name and the value.")
-            if not request.init:  # A starting model's setting was meant for that model's own data.
-                log.warning(f"{none}, so all rows come equally often.")
+        _check_oversampling(request, config, data)
 
         torch.manual_seed(config.training.seed)
         model = build_model(config.model, vocabulary, mechanisms, model_class)
-        if request.init:
-            request.init.start_model(model)
+        if request.init:  # A layer that the starting model lacks keeps its new weights.
+            weights = with_rows_for_new_words(request.init.read_weights(), vocabulary)
+            request.init.read_model(model, model.state_dict() | weights)
         model.to(device)
         reuse_freed_memory()
+        if not folder.rows_file.exists() or not resuming:  # The first release wrote none.
+            folder.write_rows(data.seen_rows(request.init.read_rows() if request.init else None))
         if not resuming:
             if request.minutes:
-                run_config = request.run_config(_steps_in(request, model, data, config))
-            folder.write_config(run_config, vocabulary)
+                steps = _steps_in(request, model, data, config)
+                run_config = request.run_config(run_config.from_data, steps)
+            content = {"content": content_digest(request.corpus, "train")}
+            folder.write_config(replace(run_config, data=run_config.data | content), vocabulary)
         if writes:
             barrier()
 
-        training = run_config.config.training
-        weights = sum(weight.numel() for weight in model.parameters())
-        log.info(
-            f"Preset {run_config.preset}: {weights:,} parameters, {data.articles:,} articles, "
-            f"{training.steps:,} steps ({training.late_steps:,} of them late), on {device}"
-            + (f" and {world_size() - 1} more processes." if world_size() > 1 else ".")
-        )
-        log_every = log_every or min(max(training.steps // 50, 1), 50)
+        _announce(run_config, model, data)
+        log_every = log_every or min(max(run_config.config.training.steps // 50, 1), 50)
         loop = TrainingLoop(data, folder, save_every, log_every, watch)
-        loop.run(model, phases_of(run_config.config))
+        fine_tuning = bool(run_config.init and run_config.from_data)
+        loop.run(model, phases_of(run_config.config), validate_first=fine_tuning)
         barrier()
 
 
-def _same_run(request: Request, folder: RunFolder) -> RunConfig:
-    """The folder's stored config. It is an error if the request asks for another run."""
-    stored = folder.read_config()
-    timed = request.minutes is not None and request.minutes == stored.minutes
-    asked = request.run_config(stored.config.training.steps if timed else None)
+def _new_vocabulary(request: Request, config: Config) -> Vocabulary:
+    if not request.init:
+        return build_vocabulary(request.corpus, config.model.vocab_size, config.model.min_count)
+    start = request.init.read_vocabulary()
+    vocabulary = with_new_words(start, request.corpus, config)
+    if new := vocabulary.words[len(start) :]:
+        log.info(f"{len(new):,} new words join the vocabulary, such as {', '.join(new[:5])}.")
+    return vocabulary
 
-    def facts(run: RunConfig) -> dict[str, Any]:
-        origin = {"data": run.data["fingerprint"], "init": run.init and run.init["checksum"]}
-        return run.config.settings() | origin | {"minutes": request.minutes and run.minutes}
 
-    was, now = facts(stored), facts(asked)
-    changes = [
-        f"{key} differs" if key in ("data", "init") else f"{key} was {was[key]}, is {now[key]}"
-        for key in was
-        if was[key] != now[key]
-    ]
-    if changes:
-        raise UserError(
-            f"{folder.path} holds another run ({'; '.join(changes)}). Repeat its command to "
-            f"resume it, or choose a new --out, with --init {folder.path} to build on it."
-        )
-    return stored
+def _check_oversampling(request: Request, config: Config, data: TrainingData) -> None:
+    if config.training.oversample and not data.oversampled:
+        none = f"No training row of {request.corpus.name} has {config.training.oversample}"
+        if "oversample" in request.settings:
+            raise UserError(f"{none}. Check the column's name and the value.")
+        if not request.init:  # A starting model's setting was meant for that model's own data.
+            log.warning(f"{none}, so all rows come equally often.")
+
+
+def _announce(run_config: RunConfig, model: PointerGenerator, data: TrainingData) -> None:
+    training, decoding = run_config.config.training, run_config.config.decoding
+    weights = sum(weight.numel() for weight in model.parameters())
+    log.info(
+        f"Preset {run_config.preset}: {weights:,} parameters, {data.articles:,} articles, "
+        f"{training.steps:,} steps ({training.late_steps:,} of them late), on {model.v.device}"
+        + (f" and {world_size() - 1} more processes." if world_size() > 1 else ".")
+    )
+    if run_config.from_data:
+        log.info(f"Its summaries will have {decoding.min_length} to {decoding.max_length} tokens.")
 
 
 def _refuse_others_files(folder: RunFolder) -> None:

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from pgtutor import UserError
 from pgtutor.config import Config
+from pgtutor.corpora.splitting import SeenRows
 from pgtutor.model import PointerGenerator
 from pgtutor.support.files import read_stored, replacing, write_json, write_json_lines
 from pgtutor.text import Vocabulary
@@ -29,9 +30,10 @@ class RunConfig:
 
     config: Config
     preset: str
-    data: dict[str, str]  # its name, and the fingerprint of its training split
+    data: dict[str, str]  # its name, and its training split's fingerprint and content digest
     init: dict[str, Any] | None = None  # the starting model: its name, checksum and steps so far
     minutes: float | None = None  # what the number of steps was derived from
+    from_data: dict[str, Any] = field(default_factory=dict)  # defaults that were fitted to the data
 
     @property
     def earlier_steps(self) -> int:
@@ -46,6 +48,7 @@ class TrainState:
     best_loss: float | None = None  # on validation, within the current phase
     unlogged: list[dict[str, float]] = field(default_factory=list)
     history: list[dict[str, Any]] = field(default_factory=list)  # the lines of metrics.jsonl
+    start_loss: float | None = None  # the starting model's on validation, when fine-tuning
 
 
 class RunFolder:
@@ -55,6 +58,7 @@ class RunFolder:
         self.vocabulary_file = path / "vocabulary.json"
         self.model_file = path / "model.safetensors"
         self.checkpoint_file = path / "resume.safetensors"
+        self.rows_file = path / "rows.safetensors"
         self.metrics_file = path / "metrics.jsonl"
 
     @property
@@ -65,6 +69,7 @@ class RunFolder:
     def keep_base(self, model: PointerGenerator) -> None:
         whole = self.read_config()
         self.base.write_model(model)
+        self.base.write_rows(self.read_rows())
         self.base.write_metrics(self.read_metrics())
         self.base.write_config(
             replace(whole, config=base_phase_of(whole.config)), self.read_vocabulary()
@@ -96,17 +101,26 @@ class RunFolder:
         weights = model.state_dict()
         _write_tensors(self.model_file, {k: w.half() if half else w for k, w in weights.items()})
 
-    def read_model(self, model: PointerGenerator) -> None:
-        _load_weights(model, _read_tensors(self.model_file)[0], self.model_file)
+    def read_weights(self) -> dict[str, Tensor]:
+        return _read_tensors(self.model_file)[0]
 
-    def start_model(self, model: PointerGenerator) -> None:
-        """Like `read_model`, for fine-tuning: a layer that the stored model lacks starts anew."""
-        _load_weights(
-            model, model.state_dict() | _read_tensors(self.model_file)[0], self.model_file
-        )
+    def read_model(self, model: PointerGenerator, weights: dict[str, Tensor] | None = None) -> None:
+        """Load the stored weights into `model`, or else `weights` that were made from them."""
+        _load_weights(model, weights or self.read_weights(), self.model_file)
+
+    def write_rows(self, rows: SeenRows | None) -> None:
+        if rows:
+            _write_tensors(self.rows_file, {k: torch.tensor(v) for k, v in vars(rows).items()})
+
+    def read_rows(self) -> SeenRows | None:
+        """None for a model of the first release, which kept no record."""
+        if not self.rows_file.exists():
+            return None
+        hashes, _ = _read_tensors(self.rows_file)
+        return SeenRows(hashes["train"].numpy(), hashes["validation"].numpy())
 
     def model_checksum(self) -> int:
-        return _checksum(_read_tensors(self.model_file)[0])
+        return _checksum(self.read_weights())
 
     def save_checkpoint(
         self, model: PointerGenerator, optimizer: torch.optim.Optimizer, state: TrainState
@@ -147,7 +161,7 @@ class ReadOnlyRunFolder(RunFolder):
     def _skip(self, *arguments: Any, **options: Any) -> None:
         pass
 
-    keep_base = write_config = write_model = save_checkpoint = write_metrics = _skip
+    keep_base = write_config = write_model = save_checkpoint = write_metrics = write_rows = _skip
 
 
 def _damaged(path: Path, cause: object) -> UserError:

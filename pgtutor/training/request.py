@@ -1,0 +1,89 @@
+"""From the arguments of `pgtutor.train` to a run's config."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from pgtutor import UserError
+from pgtutor.corpora import BUILT_IN, Corpus
+from pgtutor.corpora.cache import content_digest
+from pgtutor.training import own_data
+from pgtutor.training.presets import default_preset, fine_tuning_config, new_run_config
+from pgtutor.training.run_folder import RunConfig, RunFolder
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments that decide what is trained."""
+
+    corpus: Corpus
+    preset: str | None
+    settings: dict[str, Any]
+    init: RunFolder | None = None
+    minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.settings.get("new_words") and not self.init:
+            raise UserError("new_words adds to a starting model's vocabulary, so it needs --init.")
+        if self.minutes is None:
+            return
+        if "steps" in self.settings or (self.init and "late_steps" in self.settings):
+            raise UserError("--minutes and a number of steps both set the length: give one.")
+        if not 0 < self.minutes < math.inf:
+            raise UserError(f"--minutes must be above zero, not {self.minutes}.")
+
+    def run_config(self, from_data: dict[str, Any], steps: int | None = None) -> RunConfig:
+        """`from_data` has defaults that suit the data, and `steps` is what `minutes` came to."""
+        settings = self.settings | ({"steps": steps} if steps else {})
+        if self.init:
+            start = self.init.read_config()
+            name = self.preset or start.preset
+            config = fine_tuning_config(name, start, settings, from_data)
+            steps_so_far = start.earlier_steps + start.config.training.steps
+            init = {"name": self.init.path.resolve().name, "steps": steps_so_far}
+            init["checksum"] = self.init.model_checksum()
+        else:
+            name = self.preset or default_preset(self.corpus)
+            config, init = new_run_config(name, settings, from_data), None
+        data = {"name": self.corpus.name, "fingerprint": self.corpus.fingerprint("train")}
+        return RunConfig(config, name, data, init, self.minutes, from_data)
+
+    def defaults_from_data(self) -> dict[str, Any]:
+        """Presets were made for news, and a starting model's settings for the data it had."""
+        config = self.run_config({}).config
+        if not self.init:
+            as_it_is = self.preset or self.corpus.name in BUILT_IN
+            return {} if as_it_is else own_data.length_settings(self.corpus, config)
+        start = self.init.read_config()
+        same_source = self.corpus.name in BUILT_IN and self.corpus.name == start.data["name"]
+        if (same_source or self.has_data_of(start)) and not (start.init and start.from_data):
+            return {}
+        return own_data.fine_tuning_settings(self.corpus, config)
+
+    def has_data_of(self, run: RunConfig) -> bool:
+        """Whether the training split has that run's rows, in whatever file or form."""
+        if run.data["fingerprint"] == self.corpus.fingerprint("train"):
+            return True
+        return "content" in run.data and run.data["content"] == content_digest(self.corpus, "train")
+
+    def stored_config(self, folder: RunFolder) -> RunConfig:
+        """The config of the run in `folder`. It is an error if the request asks for another run."""
+        stored = folder.read_config()
+        timed = self.minutes is not None and self.minutes == stored.minutes
+        asked = self.run_config(stored.from_data, stored.config.training.steps if timed else None)
+
+        def facts(run: RunConfig) -> dict[str, Any]:
+            return run.config.settings() | {"minutes": self.minutes and run.minutes}
+
+        was, now = facts(stored), facts(asked)
+        changes = [f"{key} was {was[key]}, is {now[key]}" for key in was if was[key] != now[key]]
+        if not self.has_data_of(stored):
+            changes.append("data differs")
+        if (stored.init or {}).get("checksum") != (asked.init or {}).get("checksum"):
+            changes.append("init differs")
+        if changes:
+            raise UserError(
+                f"{folder.path} holds another run ({'; '.join(changes)}). Repeat its command to "
+                f"resume it, or choose a new --out, with --init {folder.path} to build on it."
+            )
+        return stored

@@ -1,0 +1,68 @@
+"""Write data/results/scitldr.json: fine-tuning against training from scratch, on SciTLDR-A.
+
+    python tools/score_scitldr.py FOLDER [NAME ...]
+
+FOLDER holds train.jsonl and dev.jsonl of Cachola et al. (2020). Each system takes one thread, so
+two can run side by side. Scores are on the dev split, against the best of each paper's references.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+from statistics import fmean
+from time import perf_counter
+from typing import Any
+
+import torch
+from filelock import FileLock
+
+import pgtutor
+from pgtutor import resources
+from pgtutor.corpora import Corpus, open_corpus
+from pgtutor.support.devices import machine
+from pgtutor.support.files import write_json, write_json_lines
+from pgtutor.text import article_tokens, split_sentences, summary_tokens
+
+RESULTS = resources.RESULTS / "scitldr.json"
+TRAINED: dict[str, dict[str, Any]] = {
+    "fine-tuned": {"init": "coverage"},
+    "fine-tuned-no-new-words": {"init": "coverage", "new_words": 0},
+    # The laptop preset's 4,000 steps would be 58 epochs of so few papers.
+    "from-scratch": {"steps": 750, "validate_every": 50},
+}
+NAMES = ["first-sentence", "not-fine-tuned", *TRAINED]
+
+
+def score(name: str, corpus: Corpus, scratch: Path) -> dict[str, Any]:
+    stories = list(corpus.stories("validation"))
+    if name == "first-sentence":
+        firsts = (split_sentences(article_tokens(story.article))[0] for story in stories)
+        write_json_lines(file := scratch / name, ({"summary": " ".join(s)} for s in firsts))
+        lengths = [len(summary_tokens(text)) for story in stories for text in story.references]
+        report = pgtutor.evaluate(corpus, predictions=file, split="validation").report
+        return report | {"reference_length": fmean(lengths)}
+    if name == "not-fine-tuned":
+        return pgtutor.evaluate(corpus, "coverage", split="validation").report
+    started = perf_counter()
+    model = pgtutor.train(scratch / name, corpus, **TRAINED[name])
+    about = {"minutes": (perf_counter() - started) / 60, "settings": model.config.settings()}
+    about |= {"vocabulary": len(model.vocabulary), "curve": model.history}
+    return pgtutor.evaluate(corpus, model, split="validation").report | about
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(NAMES):
+        parser.error(f"There is no system {', '.join(unknown)}.")
+    torch.set_num_threads(1)
+    data = open_corpus(options.folder, "source", "target", "alternatives")
+    for system in options.names or NAMES:
+        with tempfile.TemporaryDirectory() as folder:
+            scores = score(system, data, Path(folder)) | {"machine": machine()}
+        with FileLock(resources.cache_folder() / "scitldr.lock"):
+            earlier = json.loads(RESULTS.read_bytes()) if RESULTS.exists() else {}
+            write_json(RESULTS, earlier | {system: scores})
