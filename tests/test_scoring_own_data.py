@@ -170,7 +170,10 @@ def test_one_column_is_never_both_article_and_summary():
     assert "no shorter than their articles" in swapped["warnings"][0]
 
 
-def test_rows_that_stand_twice_are_counted_aloud():
+def test_rows_that_stand_twice_are_counted_aloud(tmp_path, warnings):
+    data = write_rows(tmp_path / "train.jsonl", ROWS + ROWS)
+    pgtutor.train(tmp_path / "run", data, preset="toy", **TINY)
+    assert "3 training rows of train.jsonl repeat" in warnings()
     assert "3 of the 6 rows repeat" in repr(pgtutor.evaluate(INPUTS / "twice", "lead3"))
     assert "warnings" not in pgtutor.evaluate(THREE, "lead3").report
 

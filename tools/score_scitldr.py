@@ -27,7 +27,6 @@ from pgtutor.text import article_tokens, split_sentences, summary_tokens
 RESULTS = resources.RESULTS / "scitldr.json"
 TRAINED: dict[str, dict[str, Any]] = {
     "fine-tuned": {"init": "coverage"},
-    "fine-tuned-no-new-words": {"init": "coverage", "new_words": 0},
     # The laptop preset's 4,000 steps would be 58 epochs of so few papers.
     "from-scratch": {"steps": 750, "validate_every": 50},
 }

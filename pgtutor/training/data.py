@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pgtutor.training.phases import Phase
 
 VALIDATION_BATCH = 16
+MOST_REPEATS = 0.05  # Scraped data always has a few. More suggests that a file is there twice.
 
 
 class TrainingData:
@@ -29,7 +30,10 @@ class TrainingData:
     ) -> None:
         limits = config.model.max_source, config.training.max_target
         self.vocab, self.earlier_steps = len(vocabulary), earlier_steps
-        self.hashes = survey(corpus, "train")["article"]
+        pairs = survey(corpus, "train")
+        self.hashes = pairs["article"]
+        if (repeats := len(pairs) - len(np.unique(pairs))) > MOST_REPEATS * len(pairs):
+            log.warning(f"{repeats:,} training rows of {corpus.name} repeat an earlier row.")
         self.train = encode_split(corpus, "train", vocabulary, *limits)
         self.rows = np.arange(len(self.train), dtype=np.int32)
         self._orders: dict[Phase, BatchOrder] = {}

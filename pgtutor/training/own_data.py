@@ -18,9 +18,9 @@ LONGEST_TARGET = 400  # A training step's memory grows with it.
 
 
 def length_settings(corpus: Corpus, config: Config) -> dict[str, Any]:
-    """Limits that nine in ten references reach, and that nearly none exceeds."""
+    """A minimum that three in four references reach, and a maximum that nearly none exceeds."""
     lengths = survey(corpus, "train")["length"]
-    shortest, longest = np.percentile(lengths, [10, 99], method="lower").tolist()
+    shortest, longest = np.percentile(lengths, [25, 99], method="lower").tolist()
     return {
         "min_length": min(shortest, MAX_SUMMARY_TOKENS),
         "max_length": min(longest + longest // 4 + 2, MAX_SUMMARY_TOKENS),
