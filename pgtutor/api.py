@@ -37,8 +37,12 @@ def load(
     device: str | None = "cpu",
     model_class: type[PointerGenerator] | None = None,
 ) -> Summarizer:
-    """Load a shipped model by name, or a run folder. The default is the best shipped model."""
-    return Summarizer(resources.model_folder(model), choose_device(device), model_class)
+    """Load a shipped model by name, or a run folder.
+
+    The default is for readers: it copies the key sentences that `afternoon`'s selector finds.
+    """
+    summarizer = Summarizer(resources.model_folder(model), choose_device(device), model_class)
+    return summarizer.with_decoding(method="key-sentences") if model is None else summarizer
 
 
 def train(
@@ -108,7 +112,7 @@ def evaluate(
     summarizer = None
     if predictions is None and model != "lead3":
         summarizer = model if isinstance(model, Summarizer) else load(model, device=device)
-        decoding = asdict(summarizer.config.decoding.updated(**decoding))
+        decoding = asdict(summarizer.decoding(**decoding))
     elif decoding:
         raise UserError(f"Only a model decodes, so {', '.join(decoding)} would do nothing here.")
     if out is not None:
@@ -131,7 +135,10 @@ def evaluate(
         with using_threads(threads), naming_memory("use a smaller --beam, or --device cpu"):
             drafts = summarizer.draft([stories[index].article for index in chosen], **decoding)
         summaries = [" ".join(draft.tokens).replace("<unk>", "UNK") for draft in drafts]
-        extras = [switch_measures(d.tokens, d.p_gen, summarizer.vocabulary) for d in drafts]
+        if decoding["method"] == "decoder":
+            extras = [switch_measures(d.tokens, d.p_gen, summarizer.vocabulary) for d in drafts]
+        else:
+            about["system"] += f" ({decoding['method']})"
 
     work = progress(zip(chosen, summaries, extras, strict=True), total=len(chosen), desc="Scoring")
     rows = [score_story(stories[index], summary) | extra for index, summary, extra in work]

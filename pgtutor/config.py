@@ -129,8 +129,10 @@ class DecodingConfig(_Group):
     max_length: Annotated[int, Field(ge=1, le=MAX_SUMMARY_TOKENS)] = 120
     block_trigrams: bool = True
     unk: bool = False  # whether a summary may contain UNK
-    # Only `extensions/` reads these: the tokens that the selector passes on, and two penalties.
-    select: Annotated[int, Field(ge=0)] = 0
+    # The core reads none of the rest. The other two methods copy sentences, with no decoder.
+    method: Literal["decoder", "key-sentences", "selected-sentences"] = "decoder"
+    whole_sentences: bool = False  # whether to drop a last sentence that max_length cut short
+    select: Annotated[int, Field(ge=0)] = 0  # the tokens that the selector passes on
     splice_penalty: Annotated[float, Field(ge=0, le=20)] = 0.0
     start_penalty: Annotated[float, Field(ge=0, le=20)] = 0.0
 
@@ -163,6 +165,8 @@ class Config:
             raise UserError("coverage_from_start contradicts --no-coverage.")
         if self.decoding.select and not self.model.selector:
             raise UserError("--select needs a model that has a selector (--set selector=true).")
+        if self.decoding.method != "decoder" and not self.model.selector:
+            raise UserError(f"--method {self.decoding.method} needs a model that has a selector.")
         for key, off in LATE_PHASE_OFF.items():
             if not self.training.late_steps and self.settings()[key] != off:
                 raise UserError(

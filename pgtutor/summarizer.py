@@ -1,6 +1,7 @@
 """A trained model with its vocabulary and decoding defaults: text in, summary out."""
 
 import copy
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,27 +11,23 @@ import torch
 from torch import Tensor
 
 from pgtutor import UserError
-from pgtutor.batches import padded
-from pgtutor.beam_search import Hypothesis, beam_search
-from pgtutor.config import Config
+from pgtutor.beam_search import Hypothesis
+from pgtutor.config import Config, DecodingConfig
 from pgtutor.corpora.marks import without_marks
 from pgtutor.corpora.suitability import warning_about
-from pgtutor.decoding.trace import Trace, trace_fields
+from pgtutor.decoding.search import Article, Result, Search
+from pgtutor.decoding.trace import Trace, text_of, trace_fields
 from pgtutor.extensions.model import build_model
-from pgtutor.extensions.penalties import Penalties
-from pgtutor.extensions.selector import best_sentences, word_chances
-from pgtutor.fast.beam import batched_beam_search
-from pgtutor.fast.dispatch import for_batched_search
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.support.progress import log, progress
-from pgtutor.text import ExtendedVocabulary, article_tokens, detokenize
+from pgtutor.text import article_tokens
 from pgtutor.training.run_folder import RunFolder
 
-# Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
-FAST_BATCH, PLAIN_BATCH = 1024, 192
+# Whoever gives one of these wants the decoder, even from a model that by default copies sentences.
+DECODER_SETTINGS = {"beam", "block_trigrams", "unk", "select", "splice_penalty", "start_penalty"}
 
 
 class Summary(Trace):
@@ -49,6 +46,11 @@ class Draft:
     tokens: list[str]
     p_gen: list[float]
     warning: str | None = None  # how its article does not suit the model
+    note: str | None = None  # what a reader should know about its length
+    method: str = "decoder"
+
+    def text(self, article: str) -> str:
+        return text_of(self.tokens, without_marks(article), self.method)
 
 
 class Summarizer:
@@ -90,41 +92,46 @@ class Summarizer:
         twin.model.mechanisms = mechanisms
         return twin
 
+    def with_decoding(self, **decoding: Any) -> "Summarizer":
+        """The same weights with other defaults for decoding."""
+        twin, config = copy.copy(self), replace(self.config, decoding=self.decoding(**decoding))
+        twin.run_config = replace(self.run_config, config=config)
+        return twin
+
+    def decoding(self, **settings: Any) -> DecodingConfig:
+        """The model's decoding defaults, with these settings laid over them."""
+        if DECODER_SETTINGS.intersection(settings):
+            settings = {"method": "decoder"} | settings
+        return replace(self.config, decoding=self.config.decoding.updated(**settings)).decoding
+
     def summarize(self, text: str, **decoding: Any) -> Summary:
         """Summarise one article. `decoding` takes settings such as `beam` and `max_length`."""
-        tokens, limit = _checked_tokens(text), self.config.model.max_source
-        if len(tokens) > limit:
-            log.info(f"The model reads the first {limit} of this article's {len(tokens):,} tokens.")
-        if warning := warning_about(tokens[:limit], self.vocabulary):
+        (result,) = self._search([text], decoding)
+        if (read := len(result.article.source)) < (length := result.article.length):
+            log.info(f"The model reads the first {read} of this article's {length:,} tokens.")
+        if warning := self._warning(result):
             log.warning(f"The article {warning}. Do not trust its summary.")
-        ((_, extended, shown, best),) = self._search([tokens[:limit]], decoding)
-        return Summary(
-            without_marks(text), **trace_fields(self.model, extended, tokens[:limit], shown, best)
-        )
+        if result.note:
+            log.warning(result.note)
+        return Summary(**trace_fields(self.model, result))
 
     def summarize_many(self, texts: Sequence[str], **decoding: Any) -> list[str]:
         """The text of each article's summary, decoded in batches."""
         drafts = self.draft(texts, **decoding)
-        return [
-            detokenize(draft.tokens, without_marks(text))
-            for draft, text in zip(drafts, texts, strict=True)
-        ]
+        for note, count in Counter(draft.note for draft in drafts if draft.note).items():
+            log.warning(f"For {count:,} of {len(drafts):,} articles: {note}")
+        return [draft.text(article) for draft, article in zip(drafts, texts, strict=True)]
 
     def draft(self, texts: Sequence[str], **decoding: Any) -> list[Draft]:
         """Tokens and `p_gen` for each article, decoded in batches."""
         if isinstance(texts, str):
             raise UserError("This takes a list of articles. For one article, use summarize().")
         reuse_freed_memory()
-        sources = [_checked_tokens(text)[: self.config.model.max_source] for text in texts]
-        found = self._search(sources, decoding)
-        drafts = {
-            index: Draft(
-                extended.decode(best.words),
-                best.p_gen[: len(best.words)],
-                warning_about(sources[index], self.vocabulary),
-            )
-            for index, extended, _, best in progress(found, total=len(texts), desc="Summarising")
-        }
+        drafts = {}
+        for result in progress(self._search(texts, decoding), total=len(texts), desc="Summarising"):
+            tokens, notes = result.tokens, (self._warning(result), result.note)
+            p_gen = result.best.p_gen[: len(tokens)]
+            drafts[result.article.index] = Draft(tokens, p_gen, *notes, result.method)
         return [drafts[index] for index in range(len(texts))]
 
     def export(self, folder: str | Path) -> None:
@@ -141,45 +148,18 @@ class Summarizer:
         """Choose among an article's finished hypotheses. A subclass can judge them differently."""
         return finished[0]
 
-    def _search(
-        self, sources: list[list[str]], decoding: dict[str, Any]
-    ) -> Iterator[tuple[int, ExtendedVocabulary, list[int], Hypothesis]]:
-        """For each article: its index, its words, the positions shown, and the best summary."""
-        config = replace(self.config, decoding=self.config.decoding.updated(**decoding)).decoding
-        penalty = Penalties(config, self.vocabulary)
-        # For one article, loading the fast path would take longer than it saves.
-        batched = for_batched_search(self.model, config) if len(sources) > 1 else None
-        hypotheses = PLAIN_BATCH if batched is self.model else FAST_BATCH
-        size = hypotheses // max(config.beam, 4) if batched else 1
-        order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
-        for start in range(0, len(order), size):
-            indices = order[start : start + size]
-            articles = [sources[index] for index in indices]
-            shown = self._shown(batched or self.model, articles, config.select)
-            extended, source = self._encoded(
-                [[tokens[i] for i in own] for tokens, own in zip(articles, shown, strict=True)]
-            )
-            if batched:
-                finished = batched_beam_search(batched, source, config, penalty)
-            else:
-                finished = [beam_search(self.model, source, config, penalty)]
-            yield from zip(
-                indices, extended, shown, map(self.rerank, source, finished), strict=True
-            )
+    def _search(self, texts: Sequence[str], decoding: dict[str, Any]) -> Iterator[Result]:
+        articles = []
+        for index, text in enumerate(texts):
+            tokens = _checked_tokens(text)
+            source = tokens[: self.config.model.max_source]
+            articles.append(Article(index, without_marks(text), len(tokens), source))
+        search = Search(self.model, self.vocabulary, self.rerank)
+        return search.results(articles, self.decoding(**decoding), self.config.decoding)
 
-    def _shown(
-        self, model: PointerGenerator, articles: list[list[str]], wanted: int
-    ) -> list[list[int]]:
-        """The positions of each article that the decoder gets to see."""
-        if not wanted:
-            return [list(range(len(tokens))) for tokens in articles]
-        chances = word_chances(model, self._encoded(articles)[1]).tolist()
-        return [best_sentences(*pair, wanted) for pair in zip(articles, chances, strict=True)]
-
-    def _encoded(self, articles: list[list[str]]) -> tuple[list[ExtendedVocabulary], Tensor]:
-        extended = [ExtendedVocabulary(self.vocabulary, tokens) for tokens in articles]
-        ids = [own.encode(tokens) for own, tokens in zip(extended, articles, strict=True)]
-        return extended, padded(ids).to(self.model.v.device)
+    def _warning(self, result: Result) -> str | None:
+        unchanged = result.method == "unchanged"
+        return None if unchanged else warning_about(result.article.source, self.vocabulary)
 
 
 def _checked_tokens(text: str) -> list[str]:

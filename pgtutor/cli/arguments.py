@@ -9,7 +9,10 @@ from pgtutor.cli import commands
 
 _DATA = "newswire, cnn_dailymail, a file, a folder, or a Hub data set as OWNER/NAME[:CONFIG]"
 _ASSIGNMENT = "attention, copying, coverage, heads, pointer-dropout, pointing-losses, or a path"
-_PRESET = "toy, laptop, afternoon, paper or gpu (default: toy on newswire, else laptop)"
+_PRESET = (
+    "toy, laptop, pointer-generator, afternoon, paper or gpu "
+    "(default: toy on newswire, else laptop)"
+)
 _MODEL = "a shipped model's name or a run folder"
 
 
@@ -42,7 +45,7 @@ def _summarize(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help="text files, tables, folders, or - for stdin")
     add("--article-column", metavar="NAME", help="in a table, if it has an unusual name")
-    add("--model", metavar="M", help=f"{_MODEL} (default: the best shipped model)")
+    add("--model", metavar="M", help=f"{_MODEL} (default: afternoon's key sentences)")
     add("--json", action="store_true", dest="as_json", help="print tokens and p_gen too, as JSON")
     add("--html", metavar="OUT", help="also write a page that shows what was copied from where")
     _decoding(parser)
@@ -77,7 +80,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     _columns(parser)
     add("--seeded-splits", action="store_true", help="split data without splits as training does")
     add("--split", help="train, validation or test (default: test, or the only one)")
-    add("--model", metavar="M", help=f"{_MODEL}, or lead3 (default: the best shipped model)")
+    add("--model", metavar="M", help=f"{_MODEL}, or lead3 (default: as for summarize)")
     add("--predictions", metavar="FILE", help="another system's summaries: JSON, or one a line")
     add("--sample", type=int, metavar="N", help="a seeded random sample of the split")
     add("--out", metavar="DIR", help="keep the means and every article's summary and scores")
@@ -156,9 +159,12 @@ def _machine(parser: ArgumentParser) -> None:
 
 def _decoding(parser: ArgumentParser) -> None:
     add: Any = parser.add_argument_group("decoding (default: the model's own)").add_argument
+    methods = ["decoder", "key-sentences", "selected-sentences"]
+    add("--method", choices=methods, help="write word by word, or copy whole sentences")
     add("--beam", type=int, metavar="N", help="hypotheses kept at each step")
     add("--min-length", type=int, metavar="N", help="fewest tokens")
     add("--max-length", type=int, metavar="N", help="most tokens")
+    add("--whole-sentences", action=BooleanOptionalAction, help="drop a sentence that is cut short")
     add("--block-trigrams", action=BooleanOptionalAction, help="never repeat three tokens in a row")
     add("--unk", action=BooleanOptionalAction, help="allow UNK in a summary")
     add("--select", type=int, metavar="N", help="use only the best N tokens of sentences; 0: all")

@@ -12,13 +12,15 @@ import pgtutor
 from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.articles import holds_many, read_article, read_articles
+from pgtutor.corpora.marks import without_marks
 from pgtutor.corpora.suitability import tally
 from pgtutor.mechanisms import PLAIN
-from pgtutor.show.viewer import summary_page
+from pgtutor.metrics.faithfulness import unsupported_sentences
+from pgtutor.show.page import summary_page
 from pgtutor.summarizer import Summarizer
 from pgtutor.support.files import make_folder, write_text
 from pgtutor.support.progress import log
-from pgtutor.text import detokenize
+from pgtutor.text import article_tokens, detokenize, split_sentences
 from pgtutor.text.tokenizer import has_tokens
 
 MOST_IN_A_PAGE = 200
@@ -50,14 +52,23 @@ def summarize(
         log.warning(f"{len(stories) - len(usable)} rows have no article, and get an empty summary.")
 
     summarizer, many = pgtutor.load(model), len(files) > 1 or holds_many(Path(files[0]))
+    decoding = {"whole_sentences": True} | decoding
     found = _traced(summarizer, usable, html, decoding) if html or not many else None
     results = dict(zip(usable, found or _drafted(summarizer, usable, decoding), strict=True))
     for story in stories:
         result = results.get(story, {"summary": "", "tokens": [], "p_gen": []})
+        sentences = split_sentences(result["tokens"])
+        article = without_marks(story.article)
+        result["unsupported"] = unsupported_sentences(sentences, article_tokens(article))
         if as_json:
             print(json.dumps({"id": story.id} | result if many else result, ensure_ascii=False))
-        else:
-            print(f"== {story.id}\n{result['summary']}\n" if many else result["summary"])
+            continue
+        print(f"== {story.id}\n{result['summary']}\n" if many else result["summary"], flush=True)
+        for index in result["unsupported"]:  # Not on standard output, which is the summary alone.
+            log.warning(
+                f"Check sentence {index + 1}{f' of {story.id}' if many else ''}. No one sentence "
+                f"of the article supports it: {detokenize(sentences[index], article)}"
+            )
 
 
 def _read(file: str, column: str | None, among_others: bool) -> list[Story]:
@@ -76,7 +87,8 @@ def _traced(
 ) -> list[dict[str, Any]]:
     summaries = [summarizer.summarize(story.article, **decoding) for story in stories]
     if html:
-        write_text(Path(html), summary_page(*summaries, titles=[story.id for story in stories]))
+        titles = [story.id for story in stories]
+        write_text(Path(html), summary_page(*summaries, titles=titles, model=summarizer.name))
     fields = "tokens", "p_gen", "copied", "log_probs"
     return [{"summary": s.text} | {name: getattr(s, name) for name in fields} for s in summaries]
 
@@ -90,7 +102,10 @@ def _drafted(
     drafts = summarizer.draft(articles, **decoding)
     for warning in tally("article", [d.warning for d in drafts], [story.id for story in stories]):
         log.warning(warning)
+    for story, draft in zip(stories, drafts, strict=True):
+        if draft.note:
+            log.warning(f"{story.id}: {draft.note}")
     return [
-        {"summary": detokenize(draft.tokens, article), "tokens": draft.tokens, "p_gen": draft.p_gen}
+        {"summary": draft.text(article), "tokens": draft.tokens, "p_gen": draft.p_gen}
         for draft, article in zip(drafts, articles, strict=True)
     ]

@@ -1,1 +1,1 @@
-"""What the model did for each word of a summary."""
+"""From articles to summaries, and what the model did for each of their words."""

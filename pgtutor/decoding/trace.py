@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pgtutor.batches import Batch, Example
-from pgtutor.beam_search import Hypothesis
+from pgtutor.decoding.search import Result
 from pgtutor.mechanisms.copying import target_copy_probability
+from pgtutor.metrics.faithfulness import unsupported_sentences
 from pgtutor.model import PointerGenerator
-from pgtutor.text import ExtendedVocabulary, detokenize
+from pgtutor.text import article_tokens, detokenize, split_sentences
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,11 +26,19 @@ class Trace:
     attention: NDArray[np.float32]  # [heads, tgt, src]  the first head is the pointer's
     coverage: NDArray[np.float32]  # [tgt, src]  the pointer head's attention before each step
     shown: list[int]  # the positions that the decoder saw: all, unless sentences were selected
+    # Any other method copied whole sentences. The numbers then come from teacher forcing on them.
+    method: str = "decoder"
+    note: str | None = None  # what a reader should know about its length
 
     @property
     def text(self) -> str:
         """For people: capitals, normal spacing and a sentence a line."""
-        return detokenize(self.tokens, self.article)
+        return text_of(self.tokens, self.article, self.method)
+
+    @property
+    def unsupported(self) -> list[int]:
+        """The indices of the summary's sentences that no sentence of the article supports."""
+        return unsupported_sentences(split_sentences(self.tokens), article_tokens(self.article))
 
     def __str__(self) -> str:
         return self.text
@@ -38,15 +47,19 @@ class Trace:
         return f"<{type(self).__name__}: {self.text!r}>"
 
 
+def text_of(tokens: list[str], article: str, method: str) -> str:
+    return article.strip() if method == "unchanged" else detokenize(tokens, article)
+
+
 @torch.no_grad()
-def trace_fields(
-    model: PointerGenerator,
-    extended: ExtendedVocabulary,
-    source: list[str],
-    shown: list[int],
-    best: Hypothesis,
-) -> dict:
+def trace_fields(model: PointerGenerator, result: Result) -> dict:
     """The fields of a `Trace`. Teacher forcing on the summary recomputes its attention."""
+    extended, source, shown, best = (
+        result.extended,
+        result.article.source,
+        result.shown,
+        result.best,
+    )
     words, device = best.words, model.v.device
     batch = Batch.of([Example(extended.encode(source[i] for i in shown), words)]).to(device)
     output = model(batch)
@@ -63,6 +76,7 @@ def trace_fields(
         return whole
 
     return {
+        "article": result.article.text,
         "source": source,
         "tokens": extended.decode(words),
         "log_probs": best.log_probs[: len(words)],
@@ -71,4 +85,6 @@ def trace_fields(
         "attention": over_the_article(output.attention),
         "coverage": over_the_article(summed if output.coverage is None else output.coverage),
         "shown": shown,
+        "method": result.method,
+        "note": result.note,
     }

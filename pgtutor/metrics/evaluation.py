@@ -12,6 +12,7 @@ from tabulate import tabulate
 from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.json_files import read_json_lines
+from pgtutor.metrics.faithfulness import faithfulness
 from pgtutor.metrics.overlap import UNITS, duplication, novelty, trigram_overlap
 from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES, best_rouge, lead3
 from pgtutor.support.files import make_folder, read_stored, write_json, write_json_lines
@@ -31,6 +32,7 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
         "summary": "\n".join(map(" ".join, sentences)),
         **best_rouge(sentences, references),
         "lead3": best_rouge(lead, references),
+        "faithfulness": faithfulness(sentences, article),
         "novel_ngrams": novelty(sentences, article),
         "duplicate_ngrams": duplication(sentences),
         "from_lead3": trigram_overlap(sentences, lead),
@@ -70,6 +72,8 @@ class Evaluation:
         rouges = [[system, *(scores[name] for name in ROUGES)] for system, scores in systems]
         shares = [[f"{k} %", *report[f"{k}_ngrams"].values()] for k in ("novel", "duplicate")]
         facts = f"Length {report['length']:.1f} tokens"
+        if report.get("faithfulness") is not None:
+            facts += f", faithfulness {report['faithfulness']:.1f}"
         if report.get("from_lead3") is not None:
             facts += f", {report['from_lead3']:.0f}% of 3-grams from lead-3"
         if "p_gen" in report:

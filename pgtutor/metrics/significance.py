@@ -14,7 +14,7 @@ from pgtutor.metrics.evaluation import Evaluation
 from pgtutor.metrics.rouge import ROUGES
 
 ALPHA = 0.01
-COMPARED = (*ROUGES, "novel_ngrams/2", "duplicate_ngrams/3", "length", "p_gen")
+COMPARED = (*ROUGES, "faithfulness", "novel_ngrams/2", "duplicate_ngrams/3", "length", "p_gen")
 
 
 def lookup(scores: dict[str, Any], measure: str) -> Any:

@@ -1,4 +1,4 @@
-// Pointing at a summary's word shows its attention in green, and the coverage that it met as bars.
+// Choosing a summary's word shows its numbers, its attention in green, and its coverage as bars.
 for (const viewer of document.querySelectorAll(".pgtutor-viewer:not([data-live])")) {
   const words = [...viewer.querySelectorAll("[data-attention]")];
   if (!words.length) continue; // An untrusted notebook has dropped the numbers.
@@ -8,9 +8,14 @@ for (const viewer of document.querySelectorAll(".pgtutor-viewer:not([data-live])
   const resting = source.map(word => word.style.backgroundColor);
   const controls = viewer.querySelector(".pgtutor-controls");
   const buttons = [];
+  const numbers = document.createElement("div");
+  numbers.className = "pgtutor-numbers";
+  numbers.setAttribute("aria-live", "polite");
+  numbers.style.cssText = "font-weight:bold;min-height:1.8em";
   let step = null, head = 0;
 
   const paint = () => {
+    numbers.textContent = step === null ? "" : `${words[step].textContent}: ${words[step].title}`;
     words.forEach((word, t) => (word.style.outline = t === step ? "2px solid #009e73" : ""));
     buttons.forEach((button, h) => {
       button.setAttribute("aria-pressed", h === head);
@@ -33,10 +38,12 @@ for (const viewer of document.querySelectorAll(".pgtutor-viewer:not([data-live])
     button.onclick = () => ((head = h), paint());
     buttons.push(button);
   }
-  controls.append("Point at a word: green is its attention, red bars the coverage so far.");
+  const how = "Point at a word, tap it, or use Tab and the arrow keys. ";
+  controls.append(how + "Green is its attention, and red bars are the coverage so far.", numbers);
   words.forEach((word, t) => {
     word.tabIndex = 0;
-    word.onmouseenter = word.onfocus = () => ((step = t), paint());
+    word.onmouseenter = word.onfocus = word.onclick = () => ((step = t), paint());
+    word.onkeydown = event => words[t + { ArrowLeft: -1, ArrowRight: 1 }[event.key]]?.focus();
   });
   viewer.onmouseleave = () => ((step = null), paint());
   paint();

@@ -1,20 +1,19 @@
 """A summary as HTML: each word coloured by `p_gen`, above the article that it was made from.
 
 An untrusted notebook drops scripts and style blocks, so colours are inline and numbers are in
-tooltips. The script only adds the link from a summary's word to the words it attended to.
+tooltips. The script shows those on a tap or a key too, and links a word to what it attended to.
 """
 
 import json
-from collections.abc import Sequence
 from html import escape
-from itertools import chain, zip_longest
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from pgtutor.decoding.trace import Trace
-from pgtutor.show.palette import COPIED, GENERATED, INK
-from pgtutor.text import article_tokens
+from pgtutor.show.palette import COPIED, GENERATED, INK, RED
+from pgtutor.text import article_tokens, split_sentences
 from pgtutor.text.detokenizer import spell
 
 _FRAME = (
@@ -22,16 +21,27 @@ _FRAME = (
     "padding:12px 16px;max-width:50em;font-family:sans-serif;line-height:1.8"
 )
 _NOVEL = f"font-weight:bold;border:2px solid {INK}"
+_UNSUPPORTED = f"border-bottom:3px dotted {RED};padding-bottom:3px"
 _LEFT_OUT = "#767676"  # the palest grey that is still easy to read on white
 _MIN_ATTENTION = 0.005  # Less attention than this is left out of the page.
 
 
 def summary_html(trace: Trace) -> str:
     key = (
-        f'The switch leaned to <span style="{_word_style(0)}">copying</span> or to '
+        f'The model leaned to <span style="{_word_style(0)}">copying</span> or to '
         f'<span style="{_word_style(1)}">generating</span>; paler is a mix. '
         f'A <span style="{_NOVEL}">novel</span> word is not in the article.'
     )
+    if trace.method != "decoder":
+        key += " These sentences were copied whole: the colours show how it would write them."
+    if trace.unsupported:
+        key += (
+            f' Check <span style="{_UNSUPPORTED}">a sentence with dots under it</span>: '
+            "no one sentence of the article supports it."
+        )
+    unread = len(article_tokens(trace.article)) - len(trace.source)
+    end = f"Reading stopped here, {unread:,} tokens before the end of the article."
+    stop = f'<div style="font-size:90%;font-weight:bold">{end}</div>' if unread else ""
     note = ". Its selector left out the grey ones" if len(trace.shown) < len(trace.source) else ""
     script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
     # The two "ignore" classes keep MathJax from reading an article's dollar signs as formulas.
@@ -42,17 +52,9 @@ def summary_html(trace: Trace) -> str:
         '<div class="pgtutor-controls" style="font-size:85%"></div>'
         f"<details open><summary>The {len(trace.source)} tokens that the model read, "
         f"shaded by the attention they received{note}</summary>"
-        f'<div class="pgtutor-source" style="font-size:90%">{_source(trace)}</div></details>'
+        f'<div class="pgtutor-source" style="font-size:90%">{_source(trace)}</div>{stop}</details>'
         f"</div><script>{script}</script>"
     )
-
-
-def summary_page(*traces: Trace, titles: Sequence[str] = ()) -> str:
-    """Return a self-contained HTML page of these summaries, which makes no network requests."""
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    headings = [f"<h2>{escape(title)}</h2>" for title in titles] if len(traces) > 1 else []
-    body = "".join(chain(*zip_longest(headings, map(summary_html, traces), fillvalue="")))
-    return f'<!doctype html>\n<html lang="en">{head}<title>Summary</title>{body}</html>\n'
 
 
 def _summary(trace: Trace) -> str:
@@ -73,7 +75,13 @@ def _summary(trace: Trace) -> str:
         data = json.dumps(weights, separators=(",", ":"))
         attributes = f'style="{style}" title="{escape(tip)}" data-attention="{data}"'
         words.append(_span(piece, attributes, line_break="<br>"))
-    return "".join(words)
+    remaining = iter(words)
+    sentences = ["".join(islice(remaining, len(own))) for own in split_sentences(trace.tokens)]
+    for index in trace.unsupported:
+        sentences[index] = (
+            f'<span class="pgtutor-unsupported" style="{_UNSUPPORTED}">{sentences[index]}</span>'
+        )
+    return "".join(sentences)
 
 
 def _source(trace: Trace) -> str:

@@ -41,7 +41,8 @@ def spell(tokens: list[str], article: str = "") -> list[str]:
             index = len(pieces)
             place = places[index]
             copied_pair = offset > 0 and place >= 1 and place - 1 == places[index - 1]
-            word = source.written[place] if copied_pair else source.spelling(token, place)
+            as_written = copied_pair or (offset == 0 and place == 0)  # a dateline's capitals too
+            word = source.written[place] if as_written else source.spelling(token, place)
             if capital_due and _WORD_OR_NUMBER.match(word):
                 as_it_is = not word.islower() or _ADDRESS.search(word)
                 word, capital_due = (word if as_it_is else word[0].upper() + word[1:]), False
@@ -64,6 +65,11 @@ def spell(tokens: list[str], article: str = "") -> list[str]:
             if after_opening_quote:
                 open_quotes.add(token)
     return pieces
+
+
+def written_tokens(article: str) -> list[str]:
+    """The tokens of `article_tokens`, with the article's capitals."""
+    return _Article(article).written
 
 
 def _touches(previous: str, token: str, spaced_in_article: bool | None, closes: bool) -> bool:

@@ -36,6 +36,19 @@ PRESETS = {
         unk=True,
     ),
     "laptop": Config(),
+    "pointer-generator": Config().updated(
+        hidden_size=256,
+        steps=6_800,
+        late_steps=4_400,  # A long coverage phase is what lets it do without trigram blocking.
+        late_batch_size=32,
+        learning_rate=5e-3,
+        late_learning_rate=3e-3,
+        oversample="outlet=dailymail",  # Our copy's training split alone is mostly CNN.
+        validate_every=800,
+        validation_size=1_000,
+        min_length=60,
+        block_trigrams=False,
+    ),
     "afternoon": Config().updated(
         hidden_size=256,
         selector=True,
@@ -44,7 +57,7 @@ PRESETS = {
         late_batch_size=32,
         learning_rate=5e-3,
         late_learning_rate=1e-3,
-        oversample="outlet=dailymail",  # Our copy's training split alone is mostly CNN.
+        oversample="outlet=dailymail",
         oversample_times=3,
         validate_every=600,
         validation_size=1_000,

@@ -1,0 +1,144 @@
+"""From articles to summaries: which method each article gets, and in which batches."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from pgtutor.batches import Batch, Example, padded
+from pgtutor.beam_search import Hypothesis, beam_search
+from pgtutor.config import DecodingConfig
+from pgtutor.decoding.lengths import TOO_SHORT, fitted, trimmed
+from pgtutor.extensions.key_sentences import key_sentences
+from pgtutor.extensions.penalties import Penalties
+from pgtutor.extensions.selector import best_sentences, word_chances
+from pgtutor.fast.beam import batched_beam_search
+from pgtutor.fast.dispatch import for_batched_search
+from pgtutor.model import PointerGenerator
+from pgtutor.text import END, ExtendedVocabulary, Vocabulary
+from pgtutor.text.detokenizer import written_tokens
+
+# Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
+FAST_BATCH, PLAIN_BATCH = 1024, 192
+COPIED_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Article:
+    index: int  # among those that were given
+    text: str
+    length: int  # in tokens
+    source: list[str]  # the tokens that the model reads
+
+
+@dataclass(frozen=True)
+class Result:
+    article: Article
+    shown: list[int]  # the positions of the source that the summary was made from
+    extended: ExtendedVocabulary
+    best: Hypothesis
+    method: str  # one of the config's, or "unchanged" for a text that is too short
+    note: str | None = None
+
+    @property
+    def tokens(self) -> list[str]:
+        return self.extended.decode(self.best.words)
+
+
+@dataclass
+class Search:
+    model: PointerGenerator
+    vocabulary: Vocabulary
+    rerank: Callable[[Tensor, list[Hypothesis]], Hypothesis]
+    batched: PointerGenerator | None = None
+
+    def results(
+        self, articles: Sequence[Article], config: DecodingConfig, default: DecodingConfig
+    ) -> Iterator[Result]:
+        """A result for each article, in no particular order. `default` is the model's own."""
+        groups: dict[DecodingConfig, list[Article]] = defaultdict(list)
+        for article in sorted(articles, key=lambda article: len(article.source)):
+            if article.length <= config.min_length:
+                yield self._unchanged(article)
+            else:
+                groups[fitted(config, default, article.length)].append(article)
+        # For one article, loading the fast path would take longer than it saves.
+        self.batched = for_batched_search(self.model, config) if len(articles) > 1 else None
+        hypotheses = PLAIN_BATCH if self.batched is self.model else FAST_BATCH
+        size = hypotheses // max(config.beam, 4) if self.batched else 1
+        method = self._decode
+        if config.method != "decoder":
+            method, size = self._copy, min(size, COPIED_BATCH)
+        for own_config, group in groups.items():
+            for start in range(0, len(group), size):
+                yield from method(group[start : start + size], own_config)
+
+    def _decode(self, articles: list[Article], config: DecodingConfig) -> Iterator[Result]:
+        shown = self._selected(articles, config.select)
+        extended, source = self._encoded(articles, shown)
+        penalty = Penalties(config, self.vocabulary)
+        if self.batched:
+            finished = batched_beam_search(self.batched, source, config, penalty)
+        else:
+            finished = [beam_search(self.model, source, config, penalty)]
+        for row, article in enumerate(articles):
+            best = self.rerank(source[row], finished[row])
+            best, note = trimmed(best, extended[row].decode(best.words), config, article.length)
+            yield Result(article, shown[row], extended[row], best, "decoder", note)
+
+    def _copy(self, articles: list[Article], config: DecodingConfig) -> Iterator[Result]:
+        if config.method == "selected-sentences":
+            shown = self._selected(articles, config.select or config.min_length or 1)
+            yield from self._copies(articles, shown, config.method)
+            return
+        lengths, chances = (config.min_length, config.max_length), self._chances(articles)
+        for article, own in zip(articles, chances, strict=True):
+            positions, note = key_sentences(written_tokens(article.text), own, *lengths)
+            if len(positions) == article.length <= config.max_length:
+                yield self._unchanged(article)
+            elif positions:
+                yield replace(self._copies([article], [positions], config.method)[0], note=note)
+            else:  # A text without full stops has no sentence to copy.
+                yield from self._decode([article], config)
+
+    def _unchanged(self, article: Article) -> Result:
+        whole = replace(article, source=[word.lower() for word in written_tokens(article.text)])
+        (result,) = self._copies([whole], [list(range(whole.length))], "unchanged")
+        return replace(result, note=TOO_SHORT)
+
+    @torch.no_grad()
+    def _copies(self, articles: list[Article], shown: list[list[int]], method: str) -> list[Result]:
+        """Copy these positions. Teacher forcing gives the numbers that decoding would have."""
+        extended, source = self._encoded(articles, shown)
+        ids = [row[: len(own)] for row, own in zip(source.tolist(), shown, strict=True)]
+        batch = Batch.of([Example(own, [*own, END]) for own in ids]).to(source.device)
+        output = (self.batched or self.model).eval()(batch)
+        results = []
+        for row, article in enumerate(articles):
+            steps = row, slice(len(ids[row]) + 1)
+            numbers = output.log_likelihood[steps].tolist(), output.p_gen[steps].tolist()
+            best = Hypothesis([*ids[row], END], *numbers)
+            results.append(Result(article, shown[row], extended[row], best, method))
+        return results
+
+    def _selected(self, articles: list[Article], wanted: int) -> list[list[int]]:
+        """The positions of each article's best `wanted` tokens, or all of them if that is 0."""
+        if not wanted:
+            return [list(range(len(article.source))) for article in articles]
+        pairs = zip(articles, self._chances(articles), strict=True)
+        return [best_sentences(article.source, chances, wanted) for article, chances in pairs]
+
+    def _chances(self, articles: list[Article]) -> list[list[float]]:
+        _, source = self._encoded(articles, self._selected(articles, 0))
+        rows = word_chances(self.batched or self.model, source).tolist()
+        return [row[: len(article.source)] for row, article in zip(rows, articles, strict=True)]
+
+    def _encoded(
+        self, articles: list[Article], shown: list[list[int]]
+    ) -> tuple[list[ExtendedVocabulary], Tensor]:
+        texts = [[a.source[i] for i in own] for a, own in zip(articles, shown, strict=True)]
+        extended = [ExtendedVocabulary(self.vocabulary, tokens) for tokens in texts]
+        ids = [own.encode(tokens) for own, tokens in zip(extended, texts, strict=True)]
+        return extended, padded(ids).to(self.model.v.device)
