@@ -93,15 +93,18 @@ class Search:
             shown = self._selected(articles, config.select or config.min_length or 1)
             yield from self._copies(articles, shown, config.method)
             return
-        lengths, chances = (config.min_length, config.max_length), self._chances(articles)
-        for article, own in zip(articles, chances, strict=True):
-            positions, note = key_sentences(written_tokens(article.text), own, *lengths)
+        lengths, kept = (config.min_length, config.max_length), []
+        for article, chances in zip(articles, self._chances(articles), strict=True):
+            positions, note = key_sentences(written_tokens(article.text), chances, *lengths)
             if len(positions) == article.length <= config.max_length:
                 yield self._unchanged(article)
             elif positions:
-                yield replace(self._copies([article], [positions], config.method)[0], note=note)
+                kept.append((article, positions, note))
             else:  # A text without full stops has no sentence to copy.
                 yield from self._decode([article], config)
+        if kept:
+            copies = self._copies([own[0] for own in kept], [own[1] for own in kept], config.method)
+            yield from (replace(copy, note=own[2]) for copy, own in zip(copies, kept, strict=True))
 
     def _unchanged(self, article: Article) -> Result:
         whole = replace(article, source=[word.lower() for word in written_tokens(article.text)])

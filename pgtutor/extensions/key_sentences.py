@@ -36,6 +36,7 @@ FIRST, NEWS, DEPENDENT, LATER = 2.0, 1.7, 0.9, 0.97
 CLOSE = 0.8  # A sentence with this share of the best rating may be the main event too.
 ASIDE = 0.3  # the factor on a quotation, a question, a fragment or a part of the web page
 PRELUDE = 0.6  # the factor on what comes before the main event, which is mostly an anecdote
+SENTENCES = 3  # the fewest in a summary, if they fit and the article has three times as many
 ROOM = 40  # tokens. With less left, an aside would be chosen only because it is short.
 SHORTEST = 7  # tokens of a sentence that is no fragment
 PADDING = 40  # words worth nothing, added to each sentence so that a full statement wins
@@ -76,7 +77,8 @@ def key_sentences(
         if ratings[rival] >= CLOSE * ratings[main] and _fits(sentences, group, chosen, longest):
             chosen |= group
 
-    while _length(sentences, chosen) < max(shortest, 1):
+    fewest = min(SENTENCES, max(len(sentences) // 3, 1))
+    while _length(sentences, chosen) < shortest or len(chosen) < fewest:
         groups = [_with_antecedents(sentences, i, chosen) for i in range(len(sentences))]
         groups = [group for group in groups if group and _fits(sentences, group, chosen, longest)]
         if main not in chosen or longest - _length(sentences, chosen) < ROOM:
