@@ -42,7 +42,8 @@ def load(
     The default is for readers: it copies the key sentences that `afternoon`'s selector finds.
     """
     summarizer = Summarizer(resources.model_folder(model), choose_device(device), model_class)
-    return summarizer.with_decoding(method="key-sentences") if model is None else summarizer
+    is_default = model is None and model_class is None
+    return summarizer.with_decoding(method="key-sentences") if is_default else summarizer
 
 
 def train(

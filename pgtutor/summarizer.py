@@ -14,12 +14,12 @@ from pgtutor import UserError
 from pgtutor.beam_search import Hypothesis
 from pgtutor.config import Config, DecodingConfig
 from pgtutor.corpora.marks import without_marks
-from pgtutor.corpora.suitability import warning_about
+from pgtutor.corpora.suitability import OTHER_SCRIPT, warning_about
 from pgtutor.decoding.search import Article, Result, Search
 from pgtutor.decoding.trace import Trace, text_of, trace_fields
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
-from pgtutor.mechanisms import Mechanisms
+from pgtutor.mechanisms import PLAIN, TUNED, Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.support.progress import log, progress
@@ -86,8 +86,9 @@ class Summarizer:
         return self.with_mechanisms(self.model.mechanisms.replace(**functions))
 
     def with_mechanisms(self, mechanisms: Mechanisms) -> "Summarizer":
-        """The same weights with another bundle of mechanisms."""
-        twin = copy.copy(self)
+        """The same weights with another bundle of mechanisms. One's own always get to decode."""
+        stock = mechanisms is PLAIN or mechanisms is TUNED
+        twin = self.with_decoding() if stock else self.with_decoding(method="decoder")
         twin.model = copy.copy(self.model)
         twin.model.mechanisms = mechanisms
         return twin
@@ -158,8 +159,9 @@ class Summarizer:
         return search.results(articles, self.decoding(**decoding), self.config.decoding)
 
     def _warning(self, result: Result) -> str | None:
-        unchanged = result.method == "unchanged"
-        return None if unchanged else warning_about(result.article.source, self.vocabulary)
+        warning = warning_about(result.article.source, self.vocabulary)
+        # A text that is written without spaces only seems short.
+        return None if result.method == "unchanged" and warning != OTHER_SCRIPT else warning
 
 
 def _checked_tokens(text: str) -> list[str]:

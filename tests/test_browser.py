@@ -24,11 +24,11 @@ def browser():
 def opened(browser, tmp_path, capsys):
     """Summarises a text with four heads. Gives the page and the printed summary."""
 
-    def open_page(text, scripts=True):
+    def open_page(text, scripts=True, **device):
         (article := tmp_path / "article.txt").write_text(text, encoding="utf-8")
         path = tmp_path / "summary.html"
         assert main(["summarize", str(article), "--model", "four-heads", "--html", str(path)]) == 0
-        page, requests = browser.new_context(java_script_enabled=scripts).new_page(), []
+        page, requests = browser.new_context(java_script_enabled=scripts, **device).new_page(), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
         assert requests == [path.as_uri()]
@@ -69,6 +69,31 @@ def test_pointing_shows_each_heads_attention_and_the_coverage(opened):
 
     page.mouse.move(1270, 5)
     assert source_styles(page, "backgroundColor") == resting
+
+
+def test_the_page_explains_itself(opened):
+    article = resources.sample_article("walking-study")
+    page, printed = opened(article)
+    assert page.title() == page.inner_text("h1") == "Summary of article.txt"
+    assert page.inner_text(".plain").split() == printed.split()
+    text = page.inner_text("main")
+    for part in ("four-heads", "may be wrong", "Reading stopped here, 370 tokens", article[-40:]):
+        assert part in text
+    marked = page.locator(".pgtutor-unsupported").count()
+    assert marked == text.count("Check sentence") > 0
+
+
+def test_the_numbers_are_reached_by_touch_and_by_keyboard_on_a_phone(opened):
+    phone = {"has_touch": True, "viewport": {"width": 390, "height": 700}}
+    page, _ = opened(resources.sample_article("ferry-rescue"), **phone)
+    words = page.locator("[data-attention]")
+    words.nth(3).tap()
+    assert words.nth(3).get_attribute("title") in page.inner_text(".pgtutor-numbers")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Tab")
+    expected = f"{words.nth(5).inner_text()}: {words.nth(5).get_attribute('title')}"
+    assert page.inner_text(".pgtutor-numbers") == expected
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_an_articles_markup_stays_text(opened):

@@ -46,8 +46,9 @@ def test_decoding_flags(cli, finished_run):
     def tokens(*flags):
         return json.loads(cli("summarize", ARTICLE, "--json", *flags))["tokens"]
 
-    assert len(tokens("--max-length", 9)) == 9
-    assert len(tokens("--min-length", 130)) == 130
+    cut = "--model", "afternoon", "--no-whole-sentences"
+    assert len(tokens(*cut, "--max-length", 9)) == 9
+    assert len(tokens(*cut, "--min-length", 130)) == 130
     assert tokens("--beam", 1, "--min-length", 90) != tokens("--min-length", 90)
     weak = "--model", finished_run, "--min-length", 20
     assert tokens(*weak, "--block-trigrams") != tokens(*weak, "--no-block-trigrams")

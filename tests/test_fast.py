@@ -126,12 +126,12 @@ def python(code):
 
 
 def test_summarize_loads_none_of_the_slow_imports():
-    code = "import sys, pgtutor; pgtutor.load().summarize('A ferry sank.'); print(*sys.modules)"
+    code = "import sys, pgtutor; pgtutor.load().summarize('Ho. ' * 60); print(*sys.modules)"
     assert not {"numba", "datasets", "rouge_score", "matplotlib"} & set(python(code).split())
 
 
 def test_kernels_are_compiled_once(monkeypatch):
-    code = "import pgtutor; pgtutor.load().summarize_many(['A ferry sank.'] * 2)"
+    code = "import pgtutor; pgtutor.load().summarize_many(['A ferry sank. ' * 20] * 2)"
     python(code)
     monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
     log = python(code)

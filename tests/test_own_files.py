@@ -280,15 +280,15 @@ def test_fine_tuning_a_shipped_model_is_one_command(tmp_path):
 @pytest.mark.parametrize(
     ("article", "said"),
     [
-        ("Паром загорелся ночью у берега, и рыбаки спасли всех. " * 4, "Latin alphabet"),
-        ("Gestern retteten Fischer alle Fahrgäste einer brennenden Fähre. " * 4, "does not know"),
-        ("A ferry sank.", "fewer than 15 words"),
+        ("Паром загорелся ночью у берега, и рыбаки спасли всех. " * 2, "Latin alphabet"),
+        ("Gestern retteten Fischer alle Fahrgäste einer brennenden Fähre. " * 9, "does not know"),
+        ("1 + 2 = 3. " * 20, "fewer than 15 words"),
     ],
     ids=["script", "language", "short"],
 )
 def test_text_that_does_not_suit_gets_a_warning(tmp_path, warnings, article, said):
     model = pgtutor.load()
-    model.summarize(FERRY, max_length=5)
+    model.summarize(FERRY)
     assert not warnings()
     model.summarize(article, max_length=5)
     assert said in warnings() if said else not warnings()

@@ -5,6 +5,7 @@ import json
 import pyarrow.parquet as pq
 import pytest
 from helpers import write_rows
+from score_faithfulness import agreement
 
 import pgtutor
 from pgtutor import resources
@@ -46,8 +47,20 @@ def test_the_shipped_model_earns_its_recorded_scores(real_data):
     assert scores["rouge1"] == pytest.approx(recorded["rouge1"], abs=0.8)  # a sample against all
 
 
-def test_the_default_model_passes_lead3_without_being_a_copy_of_it(real_data):
-    scores = pgtutor.evaluate(real_data, split="validation", sample=1000)
+def test_the_default_passes_lead3_with_whole_sentences_of_the_article(real_data):
+    scores = pgtutor.evaluate(real_data, split="validation", sample=500)
+    assert all(scores[name] > scores["lead3"][name] for name in ROUGES)
+    assert scores["faithfulness"] > 99 and scores["from_lead3"] < 75
+
+
+def test_faithfulness_agrees_with_the_crowd(real_data):
+    found = agreement(beside(real_data, "other_data/qags/cnndm_judgements.jsonl"))
+    assert found["pearson"] >= 0.62
+    assert found["unmarked"]["judged_true"] > 90 > 60 > found["marked"]["judged_true"]
+
+
+def test_afternoon_passes_lead3_without_being_a_copy_of_it(real_data):
+    scores = pgtutor.evaluate(real_data, "afternoon", split="validation", sample=1000)
     assert all(scores[name] > scores["lead3"][name] for name in ROUGES)
     assert scores["length"] <= 75 and scores["from_lead3"] < 65 and scores["unk"] == 0
 

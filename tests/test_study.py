@@ -9,7 +9,7 @@ from helpers import TINY, as_flags, command, wait_until
 from pgtutor import UserError, resources
 from pgtutor.cli import main
 from pgtutor.study import jobs_left, run_study, write_report
-from pgtutor.study.evidence import CLOSE, FAILS, HOLDS, Check, judge, verdict_of
+from pgtutor.study.evidence import CLOSE, FAILS, HOLDS, Check, judge, judge_no_change, verdict_of
 from pgtutor.study.folder import StudyFolder
 from pgtutor.study.plan import GRID, JOBS
 
@@ -103,14 +103,26 @@ def test_a_change_must_be_significant_and_beat_the_seed_gap():
     rise, noise = np.linspace(0.5, 1.5, 50), np.linspace(-1, 1.1, 50)
     assert judge("", "rises", rise, 0.9).verdict == HOLDS
     assert judge("", "rises", rise, 1.1).verdict == judge("", "rises", noise).verdict == CLOSE
-    assert judge("", "falls", rise).verdict == judge("", "is unchanged", -rise).verdict == FAILS
-    assert (
-        judge("", "is unchanged", noise).verdict
-        == judge("", "does not rise", -rise).verdict
-        == HOLDS
-    )
+    assert judge("", "falls", rise).verdict == FAILS
     assert verdict_of([Check("", "", HOLDS), Check("", "", CLOSE)]) == CLOSE
     assert verdict_of([Check("", "", FAILS), Check("", "", CLOSE)]) == FAILS
+
+
+@pytest.mark.parametrize(
+    ("expected", "change", "articles", "verdict"),
+    [
+        ("is unchanged", 0.2, 5000, HOLDS),  # significant, but too small to matter
+        ("is unchanged", 0.0, 5, CLOSE),  # not significant, for want of articles
+        ("is unchanged", 0.5, 5000, CLOSE),
+        ("is unchanged", -0.7, 5000, FAILS),
+        ("does not rise", -0.7, 5000, HOLDS),
+        ("does not rise", 0.7, 5000, FAILS),
+        ("is unchanged", 0.0, 1, CLOSE),
+    ],
+)
+def test_no_change_must_lie_within_the_margin(expected, change, articles, verdict):
+    differences = change + np.linspace(-1, 1, articles)
+    assert judge_no_change("", expected, differences, 0.5).verdict == verdict
 
 
 def test_the_shipped_report_is_what_the_shipped_scores_give(tmp_path):

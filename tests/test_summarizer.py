@@ -19,7 +19,7 @@ FERRY = resources.sample_article("ferry-rescue")
 
 @pytest.fixture(scope="module")
 def model():
-    return pgtutor.load()
+    return pgtutor.load("afternoon")
 
 
 @pytest.fixture(scope="module")

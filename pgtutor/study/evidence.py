@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 
 from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.metrics.significance import ALPHA, wilcoxon_p
@@ -20,12 +21,9 @@ _NAMES = ROUGE_TITLES | {
     "p_gen_by_kind/common": "p_gen on common words",
 }
 # For each expectation, the verdict on a fall, on no clear change, and on a rise.
-_VERDICTS = {
-    "rises": (FAILS, CLOSE, HOLDS),
-    "falls": (HOLDS, CLOSE, FAILS),
-    "is unchanged": (FAILS, HOLDS, FAILS),
-    "does not rise": (HOLDS, HOLDS, FAILS),
-}
+_VERDICTS = {"rises": (FAILS, CLOSE, HOLDS), "falls": (HOLDS, CLOSE, FAILS)}
+# Equivalence margins: a change smaller than this is too small to matter.
+MARGINS = dict.fromkeys(ROUGE_TITLES, 0.5) | {"p_gen": 0.05, "length": 2.0}
 
 
 class NotRun(Exception):
@@ -52,6 +50,24 @@ def judge(statement: str, expected: str, differences: NDArray[Any], seed_gap: fl
     found = f"{change:+.3g}, {'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}"
     found += f", seed gap {seed_gap:.2g}" if seed_gap else ""
     return Check(statement, found, _VERDICTS[expected][direction + 1])
+
+
+def judge_no_change(
+    statement: str, expected: str, differences: NDArray[Any], margin: float
+) -> Check:
+    """Check that a mean "is unchanged" or "does not rise", within an equivalence margin.
+
+    Finding no significant change would not show that, since a small sample never finds one. So
+    the whole confidence interval must lie within the margin.
+    """
+    differences = differences[~np.isnan(differences)]
+    if len(differences) < 2:
+        return Check(statement, "too few articles", CLOSE)
+    change = float(differences.mean())
+    reach = stats.t.ppf(1 - ALPHA / 2, len(differences) - 1) * stats.sem(differences)
+    size = abs(change) if expected == "is unchanged" else change
+    verdict = HOLDS if size + reach < margin else FAILS if size - reach > margin else CLOSE
+    return Check(statement, f"{change:+.3g} ± {reach:.2g}, margin {margin:g}", verdict)
 
 
 class Evidence:
@@ -82,5 +98,8 @@ class Evidence:
 
     def expect(self, before: str, after: str, measure: str, expected: str) -> Check:
         statement = f"From `{before}` to `{after}`, {_NAMES.get(measure, measure)} {expected}"
+        if expected not in _VERDICTS:
+            changes = self.change(before, after, measure)
+            return judge_no_change(statement, expected, changes, MARGINS[measure])
         gap = max(self.seed_gap(job, measure) for job in (before, after))
         return judge(statement, expected, self.change(before, after, measure), gap)

@@ -85,7 +85,9 @@ class _Report:
         yield (
             f"A change counts if it is significant (Wilcoxon signed-rank, p < {ALPHA}) and larger "
             "than the gap between two seeds of the baseline. Verdicts are on directions, and a "
-            "claim takes the verdict of its weakest part. The heads' KL has no second seed."
+            "claim takes the verdict of its weakest part. The heads' KL has no second seed. "
+            "A claim of no change holds if the change's whole 99% interval (±) is within a margin "
+            "that is too small to matter."
         )
         rows = []
         for number, (text, checks_of) in enumerate(CLAIMS.items(), 1):
