@@ -81,6 +81,8 @@ DECODING: dict[str, dict[str, Any]] = {
     "selected": NO_PENALTIES,
     "splices-charged": {"start_penalty": 0.0},
     "all-rules": {},
+    "selected-sentences": {"method": "selected-sentences"},
+    "key-sentences": {"method": "key-sentences"},
     "select-60": {"select": 60},
     "min-length-60": {"min_length": 60, "select": 60},
     "length-penalty": {"judge": partial(with_length_penalty, alpha=2.0)},

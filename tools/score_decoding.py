@@ -1,4 +1,4 @@
-"""Write data/results/decoding/, for lessons 04 and 05: a model under several ways of searching.
+"""Write data/results/decoding/, for lessons and cards: a model under several ways of searching.
 
 python tools/score_decoding.py [MODEL ...]
 """
@@ -11,7 +11,7 @@ from pgtutor import resources
 from pgtutor.support.devices import machine
 from pgtutor.support.files import write_json
 
-SAMPLE = 500
+SAMPLE, TUNING_SAMPLE = 500, 1500
 PAPERS: dict[str, Any] = {"beam": 4, "min_length": 35, "block_trigrams": False, "unk": True}
 SEARCHES: dict[str, dict[str, dict[str, Any]]] = {
     "pointer": {
@@ -22,6 +22,10 @@ SEARCHES: dict[str, dict[str, dict[str, Any]]] = {
         "beam 4, trigrams blocked": {"block_trigrams": True},
     },
     "coverage": {"beam 4": {}, "beam 4, trigrams blocked": {"block_trigrams": True}},
+    "pointer-generator": {
+        f"at least {length} tokens": {"min_length": length, "unk": False, "sample": TUNING_SAMPLE}
+        for length in (35, 55, 65)
+    },
 }
 
 if __name__ == "__main__":

@@ -21,6 +21,10 @@ if __name__ == "__main__":
     systems: dict[str, dict[str, Any]] = {
         "afternoon": {"model": "afternoon", "block_trigrams": False},
         "afternoon-blocked": {"model": "afternoon"},
+        "selected-sentences": {"model": "afternoon", "method": "selected-sentences"},
+        "default": {},
+        "pointer-generator": {"model": "pointer-generator"},
+        "pointer-generator-blocked": {"model": "pointer-generator", "block_trigrams": True},
         "coverage": {"model": "coverage", "block_trigrams": False},
         "coverage-blocked": {"model": "coverage"},
     }

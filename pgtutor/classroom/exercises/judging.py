@@ -1,10 +1,13 @@
-"""Exercises of lesson 09: novelty, repetition and significance."""
+"""Exercises of lesson 09: novelty, repetition, faithfulness and significance."""
+
+from collections.abc import Callable
+from statistics import fmean
 
 import torch
 from torch import Tensor
 
-from pgtutor.classroom.exercise import Exercise
-from pgtutor.metrics.overlap import ngrams
+from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.metrics.overlap import Sentences, ngrams
 
 
 def novel_share(summary: list[str], article: list[str], n: int) -> float:
@@ -15,6 +18,10 @@ def novel_share(summary: list[str], article: list[str], n: int) -> float:
 def duplicate_share(summary: list[str], n: int) -> float:
     own = ngrams(summary, n)
     return 1 - len(set(own)) / len(own)
+
+
+def faithfulness(summary: Sentences, article: Sentences) -> float:
+    return fmean(_sentence_scores(summary, article))
 
 
 def signed_rank_sum(differences: Tensor) -> Tensor:
@@ -32,7 +39,66 @@ def _first_ones_too(summary: list[str], n: int) -> float:
     return sum(own.count(gram) > 1 for gram in own) / len(own)
 
 
+def _in_order(words: list[str], sentence: list[str]) -> bool:
+    rest = iter(sentence)
+    return all(word in rest for word in words)
+
+
+def _sentence_scores(
+    summary: Sentences,
+    article: Sentences,
+    within: Callable[[list[str], list[str]], bool] = _in_order,
+    count: Callable[[list], list] = list,
+) -> list[float]:
+    known, scores = {gram for sentence in article for gram in ngrams(sentence, 3)}, []
+    for words in summary:
+        supported = any(within(words, sentence) for sentence in article)
+        shares = [gram in known for gram in count(ngrams(words, 3))] or [supported]
+        scores.append(50 * supported + 50 * fmean(shares))
+    return scores
+
+
+def _scored_with(**changes: Callable) -> Callable[[Sentences, Sentences], float]:
+    return lambda summary, article: fmean(_sentence_scores(summary, article, **changes))
+
+
+def _summary_and_article(draw: Draw) -> tuple[Sentences, Sentences]:
+    """Each case has a whole sentence and two kinds of trouble. No trigram spans two sentences."""
+    first, second = "the old ferry was towed to port", "all sailings are off until monday"
+    kinds = [
+        ["the ferry was towed", "ferry was towed until monday"],
+        ["towed was the old ferry", "sailings are are off", "the sailings are off"],
+        ["was towed", "towed was"],
+        ["was towed to was towed to port", "old ferry to port"],
+    ][draw.trial % 4]
+    summary = [sentence.split() for sentence in (second, *kinds)]
+    draw.rng.shuffle(summary)
+    return summary, [first.split(), ["then", *draw.words(5)], second.split()]
+
+
 EXERCISES = (
+    Exercise(
+        faithfulness,
+        _summary_and_article,
+        {
+            "the words' order does not count yet. Seek each word after the one before.": (
+                _scored_with(within=lambda words, own: set(words) <= set(own))
+            ),
+            "a sentence with words left out is supported too. They need not stand side by side.": (
+                _scored_with(within=lambda words, own: tuple(words) in ngrams(own, len(words)))
+            ),
+            "one sentence of the article must have all the words, not the article as a whole.": (
+                lambda summary, article: faithfulness(summary, [sum(article, [])])
+            ),
+            "a trigram that stands twice in the sentence counts twice. Use a list.": (
+                _scored_with(count=set)
+            ),
+            "this runs from 0 to 1. It should run to 100.": lambda *a: faithfulness(*a) / 100,
+            "this is the sum over the sentences. Take their mean.": (
+                lambda *a: sum(_sentence_scores(*a))
+            ),
+        },
+    ),
     Exercise(
         novel_share,
         lambda draw: (draw.words(16), draw.words(9), 1 + draw.trial % 2),

@@ -1,9 +1,10 @@
-"""Write the card of the `afternoon` model from its recorded results.
+"""Write the cards of `pointer-generator` and `afternoon`, and docs/ideas.md, from recorded results.
 
-python tools/describe_afternoon.py
+python tools/describe_shipped.py
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
@@ -14,10 +15,17 @@ from pgtutor.classroom import recorded
 from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.support.files import write_text
 
+SEE = {"See et al. with coverage, their released summaries": "see2017"}
 TESTED = {
-    "This model": "afternoon-blocked",
-    "This model without trigram blocking": "afternoon",
-    "See et al. with coverage, their released summaries": "see2017",
+    "pointer-generator": {
+        "This model": "pointer-generator",
+        "This model with trigram blocking": "pointer-generator-blocked",
+    },
+    "afternoon": {
+        "This model": "afternoon-blocked",
+        "This model without trigram blocking": "afternoon",
+        "Its selected sentences alone, with no decoder": "selected-sentences",
+    },
 }
 RULES = {
     "Decoded as in the papers": "as-in-papers",
@@ -26,6 +34,7 @@ RULES = {
     "+ only the best sentences, 50 tokens of them": "selected",
     "+ a splice penalty of 2": "splices-charged",
     "+ a start penalty of 2 (**the defaults**)": "all-rules",
+    "The selected sentences alone, with no decoder": "selected-sentences",
 }
 OTHER_RULES = {
     "60 tokens selected": "select-60",
@@ -51,10 +60,16 @@ TRAINING = {
     "A vocabulary of 20,000": "vocabulary-20000",
     "LSTMs of 256": "wider",
     "LSTMs of 256, with the control's steps": "wider-same-steps",
-    "**This model** (two threads)": "afternoon",
-    "This model's recipe, for longer (two threads)": "afternoon-longer",
+    "**`afternoon`** (two threads)": "afternoon",
+    "Its recipe, for longer (two threads)": "afternoon-longer",
 }
-CARD = resources.ROOT / "tools" / "afternoon_card.md"
+DATA = """## Data
+
+103k of the 287k training articles of CNN/DailyMail (Hermann et al. 2015): see
+[the copy we used](../../../docs/data.md#the-copy-of-cnndailymail-behind-our-figures). It was
+trained from scratch, and holds word counts of that data but none of its text."""
+LIMITS = """- It reads English news only, and only an article's first 400 tokens.
+- It carries the subjects and the slant of two outlets' reporting up to 2015."""
 
 
 def rouges(scores: dict[str, Any]) -> dict[str, str]:
@@ -91,18 +106,35 @@ def table(
     return tabulate(rows, "keys", "github", disable_numparse=True)
 
 
+def write(path: Path, template: str, **fields: Any) -> None:
+    text = (resources.ROOT / "tools" / "templates" / f"{template}.md").read_text(encoding="utf-8")
+    write_text(path, text.format(**fields))
+
+
 def main() -> None:
-    card = CARD.read_text(encoding="utf-8").format(
-        parameters=sum(weight.numel() for weight in pgtutor.load("afternoon").model.parameters()),
-        tested=table("shipped", TESTED, lead3=True),
+    tuning = recorded("decoding/pointer-generator")["searches"]
+    lengths = [{"": name} | rouges(own) | wording(own) for name, own in tuning.items()]
+    for name, systems in TESTED.items():
+        write(
+            resources.MODELS / name / "README.md",
+            name,
+            parameters=sum(weight.numel() for weight in pgtutor.load(name).model.parameters()),
+            tested=table("shipped", systems | SEE, lead3=True),
+            lengths=tabulate(lengths, "keys", "github", disable_numparse=True),
+            tuned_on=next(iter(tuning.values()))["n"],
+            data=DATA,
+            limits=LIMITS,
+            **recorded(f"shipped/{name}-training"),
+        )
+    write(
+        resources.ROOT / "docs" / "ideas.md",
+        "ideas",
         rules=table("ideas/decode", RULES, lead3=True),
         other_rules=table("ideas/decode", OTHER_RULES),
         unblocked=table("ideas/decode", UNBLOCKED, repetition),
         decoded_on=recorded("ideas/decode/all-rules")["machine"],
         training=table("ideas/train", TRAINING, effort),
-        **recorded("shipped/afternoon-training"),
     )
-    write_text(resources.MODELS / "afternoon" / "README.md", card)
 
 
 if __name__ == "__main__":
