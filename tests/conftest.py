@@ -79,3 +79,13 @@ def real_data():
     if not folder:
         pytest.skip("needs CNN/DailyMail: set PGTUTOR_CNNDM")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

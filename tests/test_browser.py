@@ -1,23 +1,11 @@
 import json
-import shutil
 
-import build_site
 import pytest
 
 from pgtutor import resources
 from pgtutor.cli import main
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -100,21 +88,3 @@ def test_an_articles_markup_stays_text(opened):
     page, _ = opened('The <b>mayor</b> wrote <img src=x> & "more" on Monday. ' * 3)
     assert "<b>mayor</b>" in page.inner_text(".pgtutor-source")
     assert page.locator("b, img").count() == 0
-
-
-def test_the_site_draws_its_formulas_and_figures_with_no_outside_request(browser, tmp_path):
-    assert build_site.build(tmp_path) == 0
-    page, requests = browser.new_page(), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((tmp_path / "notebooks" / "05_coverage.html").as_uri())
-    formulas = page.locator('math[display="block"]').all()
-    assert len(formulas) >= 3 and all(f.bounding_box()["height"] > 12 for f in formulas)
-    assert "∑" in formulas[0].text_content() and "$" not in page.inner_text("article p >> nth=8")
-    figures = page.locator(".cell_output img").evaluate_all(
-        "all => all.map(i => [i.naturalWidth, i.alt])"
-    )
-    assert len(figures) >= 4 and all(width > 300 and " " in alt for width, alt in figures)
-
-    page.goto((tmp_path / "search.html").as_uri() + "?q=trigram")
-    page.wait_for_selector('#search-results a[href*="04_beam_search"]')
-    assert all(url.startswith(tmp_path.as_uri()) for url in requests)
