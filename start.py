@@ -1,6 +1,6 @@
 """Set pgtutor up in .venv, then run it. This file needs nothing but Python 3.11 or newer.
 
-python start.py                 open the first lesson in JupyterLab
+python start.py                 open your own copy of the lessons in JupyterLab
 python start.py test [--all]    run the tests and the lessons; --all adds the slow tests
 python start.py ANYTHING ELSE   pgtutor ANYTHING ELSE
 """
@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-FIRST_LESSON = ROOT / "notebooks" / "00_tour.ipynb"
+LESSONS = ROOT / "pgtutor-lessons"
 TWO_WORKERS = ["-n", "2", "--dist", "loadscope"]  # A notebook's cells stay with one worker.
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
@@ -69,16 +69,11 @@ def set_up() -> None:
 
 def command_for(arguments: list[str]) -> list[str]:
     if not arguments:
-        return ["jupyterlab", f"--ServerApp.root_dir={ROOT}", str(FIRST_LESSON), *root_flags()]
+        return ["pgtutor", "lab", str(LESSONS)]
     if arguments[0] != "test":
         return ["pgtutor", *arguments]
     rest = [argument for argument in arguments[1:] if argument != "--all"]
     return ["pytest", *TWO_WORKERS, *([] if "--all" in arguments else ["-m", "not slow"]), *rest]
-
-
-def root_flags() -> list[str]:
-    """Containers often have no other user, and Jupyter would refuse to start."""
-    return ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
 
 
 def main(arguments: list[str]) -> int:

@@ -10,6 +10,7 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries notebooks/ and data/ inside the package. In a checkout they lie beside it.
 ROOT = _PACKAGE / "course" if (_PACKAGE / "course").is_dir() else _PACKAGE.parent
 NOTEBOOKS = ROOT / "notebooks"
+GLOSSARY = ROOT / "docs" / "glossary.md"
 ARTICLES = ROOT / "data" / "articles"
 MODELS = ROOT / "data" / "models"
 ASSIGNMENTS = ROOT / "data" / "assignments"

@@ -81,7 +81,7 @@ def test_the_benchmarks_slow_loop_is_the_same_model():
 
 
 def test_start_chooses_its_command():
-    assert str(start.FIRST_LESSON) in start.command_for([]) and start.FIRST_LESSON.exists()
+    assert start.command_for([]) == ["pgtutor", "lab", str(resources.ROOT / "pgtutor-lessons")]
     pytest_ = ["pytest", *start.TWO_WORKERS]
     assert start.command_for(["test", "-x"]) == [*pytest_, "-m", "not slow", "-x"]
     assert start.command_for(["test", "--all"]) == pytest_

@@ -20,7 +20,7 @@ from pgtutor.classroom import examine
 from pgtutor.classroom.exercise import Draw
 from pgtutor.classroom.exercises import EXERCISES
 from pgtutor.classroom.grading.run import grade
-from pgtutor.classroom.lab import lay_out
+from pgtutor.classroom.lab import lay_out, learners_copy
 from pgtutor.cli.arguments import build_parser
 from pgtutor.corpora import Newswire
 from pgtutor.metrics.evaluation import Evaluation
@@ -154,7 +154,7 @@ def test_a_lab_folder_keeps_the_learners_edits_and_renews_the_rest(stored):
     before = edited.read_bytes()
     copies = dict(zip(lay_out(stored / "lab"), resources.lessons(), strict=True))
     assert edited.read_bytes() == before != copies.pop(edited).read_bytes()
-    assert all(copy.read_bytes() == lesson.read_bytes() for copy, lesson in copies.items())
+    assert all(copy.read_bytes() == learners_copy(lesson) for copy, lesson in copies.items())
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from typing import Any
 _NAMES = {
     "checking": ["WrongAnswer", "check", "examine"],
     "live": ["NEWSWIRE", "bundle", "score_live", "set_up", "train_live", "try_out"],
+    "learner": ["progress", "yours_or"],
     "results": ["ours", "per_article", "real_news", "recorded"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}

@@ -11,8 +11,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from pgtutor.classroom.exercise import Draw, Exercise, Function
+
+AS_INFINITY = 1e4
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,27 @@ def run_case(function: Function, case: Case) -> Outcome:
         return Outcome(error=type(error).__name__, message=message[:500])
 
 
+def loops_over_an_axis(function: Function, cases: list[Case]) -> bool:
+    """Whether larger tensors take it more calls to torch. That finds a loop in any spelling."""
+
+    class Counting(TorchFunctionMode):
+        calls = 0
+
+        def __torch_function__(
+            self, call: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            self.calls += 1
+            return call(*args, **kwargs or {})
+
+    counts = []
+    for case in cases[:3]:  # Each axis of the third is longer than in one of the first two.
+        arguments = copy.deepcopy(list(case.arguments.values()))
+        with Counting() as counting:
+            function(*arguments)
+        counts.append(counting.calls)
+    return counts[2] > min(counts[:2])
+
+
 def _gradients(function: Function, case: Case) -> dict[str, Tensor]:
     """Return the gradient of a fixed weighted sum of the outputs for each trained argument."""
     arguments = copy.deepcopy(case.arguments)
@@ -112,4 +136,7 @@ def allclose(a: Any, b: Any, tolerance: float) -> bool:
 
 
 def isclose(a: Tensor, b: Tensor, tolerance: float) -> Tensor:
-    return torch.isclose(a.double(), b.double(), tolerance, tolerance / 10, equal_nan=True)
+    a, b = a.double(), b.double()
+    # As a logit, 1e9 does all that infinity does.
+    as_good = b.isinf() & (a * b.sign() >= AS_INFINITY)
+    return torch.isclose(a, b, tolerance, tolerance / 10, equal_nan=True) | as_good

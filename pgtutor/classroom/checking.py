@@ -11,14 +11,20 @@ from pgtutor.classroom.cases import (
     Outcome,
     allclose,
     isclose,
+    loops_over_an_axis,
     make_cases,
     run_case,
     type_name,
 )
 from pgtutor.classroom.exercise import AXIS_SIZES, Exercise, Function
 from pgtutor.classroom.exercises import exercise_for
+from pgtutor.classroom.learner import remember
 
 RIGHT, WRONG, UNTRIED = "right", "wrong", "not tried yet"
+LOOPS = (
+    "Its values are right, but it loops over an axis, which is too slow for training. "
+    "Write it with operations on whole tensors."
+)
 
 
 class WrongAnswer(AssertionError):
@@ -46,6 +52,8 @@ def check(function: Function, exercise: str | Exercise | list[Case] | None = Non
     from the function's name: `my_coverage_loss` is tested as `coverage_loss`.
     """
     finding = examine(function, exercise)
+    if finding.name.startswith("my_") and not isinstance(exercise, list):
+        remember(function, passed=finding.status == RIGHT)
     if finding.status == WRONG:
         raise WrongAnswer(finding) from None
     print(finding)
@@ -70,6 +78,10 @@ def examine(
         finding = judge(name, cases, [run_case(function, case) for case in cases])
         if finding.status == RIGHT and statistics and (mistake := statistics(function)):
             return Finding(name, WRONG, "Its draws are not distributed as asked.", mistake)
+        # The lessons' own `..._by_loop` functions are meant to have loops.
+        loopless = isinstance(exercise, Exercise) and exercise.loopless and name.startswith("my_")
+        if finding.status == RIGHT and loopless and loops_over_an_axis(function, cases):
+            return Finding(name, WRONG, LOOPS)
     return finding
 
 
@@ -93,6 +105,9 @@ def find_fault(found: Outcome, case: Case) -> str | None:
     if found.error:
         return f"It raised {found.error}: {found.message}"
     value, wanted = found.value, case.expected.value
+    if type_name(wanted) == "a tensor of integers" and wanted.dim() == 0:
+        # A count is right as an integer or a float, in a tensor or out of it.
+        value = _as_count(value)
     if type_name(value) != type_name(wanted):
         hint = " Is a `return` missing?" if value is None else ""
         if isinstance(value, Tensor) and type_name(wanted) == "a number":
@@ -136,12 +151,26 @@ def _known_mistake(cases: list[Case], outcomes: list[Outcome]) -> str | None:
     return None if values_right else min(matches, default=None)
 
 
+def _as_count(value: Any) -> Any:
+    is_scalar = type_name(value) == "a number" or (isinstance(value, Tensor) and value.dim() == 0)
+    return torch.tensor(int(value)) if is_scalar and float(value).is_integer() else value
+
+
 def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
+    if isinstance(wanted, tuple):
+        if len(value) != len(wanted):
+            return f"It should return {len(wanted)} things, and returned {len(value)}."
+        for number, (own, right) in enumerate(zip(value, wanted, strict=True), 1):
+            part = Case({}, [], tolerance=tolerance, expected=Outcome(right))
+            if fault := find_fault(Outcome(own), part):
+                return f"Look at result number {number}. {fault}"
     if not isinstance(wanted, Tensor):
         return f"It should return {wanted!r}, and returned {repr(value)[:300]}."
     wrong = ~isclose(value, wanted, tolerance)
     place = tuple(wrong.nonzero()[0].tolist())
     numbers = f"should be {wanted[place].item():.4g}, and is {value[place].item():.4g}."
+    if wanted[place].isinf():
+        numbers += " A finite number only comes close: use torch.inf."
     if not place:
         return f"Its value {numbers}"
     count = f"{int(wrong.sum())} of its {wrong.numel()} values are off."

@@ -62,6 +62,10 @@ class Draw:
         """A vector of alternating True and False."""
         return (torch.arange(self[axis]) + self.trial) % 2 == 0
 
+    def one_of(self, *values: Any) -> Any:
+        """One of the values for each test case, in turn."""
+        return values[self.trial % len(values)]
+
     def words(self, count: int) -> list[str]:
         """Random words, from a vocabulary so small that many repeat."""
         return self.rng.choices(_WORDS, k=count)
@@ -76,6 +80,7 @@ class Exercise:
     gradients: bool = False  # whether gradients must match the reference's too
     constants: tuple[str, ...] = ()  # arguments that are never trained, so need no gradient
     tolerance: float = 1e-4
+    loopless: bool = False  # whether the lesson asks for it "without a loop"
     # Tests a random function, whose values cannot be compared. Returns a message if it is wrong.
     statistics: Callable[[Function], str | None] | None = None
 

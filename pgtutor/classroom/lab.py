@@ -1,6 +1,7 @@
 """`pgtutor lab`: copy the lessons into a learner's own folder, and open JupyterLab there."""
 
 import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -16,12 +17,15 @@ MANIFEST = ".pgtutor-lab.json"  # the hash of each lesson when it was copied
 
 
 def lay_out(folder: Path) -> list[Path]:
-    """Copy the lessons into `folder`, and return their paths. Edited copies are kept."""
+    """Copy the lessons and the glossary into `folder`, and return the lessons' paths.
+
+    Edited copies are kept.
+    """
     manifest, copies = {}, []
     with suppress(UserError):  # Without it, every lesson that differs from ours counts as edited.
         manifest = read_stored(folder / MANIFEST)
-    for lesson in resources.lessons():
-        copy, newest = folder / lesson.name, lesson.read_bytes()
+    for lesson in [*resources.lessons(), resources.GLOSSARY]:
+        copy, newest = folder / lesson.name, learners_copy(lesson)
         with reading(copy):
             own = _digest(copy.read_bytes()) if copy.is_file() else None
         if own in (None, manifest.get(lesson.name), _digest(newest)):
@@ -32,7 +36,19 @@ def lay_out(folder: Path) -> list[Path]:
             log.warning(f"Kept your {copy}. For the course's newer one, rename yours and repeat.")
         copies.append(copy)
     write_json(folder / MANIFEST, manifest)
-    return copies
+    return copies[:-1]
+
+
+def learners_copy(path: Path) -> bytes:
+    """A lesson without its stored outputs and test cells, which would answer its questions."""
+    if path.suffix != ".ipynb":
+        return path.read_bytes()
+    lesson = read_stored(path)
+    lesson["cells"] = [c for c in lesson["cells"] if "test" not in c["metadata"].get("tags", [])]
+    for cell in lesson["cells"]:
+        if cell["cell_type"] == "code":
+            cell |= {"outputs": [], "execution_count": None}
+    return f"{json.dumps(lesson, indent=1, ensure_ascii=False)}\n".encode()
 
 
 def open_lab(notebook: Path) -> None:

@@ -3,6 +3,7 @@
 import atexit
 import logging
 import shutil
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from pgtutor.mechanisms import PLAIN, Mechanisms
 from pgtutor.summarizer import Summarizer
 from pgtutor.support.progress import log
 from pgtutor.text import tokenize
+from pgtutor.training.presets import PRESETS
 
 # The `toy` preset, cut down so that plain functions train it in seconds on one core.
 NEWSWIRE = Newswire(train_size=4000, held_out_size=100, most_people=3)
@@ -54,12 +56,13 @@ def scratch_folder() -> Path:
 
 
 def train_live(
-    *functions: Function, init: str | Summarizer | None = None, **settings: Any
+    *functions: Function, init: str | Summarizer | None = None, label: str = "", **settings: Any
 ) -> Summarizer:
     """Train a tiny model on NEWSWIRE with the learner's `functions`, and return it.
 
     Without `init` this trains a base phase. With a model or its name as `init`, it trains a late
-    phase from that model. `settings` are those of `pgtutor.train`.
+    phase from that model. `settings` are those of `pgtutor.train`. In a notebook, the loss is
+    drawn as it goes, under the name `label`.
     """
     for function in functions:
         if examine(function).status == UNTRIED:
@@ -68,7 +71,20 @@ def train_live(
     if start is None:
         settings = SETTINGS | {"late_steps": 0} | settings
     options: dict[str, Any] = {"init": start, "mechanisms": bundle(*functions), "device": "cpu"}
+    if yours := [f.__name__ for f in functions if f.__name__.startswith("my_")]:
+        print(f"Training with your {', '.join(yours)}.")
+    if "watch" not in settings and "IPython" in sys.modules:
+        from pgtutor.classroom.watching import GrowingCurve
+
+        curve = GrowingCurve(_steps(start, settings), label or "your run")
+        options["watch"] = lambda history: curve.add(history[-1]["step"], history[-1]["nll"])
     return api.train(scratch_folder(), NEWSWIRE, **options, **settings)
+
+
+def _steps(start: str | Path | None, settings: dict[str, Any]) -> int:
+    toy = PRESETS["toy"].training
+    late_steps = settings.get("late_steps", toy.late_steps)
+    return settings.get("steps", toy.steps if start is None else late_steps)
 
 
 def score_live(model: Summarizer, **decoding: Any) -> dict[str, float]:
@@ -92,6 +108,7 @@ def score_on_newswire(model: Summarizer, corpus: Newswire, **options: Any) -> di
         "ROUGE-1": scores["rouge1"],
         "names kept %": 100 * fmean(kept),
         "duplicate 3-grams %": scores["duplicate_ngrams"]["3"],
+        "novel 2-grams %": scores["novel_ngrams"]["2"],
         "UNK %": scores["unk"],
         "p_gen": scores["p_gen"],
     }

@@ -46,6 +46,7 @@ EXERCISES = (
             ),
         },
         gradients=True,
+        loopless=True,
     ),
     Exercise(
         attention_weights,
@@ -71,6 +72,7 @@ EXERCISES = (
             ),
         },
         gradients=True,
+        loopless=True,
     ),
     Exercise(
         context_vectors,
@@ -81,6 +83,7 @@ EXERCISES = (
             ),
         },
         gradients=True,
+        loopless=True,
     ),
     Exercise(
         decoder_inputs,

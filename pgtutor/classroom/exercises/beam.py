@@ -31,6 +31,11 @@ def _one_each(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor
     return best, parents, words[parents]
 
 
+def _fractions(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    best, parents, words = best_continuations(totals, log_p, width)
+    return best, parents + words / log_p.size(1), words
+
+
 def _endings(draw: Draw) -> tuple[list[list[float]]]:
     """Make hypotheses of which the best mean, best sum and worst mean are three different ones."""
     shapes = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
@@ -50,8 +55,13 @@ def _summary_so_far(draw: Draw) -> tuple[list[str]]:
 EXERCISES = (
     Exercise(
         best_continuations,
-        lambda draw: (-2 * draw.uniform("src"), draw.distribution("src ext").log(), 5),
+        lambda draw: (
+            -2 * draw.uniform("src"),
+            draw.distribution("src ext").log(),
+            draw.one_of(5, 4, 6, 1),
+        ),
         {
+            "`/` gives fractions. The parent is a row's number, so divide with `//`.": _fractions,
             "the totals so far were not added, so only the newest word is judged.": (
                 lambda totals, log_p, width: best_continuations(0 * totals, log_p, width)
             ),

@@ -25,8 +25,8 @@ def _numbered_by_occurrence(source: list[str], ids: dict[str, int]) -> list[int]
 
 
 def _words_and_ids(draw: Draw) -> tuple[list[str], dict[str, int]]:
-    known = ["<pad>", "<unk>", "<s>", "</s>", "the", "a", "crew", "ferry"]
-    return ["torvald", *draw.words(5), "torvald"], {word: i for i, word in enumerate(known)}
+    known = ["<pad>", "<unk>", "<s>", "</s>", "the", "a", "crew", "ferry"][: 8 - draw.trial % 4]
+    return ["torvald", *draw.words(5), "torvald", "orla"], {word: i for i, word in enumerate(known)}
 
 
 def _overwriting(attention: Tensor, source: Tensor, ext: int, keep_first: bool = False) -> Tensor:
@@ -34,6 +34,12 @@ def _overwriting(attention: Tensor, source: Tensor, ext: int, keep_first: bool =
     for i in sorted(range(source.size(1)), reverse=keep_first):
         p_copy[rows, :, source[:, i]] = attention[:, :, i]
     return p_copy
+
+
+def _attention_source_ext(draw: Draw) -> tuple[Tensor, Tensor, int]:
+    """In every other case no article has an OOV word, so the ids alone do not give `ext`."""
+    source = draw.ids("batch src", below=draw.one_of("ext", "vocab"))
+    return draw.distribution("batch tgt src"), source, draw["ext"]
 
 
 def _attention_source_targets(draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
@@ -71,17 +77,25 @@ EXERCISES = (
     ),
     Exercise(
         copy_distribution,
-        lambda draw: (draw.distribution("batch tgt src"), draw.ids("batch src"), draw["ext"]),
+        _attention_source_ext,
         {
             _OVERWRITES: _overwriting,
             f"{_OVERWRITES} Only its first position counted.": (
                 lambda attention, source, ext: _overwriting(attention, source, ext, True)
+            ),
+            "only the first step was filled. `scatter_add` does not broadcast, so `expand` the ids "
+            "to the shape of `attention`.": lambda attention, source, ext: attention.new_zeros(
+                *attention.shape[:2], ext
+            ).scatter_add(-1, source[:, None], attention),
+            "`ext` is not used. The last axis has that size even if no id is so high.": (
+                lambda attention, source, ext: attention @ F.one_hot(source).float()
             ),
             "every article got the first article's ids.": lambda attention, source, ext: (
                 copy_distribution(attention, source[:1].expand_as(source), ext)
             ),
         },
         gradients=True,
+        loopless=True,
     ),
     Exercise(
         switch_logits,

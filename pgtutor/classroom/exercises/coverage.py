@@ -34,6 +34,7 @@ EXERCISES = (
             ),
         },
         gradients=True,
+        loopless=True,
     ),
     Exercise(
         next_coverage,
@@ -54,6 +55,7 @@ EXERCISES = (
             "coverage is not used.": lambda k, q, v, c, w_c: attention_scores(k, q, v),
         },
         gradients=True,
+        loopless=True,
     ),
     Exercise(
         coverage_loss,

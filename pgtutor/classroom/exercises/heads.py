@@ -27,6 +27,7 @@ EXERCISES = (
             ),
         },
         gradients=True,
+        loopless=True,
     ),
     Exercise(
         merge_heads,

@@ -9,7 +9,17 @@ from pgtutor.text import UNK
 
 
 def _check_dropout_rate(function: Function) -> str | None:
-    targets, rate = torch.full((4000, 6), 5), 0.2
+    if fault := _fault_at(function, 0.2):
+        return fault
+    for rate in (0.0, 0.7, 1.0):
+        share = float(function(torch.full((4000, 3), 5), rate).float().mean())
+        if abs(share - rate) > 0.15 * rate * (1 - rate):
+            return f"at a rate of {rate}, a share of {share:.2f} was dropped. Use `rate`."
+    return None
+
+
+def _fault_at(function: Function, rate: float) -> str | None:
+    targets = torch.full((4000, 6), 5)
     first, second = function(targets, rate), function(targets, rate)
     share = float(first.float().mean())
     if share in (0, 1):
@@ -34,7 +44,7 @@ def _targets(draw: Draw) -> tuple[Tensor, Tensor, int]:
 EXERCISES = (
     Exercise(
         draw_dropped,
-        lambda draw: (draw.ids("batch tgt"), 0.5),
+        lambda draw: (draw.ids("batch tgt"), draw.one_of(0.5, 0.2)),
         {
             "dropout drawn per token. One draw decides for the whole summary.": (
                 lambda targets, rate: torch.rand(targets.shape) < rate
@@ -44,6 +54,7 @@ EXERCISES = (
             ),
         },
         statistics=_check_dropout_rate,
+        loopless=True,
     ),
     Exercise(
         drop_pointer,
@@ -78,5 +89,6 @@ EXERCISES = (
                 lambda targets, dropped, vocab: targets.masked_fill(dropped[:, None], UNK)
             ),
         },
+        loopless=True,
     ),
 )

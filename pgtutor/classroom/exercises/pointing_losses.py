@@ -69,6 +69,7 @@ EXERCISES = (
         gradients=True,
         constants=("priors",),
         tolerance=2e-3,  # In float32, 1 - (1 - 1e-6) is not quite 1e-6.
+        loopless=True,
     ),
     Exercise(
         unstopped_word_prior_loss,

@@ -38,7 +38,10 @@ def _history(draw: Draw) -> tuple[History]:
 EXERCISES = (
     Exercise(
         epochs,
-        lambda draw: (draw.rng.randrange(3000, 5000), 800, 32, 16, 50_000),
+        lambda draw: (
+            draw.rng.randrange(3000, 5000),
+            *draw.one_of((800, 32, 16, 50_000), (0, 8, 4, 3_000), (1500, 16, 64, 287_113)),
+        ),
         {
             "the late steps counted twice: `steps` is the total of both phases.": (
                 lambda steps, late, *rest: epochs(steps + late, late, *rest)
@@ -50,10 +53,16 @@ EXERCISES = (
     ),
     Exercise(
         learning_rate,
-        lambda draw: ((0, 30, 500, 999)[draw.trial % 4], 1000, 100, 0.5),
+        lambda draw: draw.one_of(  # the first step, the two sides of the peak, and the last step
+            (0, 1000, 100, 0.5), (95, 1000, 100, 2.0), (30, 400, 40, 0.1), (199, 200, 10, 1.0)
+        ),
         {
             "step 0 has a rate of zero, and is wasted. The rise is (step + 1) / warm_up.": (
                 lambda step, steps, warm_up, peak: peak * min(step / warm_up, 1 - step / steps)
+            ),
+            "the rise goes on to the end of the warm-up, though the falling line is lower by then. "
+            "Take the lower of the two at every step.": lambda step, steps, warm_up, peak: (
+                peak * ((step + 1) / warm_up if step < warm_up else 1 - step / steps)
             ),
         },
     ),

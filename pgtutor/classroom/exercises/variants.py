@@ -18,11 +18,15 @@ def mixed_inputs(inputs: Tensor, predictions: Tensor, use_own: Tensor) -> Tensor
     return torch.where(use_own, F.pad(predictions[:, :-1], (1, 0), value=START), inputs)
 
 
+def _heat(draw: Draw) -> float:
+    return draw.one_of(0.7, 0.3, 2.0)
+
+
 def _check_hard_switch(function: Function) -> str | None:
     switch = torch.ones(80, 50)
     if abs(float((function(switch, 0.5, True) > 0).float().mean()) - 0.731) > 0.03:
         return "with noise, the gate must lean to generating with probability sigmoid(switch)."
-    if not function(switch, 0.5, False).allclose(2 * switch):
+    if not all(function(switch, heat, False).allclose(switch / heat) for heat in (0.5, 0.2)):
         return "without noise, the logit is divided by the temperature."
     if function(switch, 0, False).sigmoid().min() < 1:
         return "at temperature 0, p_gen must be exactly 0 or 1."
@@ -34,7 +38,10 @@ def _check_sampling_rate(function: Function) -> str | None:
     mixed = function(steps, steps + 101, 0.2)
     if not ((mixed % 100 == steps).all() and (mixed[:, 0] == 0).all()):
         return "step t may be fed only its own input, or the prediction of step t - 1."
-    if abs(float((mixed > 100).float().mean()) - 0.2) > 0.03:
+    shares = {
+        rate: (function(steps, steps + 101, rate) > 100).float().mean() for rate in (0.2, 0.7)
+    }
+    if any(abs(float(share) - rate) > 0.05 for rate, share in shares.items()):
         return "the share of inputs that are the model's own must be `rate`."
     return None
 
@@ -43,7 +50,8 @@ def _article_and_summary(draw: Draw) -> tuple[Tensor, Tensor]:
     """Make summaries that start with a bigram of their article, and end with a reversed one."""
     source = draw.ids("batch src")
     own = draw.ids("batch tgt")
-    return source, torch.cat([source[:, 3:5], own, source[:, :2].flip(1)], dim=1)
+    start = draw.one_of(3, draw["src"] - 2, 0, 3)  # also the article's last pair, and its first
+    return source, torch.cat([source[:, start : start + 2], own, source[:, 4:6].flip(1)], dim=1)
 
 
 def _starts_of_pairs(source: Tensor, targets: Tensor) -> Tensor:
@@ -58,7 +66,11 @@ def _shared_words(source: Tensor, targets: Tensor) -> Tensor:
 EXERCISES = (
     Exercise(
         relaxed_gate,
-        lambda draw: (draw.normal("batch tgt"), 0.01 + 0.98 * draw.uniform("batch tgt"), 0.7),
+        lambda draw: (
+            draw.normal("batch tgt"),
+            0.01 + 0.98 * draw.uniform("batch tgt"),
+            _heat(draw),
+        ),
         {
             "the noise must be divided by the temperature too.": (
                 lambda switch, u, temperature: (switch / temperature + u.logit()).sigmoid()
@@ -71,6 +83,7 @@ EXERCISES = (
             ),
         },
         gradients=True,
+        loopless=True,
     ),
     Exercise(
         mixed_inputs,
@@ -87,15 +100,16 @@ EXERCISES = (
                 lambda inputs, predictions, use_own: mixed_inputs(inputs, predictions, ~use_own)
             ),
         },
+        loopless=True,
     ),
     Exercise(
         hard_switch,
-        lambda draw: (draw.normal("batch tgt"), 0.5, True),
+        lambda draw: (draw.normal("batch tgt"), _heat(draw), draw.one_of(True, False)),
         statistics=_check_hard_switch,
     ),
     Exercise(
         sampled_inputs,
-        lambda draw: (draw.ids("batch tgt"), draw.ids("batch tgt"), 0.5),
+        lambda draw: (draw.ids("batch tgt"), draw.ids("batch tgt"), draw.one_of(0.5, 0.1)),
         statistics=_check_sampling_rate,
     ),
     Exercise(
@@ -105,5 +119,6 @@ EXERCISES = (
             "a word counts only as part of a pair that the summary has too.": _shared_words,
             "only the first word of each pair is marked. Mark the second too.": _starts_of_pairs,
         },
+        loopless=True,
     ),
 )

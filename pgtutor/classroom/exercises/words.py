@@ -48,6 +48,16 @@ def _by_len(summary: list[str], reference: list[str], n: int) -> float:
     return _f1(len(set(written) & set(wanted)), len(written), len(wanted))
 
 
+def _known_words(draw: Draw) -> list[str]:
+    return draw.rng.sample(["the", "crew", "ferry", "a", "sea"], 4)
+
+
+def _values_and_mask(draw: Draw) -> tuple[Tensor, Tensor]:
+    values = draw.normal("batch src")
+    values[0, 1] = 0
+    return values, draw.mask("batch src")
+
+
 def _two_texts(draw: Draw) -> tuple[list[str], list[str], int]:
     if draw.trial == 3:
         return ["sea", "fire"], ["the", "crew", "found"], 1
@@ -59,7 +69,7 @@ EXERCISES = (
         encode,
         lambda draw: (
             [*draw.words(6), "torvald"],
-            {word: i for i, word in enumerate([*SPECIAL_WORDS, "the", "crew", "ferry", "a"])},
+            {word: i for i, word in enumerate([*SPECIAL_WORDS, *_known_words(draw)])},
         ),
         {
             "unknown words were left out. Each must keep its place, as UNK.": lambda tokens, ids: [
@@ -84,8 +94,11 @@ EXERCISES = (
     ),
     Exercise(
         masked_mean,
-        lambda draw: (draw.uniform("batch src"), draw.mask("batch src")),
+        _values_and_mask,
         {
+            "a real value of 0 was left out of the count. Only the mask says what is padding.": (
+                lambda values, mask: (values * mask).sum() / (values * mask != 0).sum()
+            ),
             "padding is out of the sum but still in the count. Divide by mask.sum().": (
                 lambda values, mask: (values * mask).mean()
             ),
