@@ -1,0 +1,59 @@
+"""Which exercises a learner has passed, and the switch from our functions to theirs."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pgtutor import UserError, resources
+from pgtutor.classroom.exercise import Function
+from pgtutor.classroom.lab import MANIFEST
+from pgtutor.support.files import read_stored, write_json
+
+if TYPE_CHECKING:
+    from pgtutor.show.tables import Table
+
+RECORD = Path(".pgtutor-progress.json")  # in the folder of the learner's lessons
+FORMAT_VERSION = 1
+_passing: dict[str, Function] = {}  # the answers whose latest check in this kernel passed
+
+
+def remember(function: Function, passed: bool) -> None:
+    """Note the result of a check. In a folder made by `pgtutor lab`, a pass is also stored."""
+    _passing.pop(function.__name__, None)
+    if passed:
+        _passing[function.__name__] = function
+        if Path(MANIFEST).exists():
+            with suppress(UserError):  # A folder that cannot be written should not fail a check.
+                write_json(RECORD, {"format_version": FORMAT_VERSION, "passed": passed_exercises()})
+
+
+def passed_exercises() -> list[str]:
+    stored = read_stored(RECORD, FORMAT_VERSION) if RECORD.exists() else {}
+    return sorted({*stored.get("passed", []), *_passing})
+
+
+def yours_or(ours: Function) -> Function:
+    """Return the learner's `my_NAME` if it passed `check`, or else our `NAME`, and say which."""
+    name = ours.__name__
+    if yours := _passing.get(f"my_{name}"):
+        print(f"From here on, the lesson runs YOUR my_{name}.")
+    else:
+        print(f"The lesson runs OUR {name}. When yours passes, run this cell again.")
+    return yours or ours
+
+
+def progress(lesson: int | None = None) -> "Table":
+    """A table of the checked exercises that you have passed, in one lesson or in all."""
+    from pgtutor.show.tables import Table
+
+    passed, rows = set(passed_exercises()), {}
+    for path in resources.lessons():
+        names = dict.fromkeys(re.findall(r'"check\((my_\w+)\)', path.read_text(encoding="utf-8")))
+        if names and lesson in (None, int(path.name[:2])):
+            left = [name for name in names if name not in passed]
+            count = f"{len(names) - len(left)} of {len(names)}"
+            rows[path.stem] = {"passed": count, "still to do": ", ".join(left)}
+    if not rows:
+        raise UserError(f"There is no lesson {lesson!r} with checked exercises.")
+    return Table(rows, "" if lesson is None else "`progress()` shows all the lessons.")
