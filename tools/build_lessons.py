@@ -25,6 +25,10 @@ INSTALL = """import importlib.util
 if importlib.util.find_spec("pgtutor") is None:  # As on Colab, whose own torch is left alone.
     course = input("The course's git+https:// address, or the path of its wheel: ")
     %pip install --quiet "{course}\""""
+STOPS = [  # each lesson's name on the map
+    "tour", "words", "attention", "copying", "beam search", "coverage", "heads", "pointer dropout",
+    "pointing losses", "judging", "speed", "real news", "beyond",
+]  # fmt: skip
 
 
 def code_cells(notebook: NotebookNode, tag: str | None = None) -> list[NotebookNode]:
@@ -37,12 +41,49 @@ def defined_in(source: str) -> list[str]:
 
 
 def synchronise(notebook: NotebookNode) -> None:
-    """A cell tagged `mechanism` gets the package's lines for the functions that it defines."""
+    """Rewrite the cells that are made from the package or from the rest of the lesson."""
     for cell in code_cells(notebook, "mechanism"):
         sources = (inspect.getsource(getattr(PLAIN, name)) for name in defined_in(cell.source))
         cell.source = "\n\n".join(sources).strip()
     for cell in code_cells(notebook, "install"):
         cell.source = INSTALL
+    defined = {name for cell in code_cells(notebook) for name in defined_in(cell.source)}
+    for cell in code_cells(notebook):
+        if answers := [name for name in defined_in(cell.source) if f"my_{name}" in defined]:
+            code = re.sub(r"\n*\w+ = yours_or\(\w+\)", "", cell.source)
+            cell.source = code + "\n\n" + "".join(f"\n{n} = yours_or({n})" for n in answers)
+            title = (
+                f"Our {' and '.join(answers)}. Try the exercise first. Run this cell either way."
+            )
+            fold(cell, title, "reference", "hide-input")
+    for cell in code_cells(notebook, "test"):
+        fold(cell, "A test of what the lesson says here.", "remove-cell")
+    for cell in notebook.cells:
+        if "map" in cell.metadata.get("tags", []):
+            cell.source = map_of(notebook)
+
+
+def fold(cell: NotebookNode, title: str, *tags: str) -> None:
+    """Hide the source under a title. JupyterLab and Colab read the metadata, and the site tags."""
+    cell.source = f"# @title {title}\n" + re.sub(r"\A# @title .*\n", "", cell.source)
+    cell.metadata.update(jupyter={"source_hidden": True}, cellView="form")
+    cell.metadata.tags = list(dict.fromkeys([*cell.metadata.get("tags", []), *tags]))
+
+
+def map_of(notebook: NotebookNode) -> str:
+    """Where the lesson stands in the course, and its sections with their exercises."""
+    stops = []
+    for path in resources.lessons():
+        number, name = path.stem[:2], STOPS[int(path.stem[:2])]
+        here = notebook.cells[0].source.startswith(f"# {number} ")
+        stops.append(f"**{number} {name}**" if here else f"[{name}]({path.name})")
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    lines = []
+    for title, text in re.findall(r"(?ms)^## (\d+\. .*?)$(.*?)(?=^## )", prose):
+        minutes = list(map(int, re.findall(r"### Your turn \d \((\d+) minutes", text)))
+        count = "an exercise" if len(minutes) == 1 else f"{len(minutes)} exercises"
+        lines.append(f"{title} *({count}, {sum(minutes)} minutes)*" if minutes else title)
+    return f"**The course:** {' → '.join(stops)}\n\n**This lesson:**\n\n" + "\n".join(lines)
 
 
 def code_hash(notebook: NotebookNode) -> str:
