@@ -5,6 +5,7 @@ import torch
 
 from pgtutor import UserError
 from pgtutor.classroom import WrongAnswer, bundle, check, examine, train_live, try_out
+from pgtutor.classroom.cases import allclose, make_cases
 from pgtutor.classroom.checking import RIGHT, WRONG
 from pgtutor.classroom.exercise import AXIS_SIZES
 from pgtutor.classroom.exercises import EXERCISES
@@ -104,6 +105,61 @@ def test_other_faults_are_described(function, name, said):
 
 def my_context_vectors(attention, states):
     raise NotImplementedError
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_every_argument_varies(name):
+    first, *others = make_cases(EXERCISES[name], range(4))
+    for argument, value in first.arguments.items():
+        assert not all(allclose(case.arguments[argument], value, 0) for case in others), argument
+
+
+@pytest.mark.parametrize(
+    ("function", "name", "said"),
+    [
+        (lambda t, rate: torch.rand(len(t)) < 0.2, "draw_dropped", "Use `rate`"),
+        (lambda z, off: z.masked_fill(off[:, None], 50), "drop_pointer", "use torch.inf"),
+        (
+            lambda *a: (*EXERCISES["best_continuations"].reference(*a), 1),
+            "best_continuations",
+            "3 t",
+        ),
+        (lambda d: 2.5, "signed_rank_sum", "should return a tensor of integers"),
+    ],
+)
+def test_a_near_miss_gets_a_reason(function, name, said):
+    finding = examine(function, name)
+    assert finding.status == WRONG and said in repr(finding)
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (lambda z, off: z.masked_fill(off[:, None], 1e9), "drop_pointer"),
+        (lambda d: EXERCISES["signed_rank_sum"].reference(d).float(), "signed_rank_sum"),
+        (lambda d: int(EXERCISES["signed_rank_sum"].reference(d)), "signed_rank_sum"),
+    ],
+)
+def test_a_right_value_in_another_form_is_right(function, name):
+    assert examine(function, name).status == RIGHT
+
+
+def test_a_loop_is_refused_where_the_lesson_asks_for_none():
+    def my_context_vectors(attention, states):
+        return torch.stack(list(map(torch.mm, attention, states)))
+
+    def my_attention_scores(keys, queries, v):  # This loop is not over an axis.
+        return sum(x.unsqueeze(axis) for x, axis in ((keys, 1), (queries, 2))).tanh() @ v
+
+    assert "loops over an axis" in examine(my_context_vectors).detail
+    assert examine(my_attention_scores).status == RIGHT
+
+
+def test_a_long_exercise_names_the_stage_that_fails():
+    mistakes = EXERCISES["beam_search"].mistakes
+    forgetful = next(wrong for said, wrong in mistakes.items() if "states stay" in said)
+    detail = examine(forgetful, "beam_search").detail
+    assert "stage 4 of 7: states that follow their parents. It passed: greedy search" in detail
 
 
 def test_an_untried_exercise_lets_the_notebook_go_on(capsys):

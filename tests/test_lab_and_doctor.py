@@ -1,5 +1,6 @@
 import shutil
 
+import nbformat
 import pytest
 
 from pgtutor import resources
@@ -14,19 +15,41 @@ def test_lab_keeps_edits_and_renews_the_rest(tmp_path, monkeypatch, capsys):
     edited, untouched, deleted, *rest = lab.lay_out(tmp_path / "mine")
     assert len(rest) == 10
     edited.write_text("my work")
+    newer = '{\n "cells": []\n}\n'
     deleted.unlink()
     for copy in (edited, untouched):
-        (course / copy.name).write_text("a newer lesson")
+        (course / copy.name).write_text(newer)
 
     for _ in range(2):
         assert main(["lab", str(tmp_path / "mine"), "--no-open"]) == 0
         assert f"Kept your {edited}" in capsys.readouterr().err
-        assert (edited.read_text(), untouched.read_text()) == ("my work", "a newer lesson")
+        assert (edited.read_text(), untouched.read_text()) == ("my work", newer)
     assert deleted.exists()
 
     (tmp_path / "mine" / lab.MANIFEST).write_text("[damaged")
     lab.lay_out(tmp_path / "mine")
     assert edited.read_text() == "my work"
+
+
+def test_the_learners_copy_gives_no_answer_away(tmp_path):
+    for path in lab.lay_out(tmp_path):
+        lesson = nbformat.read(path, as_version=4)
+        nbformat.validate(lesson)
+        cells = [cell for cell in lesson.cells if cell.cell_type == "code"]
+        assert not any(cell.outputs or "\nassert " in cell.source for cell in cells)
+        answers = [cell for cell in cells if " = yours_or(" in cell.source]
+        assert all(cell.metadata.jupyter.source_hidden for cell in answers)
+    assert (tmp_path / "glossary.md").read_bytes() == resources.GLOSSARY.read_bytes()
+
+
+def test_answers_that_were_written_in_the_checkout_reach_the_copy(tmp_path, monkeypatch):
+    course = shutil.copytree(resources.NOTEBOOKS, tmp_path / "course")
+    monkeypatch.setattr(resources, "NOTEBOOKS", course)
+    lesson = resources.lessons()[2]
+    answered = lesson.read_bytes().replace(b"raise NotImplementedError", b"return 'mine'")
+    lesson.write_bytes(answered)
+    assert b"return 'mine'" in lab.lay_out(tmp_path / "mine")[2].read_bytes()
+    assert lesson.read_bytes() == answered
 
 
 def test_lab_names_what_is_in_its_way(tmp_path, monkeypatch, capsys):

@@ -13,6 +13,7 @@ from build_lessons import code_cells, defined_in, is_fresh, synchronise
 from pgtutor import resources, text
 from pgtutor.classroom import examine
 from pgtutor.classroom.checking import RIGHT, UNTRIED
+from pgtutor.classroom.exercises.searching import apply_rules, best_continuations
 from pgtutor.classroom.exercises.words import ngrams
 from pgtutor.mechanisms import Mechanisms
 
@@ -22,7 +23,8 @@ after_the_tour = pytest.mark.parametrize("name", list(NOTEBOOKS)[1:])
 
 
 def prose(lesson):
-    return "\n\n".join(cell.source for cell in lesson.cells if cell.cell_type == "markdown")
+    cells = (cell for cell in lesson.cells if cell.cell_type == "markdown")
+    return "\n\n".join(cell.source for cell in cells if "map" not in cell.metadata.get("tags", []))
 
 
 def without_code(markdown):
@@ -72,7 +74,9 @@ def test_a_lesson_has_its_parts(name):
     assert markdown.count("**Predict.**") == markdown.count("<summary>Answer") >= 2
     for part in ("you will be able to", "**Time:**", "## Recap", "**Mistakes", "**Further reading"):
         assert part in markdown
-    assert any("assert " in cell.source for cell in code_cells(lesson))
+    assert code_cells(lesson, "test") and "map" in lesson.cells[1].metadata.tags
+    teaching = [cell for cell in code_cells(lesson) if cell not in code_cells(lesson, "test")]
+    assert not any(re.search(r"(?m)^assert ", cell.source) for cell in teaching)
 
 
 @after_the_tour
@@ -94,6 +98,7 @@ def test_solutions_and_loops_are_right_and_blanks_are_untried(name):
     lesson = NOTEBOOKS[name]
     given = {"torch": torch, "F": torch.nn.functional, "Counter": Counter, "ngrams": ngrams}
     given |= {"fmean": statistics.fmean, **vars(text)}
+    given |= {"apply_rules": apply_rules, "best_continuations": best_continuations}
 
     def judged(sources, pattern):
         found = re.findall(rf"^(def ({pattern})\(.*\n(?:(?: .*)?\n)*)", sources + "\n", re.M)

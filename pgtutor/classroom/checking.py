@@ -1,6 +1,6 @@
 """Compare a learner's function with a reference, by type, shape, values and gradients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -16,7 +16,7 @@ from pgtutor.classroom.cases import (
     run_case,
     type_name,
 )
-from pgtutor.classroom.exercise import AXIS_SIZES, Exercise, Function
+from pgtutor.classroom.exercise import Exercise, Function
 from pgtutor.classroom.exercises import exercise_for
 from pgtutor.classroom.learner import remember
 
@@ -66,13 +66,15 @@ def examine(
     if exercise is None or isinstance(exercise, str):
         exercise = exercise_for(function, exercise)
     name = getattr(function, "__name__", "The function")
+    if isinstance(exercise, Exercise) and exercise.stages:
+        return _examine_in_stages(name, function, exercise, seed)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         if isinstance(exercise, list):
             cases, statistics = exercise, None
         else:
             cases, statistics = (
-                make_cases(exercise, range(len(AXIS_SIZES)), seed),
+                make_cases(exercise, range(exercise.cases), seed),
                 exercise.statistics,
             )
         finding = judge(name, cases, [run_case(function, case) for case in cases])
@@ -83,6 +85,22 @@ def examine(
         if finding.status == RIGHT and loopless and loops_over_an_axis(function, cases):
             return Finding(name, WRONG, LOOPS)
     return finding
+
+
+def _examine_in_stages(name: str, function: Function, exercise: Exercise, seed: int) -> Finding:
+    """Stop at the first stage that fails, so that the learner knows which part to look at."""
+    count = len(exercise.stages)
+    for number, (title, inputs) in enumerate(exercise.stages.items(), 1):
+        stage = replace(exercise, inputs=inputs, stages={})
+        finding = examine(function, replace(stage, mistakes={}), seed)  # The mistakes take long.
+        if finding.status == UNTRIED:
+            return finding
+        if finding.status == WRONG:
+            finding = examine(function, stage, seed)
+            passed = f" It passed: {'; '.join([*exercise.stages][: number - 1])}." * (number > 1)
+            where = f"It fails stage {number} of {count}: {title}.{passed}"
+            return replace(finding, detail=f"{where}\n{finding.detail}")
+    return Finding(name, RIGHT, f"It passed all {count} stages: {'; '.join(exercise.stages)}.")
 
 
 def judge(name: str, cases: list[Case], outcomes: list[Outcome]) -> Finding:
@@ -184,6 +202,10 @@ def _axes(tensor: Tensor, case: Case) -> str:
 
 def _describe_arguments(arguments: dict[str, Any]) -> str:
     def describe(value: Any) -> str:
+        if isinstance(value, tuple):
+            return f"of {len(value)} tensors"
+        if callable(value):
+            return "of a small random model"
         return f"of shape {list(value.shape)}" if isinstance(value, Tensor) else f"= {value!r}"
 
     return "; ".join(f"{name} {describe(value)}" for name, value in arguments.items())

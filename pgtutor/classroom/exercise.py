@@ -83,6 +83,9 @@ class Exercise:
     loopless: bool = False  # whether the lesson asks for it "without a loop"
     # Tests a random function, whose values cannot be compared. Returns a message if it is wrong.
     statistics: Callable[[Function], str | None] | None = None
+    # For a long exercise, {title: inputs}. Each stage needs a little more of the answer to work.
+    stages: Mapping[str, Callable[[Draw], tuple[Any, ...]]] = field(default_factory=dict)
+    cases: int = len(AXIS_SIZES)  # how many inputs are tried, in each stage
 
     @property
     def name(self) -> str:

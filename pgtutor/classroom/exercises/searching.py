@@ -1,0 +1,119 @@
+"""The long exercise of lesson 04: a whole beam search, on a tiny random model."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.classroom.exercises.beam import best_continuations, blocked_words
+from pgtutor.text import END, PAD, START
+
+State = tuple[Tensor, ...]  # each [1, beam, hidden]
+Step = Callable[[Tensor, State], tuple[Tensor, State]]
+CASES = 16  # in each stage. A slip in a search shows only on some models.
+
+
+def apply_rules(log_p: Tensor, hypotheses: list[Any], min_length: int, block: bool) -> None:
+    log_p[:, [PAD, START]] = -math.inf
+    for row, words in enumerate(hypotheses):
+        log_p[row, END] -= math.inf if len(words) < min_length else 0
+        log_p[row, [int(word) for word in blocked_words(words) if block]] = -math.inf
+
+
+def beam_search(
+    step: Step, state: State, width: int, min_length: int, max_length: int, block: bool
+) -> list[int]:
+    return _search(step, state, width, min_length, max_length, block)
+
+
+def _search(
+    step: Step,
+    state: State,
+    width: int,
+    min_length: int,
+    max_length: int,
+    block: bool,
+    slip: str = "",
+) -> list[int]:
+    """The search, or the search with one of the slips that people make."""
+    hypotheses: list[list[int]] = [[]]
+    totals, last, finished = torch.zeros(1), torch.tensor([START]), []
+    for length in range(1, max_length + 1):
+        log_p, state = step(last, state)
+        apply_rules(log_p, hypotheses, min_length, block)
+        totals, parents, last = best_continuations(totals, log_p, width)
+        hypotheses = [[*hypotheses[p], int(word)] for p, word in zip(parents, last, strict=True)]
+        ended = (last == END) | (length == max_length)
+        scores = totals if slip == "total" else totals / length
+        finished += [(float(scores[row]), hypotheses[row]) for row in ended.nonzero()]
+        if len(finished) >= (1 if slip == "first ending" else width):
+            break
+        totals = totals if slip == "goes on" else totals.masked_fill(ended, -math.inf)
+        in_place = torch.arange(width) % len(log_p)
+        moved = {"no reordering": 0, "two parts": 2}.get(slip, len(state))
+        state = tuple(part[:, parents if n < moved else in_place] for n, part in enumerate(state))
+    return [word for word in max(finished)[1] if word != END or slip == "keeps END"]
+
+
+def _problem(
+    draw: Draw, width: int, ending: float, parts: int = 0, block: bool = False
+) -> tuple[Any, ...]:
+    """A random model whose state has `parts` tensors that matter. `ending` favours END."""
+    table, embedding = 1.5 * draw.normal("ext ext"), draw.normal("ext hidden")
+    output = draw.normal("hidden ext") / draw["hidden"] ** 0.5
+    table[:, END] += ending
+
+    def step(last: Tensor, state: State) -> tuple[Tensor, State]:
+        state = tuple((p.roll(1 + n, -1) + embedding[last]).tanh() for n, p in enumerate(state))
+        logits = table[last] + sum(2 * part[0] @ output for part in state[:parts])
+        return logits.log_softmax(dim=-1), state
+
+    state = tuple(draw.normal("hidden")[None, None] for _ in range(max(parts, 2)))
+    width += draw.trial % 2 if width > 1 else 0
+    return step, state, width, draw.one_of(0, 3, 2), draw.one_of(9, 6, 14, 11), block
+
+
+def _anything(draw: Draw) -> tuple[Any, ...]:
+    return _problem(draw, 3, -1.0, draw.one_of(0, 0, 2), block=draw.one_of(True, False, True))
+
+
+EXERCISES = (
+    Exercise(
+        beam_search,
+        _anything,
+        {
+            "END is still in the result. Return the words before it.": (
+                partial(_search, slip="keeps END")
+            ),
+            "the states stay where they were. Each survivor must take over its parent's.": (
+                partial(_search, slip="no reordering")
+            ),
+            "only two parts of the state follow their parents. It may have any number.": (
+                partial(_search, slip="two parts")
+            ),
+            "finished summaries are ranked by their total. Divide it by their length.": (
+                partial(_search, slip="total")
+            ),
+            "the search stops at the first END. Go on until `width` hypotheses have ended.": (
+                partial(_search, slip="first ending")
+            ),
+            "a hypothesis that has ended is extended further. Take it out of the beam.": (
+                partial(_search, slip="goes on")
+            ),
+        },
+        stages={
+            "greedy search up to max_length": partial(_problem, width=1, ending=-50),
+            "stopping at END, after min_length": partial(_problem, width=1, ending=3),
+            "a wider beam": partial(_problem, width=2, ending=-50),
+            "states that follow their parents": partial(_problem, width=3, ending=-50, parts=2),
+            "a state of three tensors": partial(_problem, width=3, ending=-50, parts=3),
+            "choosing among finished summaries": partial(_problem, width=3, ending=1.0),
+            "trigram blocking": _anything,
+        },
+        cases=CASES,
+    ),
+)
