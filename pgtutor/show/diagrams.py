@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pgtutor.show.flow import Box, flow, loop_back, note
+from pgtutor.show.flow import Box, arrow_between, flow, loop_back, note
 from pgtutor.show.palette import COPIED, GENERATED, GREEN, GREY, RED
 from pgtutor.show.style import picture
+
+_PITCH = 1.15  # from one word of an article to the next
 
 
 @picture
@@ -34,36 +37,53 @@ def overview() -> tuple[Figure, str]:
     )
 
 
+def _reading(
+    article: Sequence[str], attention: Sequence[float], boxes: dict[str, Box], arrows: str
+) -> tuple[Figure, Axes]:
+    """Draw `boxes` and `arrows` around an article, its encoder states and the attention on them.
+
+    The arrows may name the states "h0", "h1" and so on, and the wide box above them, "attention".
+    """
+    middle, width = _PITCH * (len(article) - 1) / 2, _PITCH * len(article) - 0.2
+    # The blank line leaves room for a weight above each state.
+    text = "Attention\n \ncompares $s_t$ with each $h_i$, and gives each position a weight"
+    boxes = boxes | {"attention": Box(middle, 1.3, text, GREEN, width)}
+    for i, word in enumerate(article):
+        boxes[f"h{i}"] = Box(_PITCH * i, 0, f"$h_{i}$", GREY, 0.5)
+        boxes[f"w{i}"] = Box(_PITCH * i, -0.85, word, "white", 1.0)
+        arrows += f" w{i}>h{i}" + (f" h{i - 1}<>h{i}" if i else "")
+    figure, axes = flow(boxes, arrows, below=0.2)
+    for i, weight in enumerate(attention):
+        arrow_between(axes, (_PITCH * i, 0.3), (_PITCH * i, 0.77))
+        axes.bar(_PITCH * i, 0.24, 0.7, 1.18, color=(GREEN, 0.8 * weight), edgecolor=GREEN)
+        note(axes, _PITCH * i, 1.29, f"{weight:.1f}")
+    note(axes, middle, -1.25, "the encoder reads the article in both directions")
+    return figure, axes
+
+
 @picture
 def encoder_decoder(
     article: Sequence[str], inputs: Sequence[str], attention: Sequence[float]
 ) -> tuple[Figure, str]:
     """Draw a decoder that has read `inputs`, and gives these `attention` weights to `article`."""
     boxes, arrows = {}, []
-    for i, word in enumerate(article):
-        boxes[f"h{i}"] = Box(1.15 * i, 0, f"$h_{i}$", GREY, 0.6)
-        boxes[f"w{i}"] = Box(1.15 * i, -0.9, word, "white", 1.0)
-        arrows += [f"w{i}>h{i}", f"h{i - 1}<>h{i}" if i else ""]
     for t, word in enumerate(inputs):
-        x = 1.15 * len(article) + 0.5 + 1.3 * t
-        boxes[f"s{t}"] = Box(x, 0, f"$s_{t}$", GREY, 0.6)
-        boxes[f"x{t}"] = Box(x, -0.9, word, "white", 1.0)
+        x = _PITCH * (len(article) + t) + 0.1
+        boxes[f"s{t}"] = Box(x, 0, f"$s_{t}$", GREY, 0.5)
+        boxes[f"x{t}"] = Box(x, -0.85, word, "white", 1.2)
         arrows += [f"x{t}>s{t}", f"s{t - 1}>s{t}" if t else f"h{len(article) - 1}>s0"]
-    middle = 1.15 * (len(article) - 1) / 2
-    boxes["context"] = Box(middle, 2.1, f"Context $h^*_{t}$\nthe states, weighted", GREEN)
-    boxes["generator"] = Box(x, 2.1, "Generator\n$p_{vocab}$ of the next word", GENERATED)
-    boxes["query"] = Box(x - 2.7, 1.15, f"Attention\n$s_{t}$ against each $h_i$", GREEN, 1.7)
-    arrows += ["context>generator", f"s{t}>generator", f"s{t}>query", "query>context"]
-    figure, axes = flow(boxes, " ".join(arrows), below=0.3)
-    for i, weight in enumerate(attention):
-        start, end = 1.15 * i, middle + 0.25 * (1.15 * i - middle)
-        axes.plot([start, end], [0.3, 1.68], GREEN, lw=0.4 + 9 * weight, solid_capstyle="butt")
-        note(axes, 0.8 * start + 0.2 * end - 0.28, 0.55, f"{weight:.1f}")
-    note(axes, middle, -1.4, "the encoder reads the article in both directions")
-    note(axes, x - 0.65, -1.4, "the decoder reads the summary so far")
+    terms = " + ".join(f"{a:.1f}\\,h_{i}" for i, a in enumerate(attention) if round(a, 1))
+    middle = _PITCH * (len(article) - 1) / 2
+    boxes["context"] = Box(middle, 2.7, f"Context $h^*_{t}$\n${terms}$", GREEN, 3.4)
+    boxes["generator"] = Box(x, 2.7, "Generator\n$p_{vocab}$ of the\nnext word", GENERATED, 1.3)
+    arrows += ["attention>context", "context>generator", f"s{t}>generator"]
+    figure, axes = _reading(article, attention, boxes, " ".join(arrows))
+    arrow_between(axes, (x - 0.2, 0.3), (_PITCH * (len(article) - 0.5) - 0.07, 1.3))
+    note(axes, x - _PITCH * t / 2, -1.25, "the decoder reads the summary")
     return figure, (
-        "The encoder gives each word of the article a state. The decoder's state sets a weight on "
-        "each, their weighted sum is the context, and the generator predicts from both."
+        "The encoder gives each word of the article a state. Attention compares the decoder's "
+        "state with each of them and gives it a weight. Their weighted sum is the context, and "
+        "the generator predicts the next word from the context and the decoder's state."
     )
 
 
@@ -87,25 +107,39 @@ def additive_attention() -> tuple[Figure, str]:
 
 @picture
 def pointer_generator() -> tuple[Figure, str]:
+    """Draw the first step of the lessons' tiny example, at which the model copies a name."""
+    article = ["the", "skipper", "brekkenshaw", "reached", "the", "rafts"]
+    pointer = "Pointer $p_{copy}$\nbrekkenshaw 0.8\nskipper 0.1\nreached 0.1"
+    generator = "Generator $p_{vocab}$\nUNK 0.6\nskipper 0.2\nthe 0.2"
+    mixture = (
+        "Mixture $p(w)$: the next word is brekkenshaw\n"
+        "brekkenshaw 0.72,  skipper 0.11,  reached 0.09,  UNK 0.06,  the 0.02"
+    )
     boxes = {
-        "attention": Box(0, 2.4, "Attention $a_t$\nover positions", GREEN),
-        "context": Box(0, 1.2, "Context $h^*_t$", GREEN),
-        "state": Box(0, 0, "Decoder\nstate $s_t$, input $x_t$"),
-        "pointer": Box(3.6, 2.4, "Pointer $p_{copy}$\nadd up by word", COPIED),
-        "switch": Box(3.6, 1.2, "Switch $p_{gen}$\none number, 0 to 1"),
-        "generator": Box(3.6, 0, "Generator $p_{vocab}$\nsoftmax over words", GENERATED),
-        "mixture": Box(7.6, 1.2, "Mixture $p(w)$\nover the extended vocabulary", GREY, 2.5),
+        "start": Box(7.4, -0.85, "<s>", "white", 1.0),
+        "decoder": Box(7.4, 1.3, "Decoder\nstate $s_t$\ninput $x_t$", GREY, 1.2),
+        "context": Box(3.9, 2.6, "Context $h^*_t$\nthe states, weighted", GREEN, 1.7),
+        "pointer": Box(0.5, 3.9, pointer, COPIED, 1.8),
+        "switch": Box(3.9, 3.9, "Switch\n$p_{gen} = 0.1$", GREY, 1.3),
+        "generator": Box(7.4, 3.9, generator, GENERATED, 1.8),
+        "mixture": Box(3.9, 5.5, mixture, GREY, 5.6),
     }
     arrows = (
-        "attention>pointer attention>context context>switch context>generator state>switch "
-        "state>generator pointer>mixture switch>mixture generator>mixture"
+        "start>decoder decoder>attention decoder>switch decoder>generator context>switch "
+        "context>generator pointer>mixture switch>mixture generator>mixture"
     )
-    figure, axes = flow(boxes, arrows)
-    note(axes, 5.9, 2.1, r"$\times\ (1 - p_{gen})$")
-    note(axes, 5.8, 0.3, r"$\times\ p_{gen}$")
+    figure, axes = _reading(article, [0, 0.1, 0.8, 0.1, 0, 0], boxes, arrows)
+    arrow_between(axes, (0.5, 1.85), (0.5, 3.24))
+    arrow_between(axes, (3.9, 1.85), (3.9, 2.2))
+    note(axes, 1.35, 2.55, "the weights,\nadded up by word")
+    note(axes, 1.2, 4.85, r"$\times\ (1 - p_{gen}) = 0.9$")
+    note(axes, 6.5, 4.85, r"$\times\ p_{gen} = 0.1$")
+    note(axes, 7.4, -1.25, "nothing is written yet")
     return figure, (
-        "Attention, added up by word, is the pointer's distribution. Context and decoder state "
-        "give the generator's, and the switch that mixes the two."
+        "The encoder reads 'the skipper brekkenshaw reached the rafts', and attention puts 0.8 on "
+        "the name, so the pointer offers it. The generator, fed by the context and the decoder, "
+        "lacks the name and prefers UNK. The switch gives the pointer a share of 0.9, so the name "
+        "wins the mixture with 0.72."
     )
 
 

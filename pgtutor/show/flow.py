@@ -45,13 +45,18 @@ def flow(boxes: Mapping[str, Box], arrows: str, below: float = 0) -> tuple[Figur
     return figure, axes
 
 
+def arrow_between(axes: Axes, start: Sequence[float], end: Sequence[float]) -> None:
+    """Draw an arrow between two points, where one between two boxes' centres would slant."""
+    head = {"arrowstyle": "-|>", "color": INK, "shrinkA": 0}
+    axes.annotate("", (end[0], end[1]), (start[0], start[1]), arrowprops=head)
+
+
 def loop_back(
     axes: Axes, start: Sequence[float], end: Sequence[float], y: float, text: str
 ) -> None:
     """Draw an arrow that goes down from `start`, along the height `y`, and up to `end`."""
     axes.plot([start[0], start[0], end[0]], [start[1], y, y], color=INK, linewidth=1)
-    head = {"arrowstyle": "-|>", "color": INK, "shrinkA": 0}
-    axes.annotate("", (end[0], end[1]), (end[0], y), arrowprops=head)
+    arrow_between(axes, (end[0], y), end)
     note(axes, (start[0] + end[0]) / 2, y - 0.18, text)
 
 
