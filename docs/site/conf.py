@@ -1,6 +1,7 @@
 """Sphinx's settings. `tools/build_site.py` puts the pages beside this file."""
 
 import json
+import re
 
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
@@ -8,7 +9,7 @@ from docutils.utils.math.latex2mathml import tex2mathml
 project = html_title = "pgtutor"
 extensions = ["myst_nb", "sphinx.ext.autodoc"]
 html_theme = "furo"
-html_static_path, html_css_files = ["static"], ["site.css"]
+html_static_path, html_css_files, html_js_files = ["static"], ["site.css"], ["scroll.js"]
 html_show_copyright = html_copy_source = False
 html_math_renderer = "mathml"
 nb_execution_mode = "off"
@@ -18,10 +19,18 @@ myst_heading_anchors = 3
 autodoc_member_order = "bysource"
 default_role = "code"
 
+# What stands between two braces, which may itself hold braces two deep.
+INSIDE = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
+UNDERBRACE = re.compile(rf"(\\underbrace\{{{INSIDE}\}})_\{{({INSIDE})\}}")
+
 
 def write_formula(translator, node):
     """Browsers draw MathML themselves, so formulas need no script, no font and no request."""
-    translator.body.append(tex2mathml(node.astext(), as_block=isinstance(node, nodes.math_block)))
+    block = isinstance(node, nodes.math_block)
+    # docutils takes the label of an underbrace for a subscript, unless it is told otherwise.
+    tex = UNDERBRACE.sub(r"\\underset{\2}{\1}", node.astext())
+    formula = tex2mathml(tex, as_block=block).replace("<mo>⏟", '<mo class="brace">⏟')
+    translator.body.append(f'<div class="formula">{formula}</div>' if block else formula)
     raise nodes.SkipNode
 
 
@@ -37,6 +46,31 @@ def describe_figures(app, doctree):
         image["alt"], image["width"] = metadata["alt"], f"{metadata['width']}px"
 
 
+def let_figures_scroll(app, doctree):
+    """Give each figure a parent that site.css can scroll on a narrow screen."""
+    for image in list(doctree.findall(nodes.image)):
+        parent = nodes.inline(classes=["picture"])
+        image.parent.replace(image, parent)
+        parent.append(image)
+
+
+def name_answer_folds(app, doctree):
+    """A cell tagged `reference` answers an exercise, and its fold should say so."""
+    for cell in doctree.findall(nodes.container):
+        if "tag_reference" in cell["classes"]:
+            cell["prompt_show"] = "Show our version (try the exercise first)"
+            cell["prompt_hide"] = "Hide our version"
+
+
+def let_folds_be_heard(app, page, template, context, doctree):
+    """myst-nb labels every fold alike, and a screen reader would say that instead of our words."""
+    if "body" in context:
+        context["body"] = context["body"].replace(' aria-label="Toggle hidden content"', "")
+
+
 def setup(app):
     app.add_html_math_renderer("mathml", (write_formula, None), (write_formula, None))
     app.connect("doctree-read", describe_figures, priority=100)
+    app.connect("doctree-read", let_figures_scroll)
+    app.connect("doctree-read", name_answer_folds)
+    app.connect("html-page-context", let_folds_be_heard)
