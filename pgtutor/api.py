@@ -19,6 +19,7 @@ from pgtutor.model import PointerGenerator
 from pgtutor.summarizer import Draft, Summarizer
 from pgtutor.support.devices import choose_device, naming_memory, using_threads
 from pgtutor.support.progress import log, progress
+from pgtutor.trainer import LossFunction, compute_loss
 from pgtutor.training.distributed import process_group
 from pgtutor.training.leakage import Leakage
 from pgtutor.training.loop import Watcher
@@ -55,6 +56,7 @@ def train(
     minutes: float | None = None,
     mechanisms: Mechanisms = TUNED,
     model_class: type[PointerGenerator] | None = None,
+    loss_function: LossFunction = compute_loss,
     device: str | None = None,
     threads: int | None = None,
     save_every: int = 200,
@@ -68,7 +70,8 @@ def train(
     """Run a preset's recipe in the folder `out`, or resume it there, and return its best model.
 
     `settings` are fields of `pgtutor.config`, such as `steps`, `heads` or `pointing_loss`.
-    `model_class` is a subclass of `PointerGenerator` to train in its place.
+    `model_class` is a subclass of `PointerGenerator` to train in its place, and `loss_function`
+    takes the place of `trainer.compute_loss` in the training steps.
     `watch` is called with the lines of metrics.jsonl whenever there is a new one.
     """
     if reason := os.environ.get("PGTUTOR_NO_TRAINING"):  # The grader sets it.
@@ -79,7 +82,8 @@ def train(
     request = Request(corpus, preset, settings, start, minutes)
     advice = "lower batch_size and late_batch_size with --set, in a new --out"
     with using_threads(threads), naming_memory(advice), process_group(choose_device(device)) as own:
-        run(request, Path(out), mechanisms, model_class, own, save_every, log_every, watch)
+        code = mechanisms, model_class, loss_function
+        run(request, Path(out), *code, own, save_every, log_every, watch)
     return load(Path(out), model_class=model_class).with_mechanisms(mechanisms)
 
 

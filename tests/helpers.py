@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 import time
@@ -98,3 +99,9 @@ def wait_until(condition, process, seconds=180):
         assert process.poll() is None, "the process ended before the moment that the test waits for"
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def solution_of(lesson, name):
+    """The code of the folded solution that defines `name`."""
+    prose = "\n".join(cell.source for cell in lesson.cells if cell.cell_type == "markdown")
+    return re.search(rf"(?s)```python\n((?:def|class) {name}\(.*?)```", prose)[1]

@@ -192,3 +192,39 @@ def test_a_shipped_model_runs_a_learners_function(capsys):
     assert "With ours:" in capsys.readouterr().out
     assert bundle(negated_context_vectors).context_vectors is negated_context_vectors
     assert not bundle(context_vectors).tuned
+
+
+def test_a_search_that_never_stops_is_stopped():
+    def endless(step, state, *rules):
+        while True:
+            step(torch.tensor([2]), state)
+
+    assert "does not stop" in examine(endless, "beam_search").detail
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (lambda s, mask: (s - 1e4 * ~mask[:, None]).softmax(-1), "attention_weights"),
+        (lambda t, rate: torch.randperm(len(t)) < round(rate * len(t)), "draw_dropped"),
+        (lambda lp: max(range(5), key=lambda i: sum(lp[i]) / (len(lp[i]) + 1)), "best_hypothesis"),
+        (lambda tokens, ids: [ids.get(token) or 1 for token in tokens], "encode"),
+    ],
+)
+def test_an_answer_that_is_right_only_on_easy_inputs_is_wrong(function, name):
+    assert examine(function, name).status == WRONG
+
+
+def test_a_class_is_told_which_layer_or_result_is_wrong():
+    reference = EXERCISES["copying_model"].reference
+
+    class NoSwitch(reference):
+        def reset_parameters(self):
+            self.switch = None
+
+    class HalfWritten(reference):
+        def step(self, *given):
+            raise NotImplementedError
+
+    assert "It has no `switch.weight`" in examine(NoSwitch, "CopyingModel").detail
+    assert "It passed: the layers; `forward`" in examine(HalfWritten, "CopyingModel").detail

@@ -4,6 +4,7 @@ import re
 
 import nbformat
 import pytest
+from helpers import solution_of
 from nbclient import NotebookClient
 
 from pgtutor import UserError
@@ -40,7 +41,7 @@ def test_a_pass_outlasts_the_kernel_only_in_a_lab_folder(tmp_path):
     check(answer(1))
     learner._passing.clear()
     row = progress(2)["02_attention"]
-    assert row["passed"] == "1 of 4" and "my_context_vectors" not in row["still to do"]
+    assert row["passed"] == "1 of 6" and "my_context_vectors" not in row["still to do"]
     assert len(progress().rows) == 12
     with pytest.raises(UserError, match="no lesson 40"):
         progress(40)
@@ -59,20 +60,23 @@ def test_the_time_left_follows_the_pace_since_the_run_was_resumed(monkeypatch):
 def solved(path):
     """The lesson with each folded solution in the place of its blank."""
     lesson = nbformat.read(path, as_version=4)
-    prose = "\n".join(cell.source for cell in lesson.cells if cell.cell_type == "markdown")
     for cell in lesson.cells:
-        if cell.cell_type == "code" and (blank := re.match(r"def (my_\w+)", cell.source)):
-            solution = re.search(rf"(?s)```python\n(def {blank[1]}\(.*?)```", prose)[1]
-            cell.source = solution + cell.source.split("raise NotImplementedError")[1]
+        if cell.cell_type == "code" and (
+            blank := re.match(r"(?:def|class) ([mM]y\w+)", cell.source)
+        ):
+            rest = cell.source.split("raise NotImplementedError")[-1]
+            cell.source = solution_of(lesson, blank[1]) + rest
     return lesson
 
 
 @pytest.mark.slow
-def test_a_solved_lesson_runs_on_the_learners_functions(tmp_path):
-    lesson = solved(lab.lay_out(tmp_path)[4])
+def test_a_solved_lesson_runs_on_the_learners_code(tmp_path):
+    lesson = solved(lab.lay_out(tmp_path)[5])
     NotebookClient(lesson, resources={"metadata": {"path": str(tmp_path)}}, timeout=600).execute()
     outputs = [output for cell in lesson.cells for output in cell.get("outputs", [])]
     printed = "".join(output.get("text", "") for output in outputs)
-    assert "runs YOUR my_beam_search" in printed and "runs OUR" not in printed
-    assert "Skipper Torvald Brekkenshaw, 58, took the survivors" in printed
-    assert progress(4)["04_beam_search"]["passed"] == "4 of 4"
+    assert "runs YOUR my_for_search" in printed and "runs OUR" not in printed
+    assert "Training with your my_coverage_scores, my_coverage_loss, MyCoverageModel" in printed
+    faulty, mended = map(int, re.findall(r"(\d+)% of the trigrams", printed))
+    assert mended < 5 < faulty
+    assert progress(5)["05_coverage"]["passed"] == "5 of 5"

@@ -59,6 +59,14 @@ def test_faithfulness_agrees_with_the_crowd(real_data):
     assert found["unmarked"]["judged_true"] > 90 > 60 > found["marked"]["judged_true"]
 
 
+def test_the_pointer_generator_hardly_repeats_itself_and_passes_the_small_model(real_data):
+    sample = {"split": "validation", "sample": 200, "block_trigrams": False}
+    ours, small = (
+        pgtutor.evaluate(real_data, m, **sample) for m in ("pointer-generator", "coverage")
+    )
+    assert ours["rouge1"] > small["rouge1"] + 1 and ours["duplicate_ngrams"]["3"] < 5
+
+
 def test_afternoon_passes_lead3_without_being_a_copy_of_it(real_data):
     scores = pgtutor.evaluate(real_data, "afternoon", split="validation", sample=1000)
     assert all(scores[name] > scores["lead3"][name] for name in ROUGES)

@@ -13,10 +13,12 @@ import re
 from time import perf_counter
 
 import nbformat
+import stages
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from pgtutor import resources
+from pgtutor import resources, trainer
+from pgtutor.classroom.comparisons import COMPARISONS, JOB_OF
 from pgtutor.mechanisms import PLAIN
 from pgtutor.support.files import write_text
 
@@ -37,7 +39,37 @@ def code_cells(notebook: NotebookNode, tag: str | None = None) -> list[NotebookN
 
 
 def defined_in(source: str) -> list[str]:
-    return re.findall(r"^def (\w+)", source, re.MULTILINE)
+    return re.findall(r"^(?:def|class) (\w+)", source, re.MULTILINE)
+
+
+def definition(name: str) -> str:
+    """A function's source, from the lesson that builds it."""
+    for path in resources.lessons():
+        for cell in code_cells(nbformat.read(path, as_version=4)):
+            if name in defined_in(cell.source) and "carried" not in cell.metadata.get("tags", []):
+                found = re.search(
+                    rf"(?m)^(@.*\n)?def {name}\(.*\n(?:[ )].*\n|\n)*", cell.source + "\n"
+                )
+                return found[0].strip() if found else ""
+    raise ValueError(f"No lesson defines {name}.")
+
+
+def write_stages(notebook: NotebookNode) -> None:
+    """Rewrite the cells whose metadata names a `stage` of the model class."""
+    for cell in (cell for cell in notebook.cells if "stage" in cell.metadata):
+        stage, tags = cell.metadata.stage, cell.metadata.tags
+        if "changes" in tags:
+            diff = stages.changes(cell.metadata.since, stage)
+            title = f"What changed from {cell.metadata.since} to {stage}, line by line"
+            cell.source = (
+                f"<details><summary>{title}</summary>\n\n```diff\n{diff}\n```\n\n</details>"
+            )
+        elif "output-class" in tags:
+            cell.source = stages.output_class(stage)
+        else:
+            cell.source = stages.source(stage)
+            if "earlier" in tags:
+                fold(cell, f"{stage}, the class that we start from. Run this cell.", "hide-input")
 
 
 def synchronise(notebook: NotebookNode) -> None:
@@ -45,17 +77,26 @@ def synchronise(notebook: NotebookNode) -> None:
     for cell in code_cells(notebook, "mechanism"):
         sources = (inspect.getsource(getattr(PLAIN, name)) for name in defined_in(cell.source))
         cell.source = "\n\n".join(sources).strip()
+    for cell in code_cells(notebook, "objective"):
+        cell.source = inspect.getsource(trainer.compute_loss).strip()
+    for cell in code_cells(notebook, "carried"):
+        names = defined_in(cell.source)
+        cell.source = "\n\n\n".join(map(definition, names))
+        fold(cell, "Functions from earlier lessons. Run this cell.", "hide-input")
+    write_stages(notebook)
     for cell in code_cells(notebook, "install"):
         cell.source = INSTALL
     defined = {name for cell in code_cells(notebook) for name in defined_in(cell.source)}
     for cell in code_cells(notebook):
-        if answers := [name for name in defined_in(cell.source) if f"my_{name}" in defined]:
+        if answers := [n for n in defined_in(cell.source) if {f"my_{n}", f"My{n}"} & defined]:
             code = re.sub(r"\n*\w+ = yours_or\(\w+\)", "", cell.source)
             cell.source = code + "\n\n" + "".join(f"\n{n} = yours_or({n})" for n in answers)
             title = (
                 f"Our {' and '.join(answers)}. Try the exercise first. Run this cell either way."
             )
             fold(cell, title, "reference", "hide-input")
+    for cell in code_cells(notebook, "near-answer"):
+        fold(cell, "This is close to an exercise's answer. Run it, and read it later.", "hide-input")
     for cell in code_cells(notebook, "test"):
         fold(cell, "A test of what the lesson says here.", "remove-cell")
     for cell in notebook.cells:
@@ -90,7 +131,10 @@ def code_hash(notebook: NotebookNode) -> str:
     """Of the code cells, and of the shipped models and recorded results that they name."""
     code = "\0".join(cell.source for cell in code_cells(notebook))
     digest = hashlib.sha256(code.encode())
-    for name in sorted(set(re.findall(r'"([\w./-]+)"', code))):
+    names = set(re.findall(r'"([\w./-]+)"', code))
+    names |= {job for name, job in JOB_OF.items() if name in names}
+    names |= {job for name, jobs in COMPARISONS.items() if name in code for job in jobs.values()}
+    for name in sorted(names):
         for path in (
             resources.MODELS / name / "model.safetensors",
             resources.RESULTS / f"{name}.json",
@@ -111,6 +155,11 @@ def run(notebook: NotebookNode) -> None:
     ).execute()
     for cell in code_cells(notebook, "no-stored-output"):  # It shows text that is not ours to keep.
         cell.outputs = []
+    for cell in code_cells(notebook):  # Before a chart's data, say what there is to see in it.
+        pictures = [output for output in cell.outputs if "image/png" in output.get("data", {})]
+        if "alt" in cell.metadata:
+            about = pictures[-1].metadata["image/png"]
+            about["alt"] = f"{cell.metadata.alt} {about['alt']}"
     notebook.metadata.language_info = {"name": "python"}
     notebook.metadata.pgtutor = {"code_hash": code_hash(notebook)}
 

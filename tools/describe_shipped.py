@@ -115,6 +115,8 @@ def main() -> None:
     tuning = recorded("decoding/pointer-generator")["searches"]
     lengths = [{"": name} | rouges(own) | wording(own) for name, own in tuning.items()]
     for name, systems in TESTED.items():
+        timing = recorded(f"shipped/{name}-training")
+        parts = timing.get("parts", {}).items()
         write(
             resources.MODELS / name / "README.md",
             name,
@@ -124,7 +126,8 @@ def main() -> None:
             tuned_on=next(iter(tuning.values()))["n"],
             data=DATA,
             limits=LIMITS,
-            **recorded(f"shipped/{name}-training"),
+            spent=", and ".join(f"{minutes:.0f} minutes on {where}" for where, minutes in parts),
+            **timing,
         )
     write(
         resources.ROOT / "docs" / "ideas.md",

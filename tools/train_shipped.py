@@ -2,7 +2,8 @@
 
     python tools/train_shipped.py pointer-generator|afternoon [--threads N]
 
-It writes data/models/NAME/ and data/results/shipped/NAME-training.json.
+It writes data/models/NAME/ and data/results/shipped/NAME-training.json. If it is stopped, the same
+command resumes, and the time is that of all the parts together.
 """
 
 import argparse
@@ -14,18 +15,24 @@ import torch
 import pgtutor
 from pgtutor import resources
 from pgtutor.support.devices import machine
-from pgtutor.support.files import write_json
+from pgtutor.support.files import read_stored, write_json
 
 
 def main(name: str, threads: int) -> None:
     run, shipped = resources.ROOT / "runs" / name, resources.MODELS / name
-    if there := [str(folder) for folder in (run, shipped) if folder.exists()]:
-        sys.exit(f"This times a run from its first step. Move {' and '.join(there)} away first.")
+    record = run.with_name(f"{name}-times.json")
+    if shipped.exists() or run.exists() != record.exists():
+        sys.exit(f"This times a run from its first step. Move {shipped} and {run}* away first.")
+    minutes = read_stored(record) if record.exists() else {}  # by machine and number of threads
     torch.set_num_threads(threads)
     started = monotonic()
-    model = pgtutor.train(run, "cnn_dailymail", preset=name)
-    timing = {"minutes": (monotonic() - started) / 60, "machine": machine()}
+    try:
+        model = pgtutor.train(run, "cnn_dailymail", preset=name)
+    finally:
+        minutes[machine()] = minutes.get(machine(), 0) + (monotonic() - started) / 60
+        write_json(record, minutes)
     model.export(shipped)
+    timing = {"minutes": sum(minutes.values()), "machine": machine(), "parts": minutes}
     write_json(resources.RESULTS / "shipped" / f"{name}-training.json", timing)
 
 

@@ -6,9 +6,9 @@ from typing import Any
 # Imported on first use, so that the grader's kernel does not load what only lessons need.
 _NAMES = {
     "checking": ["WrongAnswer", "check", "examine"],
-    "live": ["NEWSWIRE", "bundle", "score_live", "set_up", "train_live", "try_out"],
+    "live": ["NEWSWIRE", "bundle", "load_as", "score_live", "set_up", "train_live", "try_out"],
     "learner": ["progress", "yours_or"],
-    "results": ["ours", "per_article", "real_news", "recorded"],
+    "results": ["comparison", "ours", "per_article", "real_news", "recorded"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -7,15 +7,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from pgtutor.classroom.exercise import Draw, Exercise, Function
+from pgtutor.classroom.exercise import Draw, Exercise, Function, Trial
 
 AS_INFINITY = 1e4
+_NOT_THE_LEARNERS = str(Path(__file__).parent), str(Path(torch.__file__).parent)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ def make_cases(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> lis
     cases, tolerance = [], None if exercise.statistics else exercise.tolerance
     names = list(inspect.signature(exercise.reference).parameters)
     for draw in (Draw(number, seed) for number in numbers):
-        arguments = dict(zip(names, exercise.inputs(draw), strict=True))
+        inputs = exercise.inputs(draw)
+        names = ["trial"] if isinstance(inputs[0], Trial) else names
+        arguments = dict(zip(names, inputs, strict=True))
         floats = (name for name in names if type_name(arguments[name]) == "a tensor of floats")
         trained = [name for name in floats if exercise.gradients and name not in exercise.constants]
         case = Case(arguments, trained, draw.sizes, tolerance)
@@ -64,13 +68,15 @@ def run_case(function: Function, case: Case) -> Outcome:
     """Call `function` on a copy of the case's arguments, and record its result or error."""
     given = list(case.arguments.values())
     try:
+        if isinstance(given[0], Trial):
+            return Outcome(given[0].run(function))
         value = function(*(own := copy.deepcopy(given)))
         changed = not allclose(own, given, 0)
         differentiable = case.trained and isinstance(value, Tensor) and not changed
         return Outcome(value, changed, _gradients(function, case) if differentiable else {})
     except Exception as error:  # A learner's code can raise anything.
         frames = traceback.extract_tb(error.__traceback__)
-        line = next((frame.line for frame in frames if frame.filename != __file__), None)
+        line = next((f.line for f in frames if not f.filename.startswith(_NOT_THE_LEARNERS)), None)
         message = f"{error}\nThe line was: {line}" if line else str(error)
         return Outcome(error=type(error).__name__, message=message[:500])
 

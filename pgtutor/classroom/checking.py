@@ -16,7 +16,7 @@ from pgtutor.classroom.cases import (
     run_case,
     type_name,
 )
-from pgtutor.classroom.exercise import Exercise, Function
+from pgtutor.classroom.exercise import Exercise, Function, Trial, snake_case
 from pgtutor.classroom.exercises import exercise_for
 from pgtutor.classroom.learner import remember
 
@@ -46,13 +46,13 @@ class Finding:
 
 
 def check(function: Function, exercise: str | Exercise | list[Case] | None = None) -> None:
-    """Test `function`. Print that it is right or not written yet, or raise WrongAnswer.
+    """Test a function or a class. Print that it is right or not written yet, or raise WrongAnswer.
 
     `exercise` is an exercise's name, or the test cases of an assignment. By default it is taken
     from the function's name: `my_coverage_loss` is tested as `coverage_loss`.
     """
     finding = examine(function, exercise)
-    if finding.name.startswith("my_") and not isinstance(exercise, list):
+    if snake_case(finding.name).startswith("my_") and not isinstance(exercise, list):
         remember(function, passed=finding.status == RIGHT)
     if finding.status == WRONG:
         raise WrongAnswer(finding) from None
@@ -93,11 +93,16 @@ def _examine_in_stages(name: str, function: Function, exercise: Exercise, seed: 
     for number, (title, inputs) in enumerate(exercise.stages.items(), 1):
         stage = replace(exercise, inputs=inputs, stages={})
         finding = examine(function, replace(stage, mistakes={}), seed)  # The mistakes take long.
+        passed = f" It passed: {'; '.join([*exercise.stages][: number - 1])}." * (number > 1)
         if finding.status == UNTRIED:
-            return finding
+            return replace(finding, detail=f"{finding.detail}{passed}")
         if finding.status == WRONG:
             finding = examine(function, stage, seed)
-            passed = f" It passed: {'; '.join([*exercise.stages][: number - 1])}." * (number > 1)
+            if finding.mistake and number > 1:  # It is theirs only if it gets as far as they did.
+                earlier = dict([*exercise.stages.items()][: number - 1])
+                before = replace(exercise, stages=earlier, mistakes={})
+                if examine(exercise.mistakes[finding.mistake], before, seed).status != RIGHT:
+                    finding = replace(finding, mistake=None)
             where = f"It fails stage {number} of {count}: {title}.{passed}"
             return replace(finding, detail=f"{where}\n{finding.detail}")
     return Finding(name, RIGHT, f"It passed all {count} stages: {'; '.join(exercise.stages)}.")
@@ -153,7 +158,8 @@ def _known_mistake(cases: list[Case], outcomes: list[Outcome]) -> str | None:
             return own.error == known.error
         if case.tolerance is None:
             return getattr(own.value, "shape", None) == getattr(known.value, "shape", None)
-        same_value = allclose(own.value, known.value, 10 * case.tolerance)
+        slack = 1 if "trial" in case.arguments else 10  # A trial's tolerance is wide already.
+        same_value = allclose(own.value, known.value, slack * case.tolerance)
         return same_value and own.changed == known.changed
 
     if all(outcome.error for outcome in outcomes):
@@ -175,6 +181,8 @@ def _as_count(value: Any) -> Any:
 
 
 def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
+    if isinstance(wanted, dict):
+        return _first_wrong_entry(value, wanted, tolerance)
     if isinstance(wanted, tuple):
         if len(value) != len(wanted):
             return f"It should return {len(wanted)} things, and returned {len(value)}."
@@ -185,9 +193,10 @@ def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
     if not isinstance(wanted, Tensor):
         return f"It should return {wanted!r}, and returned {repr(value)[:300]}."
     wrong = ~isclose(value, wanted, tolerance)
-    place = tuple(wrong.nonzero()[0].tolist())
-    numbers = f"should be {wanted[place].item():.4g}, and is {value[place].item():.4g}."
-    if wanted[place].isinf():
+    errors = (value.double() - wanted.double()).abs().nan_to_num(torch.inf).where(wrong, -1)
+    place = tuple((errors == errors.max()).nonzero()[0].tolist())
+    numbers = f"should be {wanted[place].item():.5g}, and is {value[place].item():.5g}."
+    if wanted[place].isinf() and value[place] * wanted[place].sign() >= 10:
         numbers += " A finite number only comes close: use torch.inf."
     if not place:
         return f"Its value {numbers}"
@@ -195,8 +204,25 @@ def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
     return f"{count} The one at {list(place)} {numbers}"
 
 
+def _first_wrong_entry(value: dict[str, Any], wanted: dict[str, Any], tolerance: float) -> str:
+    """A trial's findings are values by name, and statements that should be true."""
+    if untrue := [name for name, own in value.items() if own is False]:
+        return f"This does not hold: {untrue[0]}."
+    for name, right in wanted.items():
+        if name not in value:
+            return f"It has no `{name}`."
+        part = Case({}, [], tolerance=tolerance, expected=Outcome(right))
+        if fault := find_fault(Outcome(value[name]), part):
+            fault = fault.replace("should return", "should be").replace("and returned", "and is")
+            return f"Look at {name if ' ' in name else f'`{name}`'}. {fault}"
+    return f"It has `{min(value.keys() - wanted.keys())}`, which was not asked for."
+
+
 def _axes(tensor: Tensor, case: Case) -> str:
-    names = {size: axis for axis, size in case.sizes.items() if size > 1}
+    # Only the arguments' own axes are named. Any other size could match one by chance.
+    given = {size for own in case.arguments.values() for size in getattr(own, "shape", ())}
+    axes = case.sizes.items()
+    names = {n: axis for axis, n in axes if n > 1 and (n in given or axis in case.arguments)}
     return f"[{', '.join(f'{names[n]}={n}' if n in names else str(n) for n in tensor.shape)}]"
 
 
@@ -208,4 +234,6 @@ def _describe_arguments(arguments: dict[str, Any]) -> str:
             return "of a small random model"
         return f"of shape {list(value.shape)}" if isinstance(value, Tensor) else f"= {value!r}"
 
+    if isinstance(trial := arguments.get("trial"), Trial):
+        return trial.about
     return "; ".join(f"{name} {describe(value)}" for name, value in arguments.items())

@@ -1,6 +1,7 @@
 """An exercise consists of a reference function, random inputs, and common wrong answers."""
 
 import random
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -72,6 +73,14 @@ class Draw:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """The one input for an answer that is not simply called, such as a class."""
+
+    about: str  # what the answer is given, for messages
+    run: Callable[[Any], dict[str, Any]]  # uses the answer, and returns what it found, by name
+
+
+@dataclass(frozen=True)
 class Exercise:
     reference: Function
     inputs: Callable[[Draw], tuple[Any, ...]]
@@ -87,6 +96,18 @@ class Exercise:
     stages: Mapping[str, Callable[[Draw], tuple[Any, ...]]] = field(default_factory=dict)
     cases: int = len(AXIS_SIZES)  # how many inputs are tried, in each stage
 
+    @classmethod
+    def in_stages(
+        cls, reference: Function, stages: Mapping[str, Any], mistakes: Mapping[str, Any]
+    ) -> "Exercise":
+        """A long exercise whose stages are trials. Whole models need a wider tolerance."""
+        return cls(reference, [*stages.values()][-1], mistakes, tolerance=1e-3, stages=stages)
+
     @property
     def name(self) -> str:
-        return self.reference.__name__
+        return snake_case(self.reference.__name__)
+
+
+def snake_case(name: str) -> str:
+    """Exercises go by one kind of name: the class MyCopyingModel is my_copying_model."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()

@@ -34,10 +34,10 @@ def passed_exercises() -> list[str]:
 
 
 def yours_or(ours: Function) -> Function:
-    """Return the learner's `my_NAME` if it passed `check`, or else our `NAME`, and say which."""
+    """Return the learner's `my_name` or `MyName` if it passed `check`, or else ours. Say which."""
     name = ours.__name__
-    if yours := _passing.get(f"my_{name}"):
-        print(f"From here on, the lesson runs YOUR my_{name}.")
+    if yours := _passing.get(f"My{name}" if isinstance(ours, type) else f"my_{name}"):
+        print(f"From here on, the lesson runs YOUR {yours.__name__}.")
     else:
         print(f"The lesson runs OUR {name}. When yours passes, run this cell again.")
     return yours or ours
@@ -49,7 +49,7 @@ def progress(lesson: int | None = None) -> "Table":
 
     passed, rows = set(passed_exercises()), {}
     for path in resources.lessons():
-        names = dict.fromkeys(re.findall(r'"check\((my_\w+)\)', path.read_text(encoding="utf-8")))
+        names = dict.fromkeys(re.findall(r'"check\(([mM]y\w+)\)', path.read_text(encoding="utf-8")))
         if names and lesson in (None, int(path.name[:2])):
             left = [name for name in names if name not in passed]
             count = f"{len(names) - len(left)} of {len(names)}"

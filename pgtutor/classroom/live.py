@@ -16,6 +16,7 @@ from pgtutor import UserError, api, resources
 from pgtutor.classroom.checking import UNTRIED, examine
 from pgtutor.classroom.exercise import Function
 from pgtutor.classroom.exercises import exercise_for
+from pgtutor.classroom.stages import completed
 from pgtutor.corpora import Newswire
 from pgtutor.mechanisms import PLAIN, Mechanisms
 from pgtutor.summarizer import Summarizer
@@ -48,6 +49,11 @@ def bundle(*functions: Function) -> Mechanisms:
     return replace(PLAIN.replace(**{exercise_for(f).name: f for f in functions}), plain=True)
 
 
+def load_as(model_class: type, model: str, *functions: Function) -> Summarizer:
+    """Load a shipped model's weights into a lesson's class, which then calls these `functions`."""
+    return api.load(model, model_class=completed(model_class)).with_mechanisms(bundle(*functions))
+
+
 def scratch_folder() -> Path:
     """Return a new temporary folder, which is deleted when Python exits."""
     folder = Path(tempfile.mkdtemp(prefix="pgtutor-"))
@@ -61,8 +67,8 @@ def train_live(
     """Train a tiny model on NEWSWIRE with the learner's `functions`, and return it.
 
     Without `init` this trains a base phase. With a model or its name as `init`, it trains a late
-    phase from that model. `settings` are those of `pgtutor.train`. In a notebook, the loss is
-    drawn as it goes, under the name `label`.
+    phase from that model. `settings` are those of `pgtutor.train`, and `model_class` may be any
+    lesson's class. In a notebook, the loss is drawn as it goes, under the name `label`.
     """
     for function in functions:
         if examine(function).status == UNTRIED:
@@ -71,7 +77,11 @@ def train_live(
     if start is None:
         settings = SETTINGS | {"late_steps": 0} | settings
     options: dict[str, Any] = {"init": start, "mechanisms": bundle(*functions), "device": "cpu"}
-    if yours := [f.__name__ for f in functions if f.__name__.startswith("my_")]:
+    if settings.get("model_class"):
+        settings["model_class"] = completed(settings["model_class"])
+    code = [*functions, settings.get("model_class"), settings.get("loss_function")]
+    names = [getattr(own, "__name__", "") for own in code]
+    if yours := [name for name in names if name.startswith(("my_", "My"))]:
         print(f"Training with your {', '.join(yours)}.")
     if "watch" not in settings and "IPython" in sys.modules:
         from pgtutor.classroom.watching import GrowingCurve

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgtutor import UserError, resources
+from pgtutor.classroom.comparisons import COMPARISONS, JOB_OF
 from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.show.tables import Table
 from pgtutor.study import published
@@ -31,7 +32,8 @@ _MEASURES = {title: key for key, title in ROUGE_TITLES.items()} | {
 
 
 def recorded(name: str) -> dict[str, Any]:
-    """Return the stored scores of a study job, or of a results file such as "shipped/see2017"."""
+    """Return the stored scores of a study's model or job, or of a file like "shipped/see2017"."""
+    name = JOB_OF.get(name, name)
     if _STUDY.has(name):
         return _STUDY.scores(name)
     path = resources.RESULTS / f"{name}.json"
@@ -40,19 +42,27 @@ def recorded(name: str) -> dict[str, Any]:
     return json.loads(path.read_bytes())
 
 
+def comparison(name: str) -> dict[str, str]:
+    """Return the runs of one of the lessons' comparisons, as {label: job}."""
+    if name not in COMPARISONS:
+        raise UserError(f"There is no comparison '{name}'. Choose from: {', '.join(COMPARISONS)}.")
+    return dict(COMPARISONS[name])
+
+
 def per_article(job: str, measure: str) -> NDArray[np.float64]:
     """Return a job's `measure`, such as "rouge1", for each article. All jobs share one order."""
-    return _STUDY.per_article(job, measure)
+    return _STUDY.per_article(JOB_OF.get(job, job), measure)
 
 
 def ours(job: str, measure: str) -> float:
     """Return one recorded figure of `job`. `measure` is a title, such as "ROUGE-1"."""
     if measure == TRAINING_P_GEN:
-        return fmean(Evidence(_STUDY).values(job, measure))
+        return fmean(Evidence(_STUDY).values(JOB_OF.get(job, job), measure))
     if measure not in _MEASURES:
         raise UserError(f"There is no measure '{measure}'. Choose from: {', '.join(_MEASURES)}.")
     outer, _, inner = _MEASURES[measure].partition("/")
-    value = recorded(job)[outer]
+    if (value := recorded(job).get(outer)) is None:
+        raise UserError(f"'{measure}' was not recorded for {job}.")
     return value[inner] if inner else value
 
 
@@ -61,6 +71,7 @@ def real_news(jobs: Mapping[str, str], measures: list[str], paper: str | None = 
 
     `paper` may be "See et al." or "Point-less", to add that paper's figures for the same models.
     """
+    jobs = {label: JOB_OF.get(job, job) for label, job in jobs.items()}
     rows: dict[str, dict[str, float | None]] = {
         label: {measure: ours(job, measure) for measure in measures} for label, job in jobs.items()
     }

@@ -41,6 +41,8 @@ def build_model(
 ) -> PointerGenerator:
     """A new model on the CPU: the core's own, unless the config or the caller needs another."""
     base = ExtendedModel if config.selector or config.hard_switch else PointerGenerator
-    if model_class is not None and base not in getattr(model_class, "__mro__", ()):
+    # A class written from nothing will do too, if the config needs none of the extensions.
+    from_nothing = base is PointerGenerator and hasattr(model_class, "step")
+    if model_class and not from_nothing and base not in getattr(model_class, "__mro__", ()):
         raise UserError(f"model_class must be a subclass of {base.__module__}.{base.__name__}.")
     return (model_class or base)(config, vocabulary, mechanisms)

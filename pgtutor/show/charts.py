@@ -1,4 +1,4 @@
-"""General charts. `panels` is {title: data}, and `alt` is the alt text of the whole figure."""
+"""General charts. `panels` is {title: data}, and `alt` replaces the figure's own alt text."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from pgtutor.show import descriptions
 from pgtutor.show.palette import BLUE, COPIED, GREEN, GREY, INK, RED
 from pgtutor.show.style import picture
 
@@ -22,7 +23,7 @@ def heatmaps(
     panels: Mapping[str, Any],
     rows: Sequence[str] | Mapping[str, Sequence[str]],
     columns: Sequence[str],
-    alt: str,
+    alt: str = "",
     labels: tuple[str, str] = ("article", "summary"),
     scale: str = "attention",
     peak: float = 1,
@@ -58,12 +59,17 @@ def heatmaps(
             text = f"{round(value, 2) + 0:g}"
             axes.text(column, row, text, ha="center", va="center", color=colour, size=9)
     figure.colorbar(image, ax=list(grid), label=scale, fraction=0.03, pad=0.015)
-    return figure, alt
+    return figure, alt or " ".join(
+        descriptions.of_heatmap(
+            title, own, rows[title] if isinstance(rows, Mapping) else rows, columns
+        )
+        for title, own in matrices.items()
+    )
 
 
 @picture
 def bars(
-    panels: Mapping[str, Mapping[str, Any]], alt: str, digits: int = 1, unit: str = ""
+    panels: Mapping[str, Mapping[str, Any]], alt: str = "", digits: int = 1, unit: str = ""
 ) -> tuple[Figure, str]:
     """Draw bars. A panel is {label: value} or {series: {label: value}}. None draws no bar."""
     nested = {
@@ -89,14 +95,14 @@ def bars(
         axes.set_yticks(range(len(labels)), labels)
         axes.margins(x=0.18)
     _legend(figure, grid[0])
-    return figure, alt
+    return figure, alt or " ".join(descriptions.of_bars(*own, digits) for own in nested.items())
 
 
 @picture
 def lines(
     panels: Mapping[str, Mapping[str, tuple[Any, Any]]],
     xlabel: str,
-    alt: str,
+    alt: str = "",
     marks: Mapping[str, float] | None = None,
     joined: bool = True,
     **settings: Any,
@@ -119,7 +125,7 @@ def lines(
                 axis.set_minor_formatter("")
         _draw_marks(axes, marks)
     _legend(figure, grid[0])
-    return figure, alt
+    return figure, alt or " ".join(descriptions.of_lines(*own) for own in panels.items())
 
 
 @picture
@@ -127,7 +133,7 @@ def histogram(
     title: str,
     series: Mapping[str, Any],
     xlabel: str,
-    alt: str,
+    alt: str = "",
     bins: Any = 40,
     marks: Mapping[str, float] | None = None,
 ) -> tuple[Figure, str]:
@@ -140,12 +146,16 @@ def histogram(
         axes.hist(_array(values), bins, weights=weights, histtype="stepfilled", label=name, **style)
     _draw_marks(axes, marks)
     _legend(figure, axes)
-    return figure, alt
+    arrays = {name: _array(values) for name, values in series.items()}
+    return figure, alt or descriptions.of_histogram(title, arrays)
 
 
 @picture
 def cells(
-    title: str, rows: Mapping[str, Sequence[Any]], marked: Collection[tuple[int, int]], alt: str
+    title: str,
+    rows: Mapping[str, Sequence[Any]],
+    marked: Collection[tuple[int, int]],
+    alt: str = "",
 ) -> tuple[Figure, str]:
     """Draw {label: items} as rows of boxes, highlighting each (row, column) in `marked`."""
     texts = [[str(item) for item in row] for row in rows.values()]
@@ -166,7 +176,7 @@ def cells(
     axes.set_xticks([])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    return figure, alt
+    return figure, alt or descriptions.of_cells(title, rows, marked)
 
 
 def _array(values: Any) -> np.ndarray:

@@ -22,7 +22,7 @@ from pgtutor.model import PointerGenerator
 from pgtutor.support.devices import choose_device
 from pgtutor.support.progress import log
 from pgtutor.text import PAD
-from pgtutor.trainer import LossFunction, compute_loss
+from pgtutor.trainer import LossFunction
 
 TIMEOUT = timedelta(hours=2)  # The other ranks wait while rank 0 encodes the corpus.
 
@@ -69,14 +69,17 @@ def shard(rows: NDArray[Any], device: torch.device) -> NDArray[Any]:
     return shards[rank()]
 
 
-def loss_function(model: PointerGenerator) -> LossFunction:
-    """The core's loss. Under DDP, its values and gradients are those of the whole batch."""
-    return nn.parallel.DistributedDataParallel(_Loss(model)) if world_size() > 1 else compute_loss
+def shared(loss_function: LossFunction, model: PointerGenerator) -> LossFunction:
+    """The same loss. Under DDP, its values and gradients are those of the whole batch."""
+    if world_size() == 1:
+        return loss_function
+    return nn.parallel.DistributedDataParallel(_Loss(loss_function, model))
 
 
 class _Loss(nn.Module):
-    def __init__(self, model: PointerGenerator) -> None:
+    def __init__(self, loss_function: LossFunction, model: PointerGenerator) -> None:
         super().__init__()
+        self.loss_function = loss_function
         self.weights = nn.ParameterList(model.parameters())  # DDP averages their gradients.
 
     def forward(
@@ -85,7 +88,7 @@ class _Loss(nn.Module):
         """The loss is a mean over tokens, so a process is weighted by its share of the tokens."""
         tokens = (batch.targets != PAD).sum()
         dist.all_reduce(all_tokens := tokens.clone())
-        metrics, share = compute_loss(model, batch, config), tokens / all_tokens
+        metrics, share = self.loss_function(model, batch, config), tokens / all_tokens
         dist.all_reduce(means := torch.stack(list(metrics.values())).detach() * share)
         # DDP waits for a gradient from every weight, and these two are not always used.
         own = (metrics["loss"] + 0 * (model.w_c + model.v).sum()) * share * world_size()

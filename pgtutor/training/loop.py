@@ -15,7 +15,7 @@ from torch.optim import Optimizer
 from pgtutor import UserError
 from pgtutor.model import PointerGenerator
 from pgtutor.support.progress import log, progress
-from pgtutor.trainer import validate
+from pgtutor.trainer import LossFunction, compute_loss, validate
 from pgtutor.training import distributed
 from pgtutor.training.data import TrainingData
 from pgtutor.training.phases import Phase
@@ -32,6 +32,7 @@ class TrainingLoop:
     save_every: int
     log_every: int
     watch: Watcher | None = None
+    loss_function: LossFunction = compute_loss
     state: TrainState = field(default_factory=TrainState)
     # Reading a number makes a GPU's host wait, so metrics stay here until something is written.
     unread: list[dict[str, Tensor]] = field(default_factory=list)
@@ -51,7 +52,7 @@ class TrainingLoop:
                 log.info(f"Before fine-tuning: validation loss {self.state.start_loss:.3f}")
             self.folder.save_checkpoint(model, optimizer, self.state)
         self.folder.write_metrics(self.state.history)
-        state, loss_function = self.state, distributed.loss_function(model)
+        state, loss_function = self.state, distributed.shared(self.loss_function, model)
 
         bar = progress(total=total, initial=state.step, unit=" steps", delay=0)
         with bar, _stop_requests() as stop:

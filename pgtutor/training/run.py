@@ -17,6 +17,7 @@ from pgtutor.model import PointerGenerator
 from pgtutor.support.files import sole_use_of
 from pgtutor.support.progress import log
 from pgtutor.text import Vocabulary
+from pgtutor.trainer import LossFunction
 from pgtutor.training.data import TrainingData
 from pgtutor.training.distributed import barrier, rank, world_size
 from pgtutor.training.loop import TrainingLoop, Watcher
@@ -33,6 +34,7 @@ def run(
     out: Path,
     mechanisms: Mechanisms,
     model_class: type[PointerGenerator] | None,
+    loss_function: LossFunction,
     device: torch.device,
     save_every: int,
     log_every: int | None,
@@ -85,7 +87,7 @@ def run(
 
         _announce(run_config, model, data)
         log_every = log_every or min(max(run_config.config.training.steps // 50, 1), 50)
-        loop = TrainingLoop(data, folder, save_every, log_every, watch)
+        loop = TrainingLoop(data, folder, save_every, log_every, watch, loss_function)
         fine_tuning = bool(run_config.init and run_config.from_data)
         loop.run(model, phases_of(run_config.config), validate_first=fine_tuning)
         barrier()

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from pgtutor.classroom.exercise import Draw, Exercise
 from pgtutor.mechanisms.attention import attention_scores, attention_weights, context_vectors
-from pgtutor.text import START
+from pgtutor.text import END, PAD, START
 
 
 def decoder_inputs(targets: Tensor) -> Tensor:
@@ -19,7 +19,13 @@ def keys_queries_v(draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
 
 def _scores_and_mask(draw: Draw) -> tuple[Tensor, Tensor]:
     scores, mask = draw.normal("batch tgt src"), draw.mask("batch src")
-    return scores + 200 * (draw.trial == 2) * ~mask[:, None], mask
+    return scores + 1e5 * (draw.trial == 2) * ~mask[:, None], mask
+
+
+def _padded_targets(draw: Draw) -> tuple[Tensor]:
+    real = draw.mask("batch tgt")
+    last = real & ~F.pad(real[:, 1:], (0, 1))
+    return (draw.ids("batch tgt").masked_fill(last, END).masked_fill(~real, PAD),)
 
 
 def _renormalised(scores: Tensor, mask: Tensor) -> Tensor:
@@ -87,7 +93,7 @@ EXERCISES = (
     ),
     Exercise(
         decoder_inputs,
-        lambda draw: (draw.ids("batch tgt"),),
+        _padded_targets,
         {
             "nothing is shifted, so the decoder would be handed the word it must predict.": (
                 lambda targets: targets

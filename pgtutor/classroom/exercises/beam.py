@@ -1,6 +1,7 @@
 """Exercises of lesson 04: beam search and trigram blocking."""
 
 from collections.abc import Callable
+from math import exp
 
 from torch import Tensor
 
@@ -37,10 +38,11 @@ def _fractions(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tenso
 
 
 def _endings(draw: Draw) -> tuple[list[list[float]]]:
-    """Make hypotheses of which the best mean, best sum and worst mean are three different ones."""
-    shapes = [(7, 0.3), (2, 0.7), (4, 1.5), (9, 0.5)]
-    draw.rng.shuffle(shapes)
-    return ([[round(-cost - draw.rng.random() / 10, 2) for _ in range(n)] for n, cost in shapes],)
+    """The first has the best mean. Each of the others wins under one wrong way of ranking."""
+    costs = [[0.5] * 4, [0.6], [1.5] * 4, [0.01] * 8 + [6.0], [0.52] * 9]
+    hypotheses = [[round(-cost - draw.rng.random() / 100, 3) for cost in own] for own in costs]
+    draw.rng.shuffle(hypotheses)
+    return (hypotheses,)
 
 
 def _summary_so_far(draw: Draw) -> tuple[list[str]]:
@@ -77,8 +79,10 @@ EXERCISES = (
         best_hypothesis,
         _endings,
         {
-            "ranking by the sum, which favours whatever is shortest. Divide by the length.": (
-                lambda log_probs: _best(log_probs, sum)
+            "ranking by the sum, which favours whatever is shortest. Divide each sum by its own "
+            "hypothesis's length.": lambda log_probs: _best(log_probs, sum),
+            "this is the mean of the probabilities. Take that of their logarithms.": (
+                lambda log_probs: _best(log_probs, lambda own: sum(map(exp, own)) / len(own))
             ),
             "this is the worst one. Log-probabilities are negative, and higher is better.": (
                 lambda log_probs: _best(log_probs, lambda own: -sum(own) / len(own))

@@ -19,6 +19,16 @@ def extended_ids(source: list[str], ids: dict[str, int]) -> list[int]:
     return [ids[word] if word in ids else len(ids) + unknown.index(word) for word in source]
 
 
+def to_words(extended: list[int], source: list[str], ids: dict[str, int]) -> list[str]:
+    words = [*ids, *(word for word in dict.fromkeys(source) if word not in ids)]
+    return [words[i] for i in extended]
+
+
+def _ids_source_and_known(draw: Draw) -> tuple[list[int], list[str], dict[str, int]]:
+    source, ids = _words_and_ids(draw)
+    return [*reversed(extended_ids(source, ids)), 1, len(ids) - 1], source, ids
+
+
 def _numbered_by_occurrence(source: list[str], ids: dict[str, int]) -> list[int]:
     fresh = iter(range(len(ids), len(ids) + len(source)))
     return [ids[word] if word in ids else next(fresh) for word in source]
@@ -76,6 +86,20 @@ EXERCISES = (
         },
     ),
     Exercise(
+        to_words,
+        _ids_source_and_known,
+        {
+            "an OOV word that stands twice was listed twice. It has one id.": (
+                lambda extended, source, ids: [
+                    [*ids, *(word for word in source if word not in ids)][i] for i in extended
+                ]
+            ),
+            "an extended id was read as a position in the article. It counts OOV words only.": (
+                lambda extended, source, ids: [[*ids, *source][i] for i in extended]
+            ),
+        },
+    ),
+    Exercise(
         copy_distribution,
         _attention_source_ext,
         {
@@ -111,7 +135,7 @@ EXERCISES = (
         final_distribution,
         lambda draw: (
             draw.distribution("batch tgt vocab"),
-            draw.distribution("batch tgt ext"),
+            draw.distribution(draw.one_of("batch tgt ext", "batch tgt vocab")),  # no OOV word
             draw.uniform("batch tgt"),
         ),
         {

@@ -71,6 +71,7 @@ def _summary_and_article(draw: Draw) -> tuple[Sentences, Sentences]:
         ["was towed", "towed was"],
         ["was towed to was towed to port", "old ferry to port"],
     ][draw.trial % 4]
+    kinds += ["old ferry was off until monday"] * (draw.trial % 2)  # trigrams from two sentences
     summary = [sentence.split() for sentence in (second, *kinds)]
     draw.rng.shuffle(summary)
     return summary, [first.split(), ["then", *draw.words(5)], second.split()]

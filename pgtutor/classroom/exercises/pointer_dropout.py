@@ -15,6 +15,8 @@ def _check_dropout_rate(function: Function) -> str | None:
         share = float(function(torch.full((4000, 3), 5), rate).float().mean())
         if abs(share - rate) > 0.15 * rate * (1 - rate):
             return f"at a rate of {rate}, a share of {share:.2f} was dropped. Use `rate`."
+    if len({int(function(torch.full((10, 3), 5), 0.3).sum()) for _ in range(30)}) == 1:
+        return "every batch loses the same number of summaries. Draw for each one on its own."
     return None
 
 

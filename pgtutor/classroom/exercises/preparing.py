@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+import torch.nn.functional as F
 from torch import Tensor
 
 from pgtutor.batches import padded
@@ -26,6 +27,8 @@ def _prepare(
     sources, targets = [split(text) for text in articles], [split(text) for text in summaries]
     cut = [tokens[:max_source] for tokens in sources]
     counted = {"articles only": sources, "cut first": cut + targets}.get(slip, sources + targets)
+    if slip == "in pairs":
+        counted = [tokens for pair in zip(sources, targets, strict=True) for tokens in pair]
     counts = Counter(token for tokens in counted for token in tokens)
     room = size if slip == "too many" else size - len(SPECIAL_WORDS)
     words = [*SPECIAL_WORDS, *(word for word, _ in counts.most_common(room))]
@@ -34,12 +37,18 @@ def _prepare(
         return [words.index(token) if token in words else UNK for token in tokens]
 
     end = [] if slip == "no END" else [END]
-    return words, padded([*map(encode, cut)]), padded([encode(tokens) + end for tokens in targets])
+    source, rows = padded([*map(encode, cut)]), [*map(encode, targets)]
+    if slip == "to max_source":
+        source = F.pad(source, (0, max_source - source.size(1)))
+    if slip == "END last":
+        return words, source, F.pad(padded(rows), (0, 1), value=END)
+    return words, source, padded([row + end for row in rows])
 
 
 def _texts(draw: Draw, count: int, size: int = 50, max_source: int = 50) -> tuple[Any, ...]:
     def text(length: int) -> str:
-        return f"{' '.join(draw.words(length)).capitalize()}."
+        # After a single letter, the full stop would be read as part of an initial.
+        return f"{' '.join([*draw.words(length - 1), 'sea']).capitalize()}."
 
     articles = [text(draw["src"] + 2 * row) for row in draw.rng.sample(range(count), count)]
     summaries = [f"Orla {text(2 + row)}" for row in range(count)]
@@ -54,6 +63,15 @@ EXERCISES = (
             "the texts were split at spaces. Use `tokenize`.": partial(_prepare, slip="spaces"),
             "the summaries' words were not counted.": partial(_prepare, slip="articles only"),
             "each summary needs END after its last word.": partial(_prepare, slip="no END"),
+            "END stands after the padding. Add it to each summary first.": (
+                partial(_prepare, slip="END last")
+            ),
+            "the rows are padded to `max_source`. Pad them to the longest row.": (
+                partial(_prepare, slip="to max_source")
+            ),
+            "ties are in another order. Count all the articles first, and then the summaries.": (
+                partial(_prepare, slip="in pairs")
+            ),
             "the four special entries count towards `size`.": partial(_prepare, slip="too many"),
             "the articles were cut before their words were counted. Count the whole texts.": (
                 partial(_prepare, slip="cut first")

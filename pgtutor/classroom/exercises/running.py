@@ -28,6 +28,8 @@ def _history(draw: Draw) -> tuple[History]:
     """Make a training history in which penalties raise the loss of the late phase."""
     late = draw.rng.sample([3.3, 3.4], 2)
     losses = [None, 3.1, None, *late, None, 3.5]
+    if draw.trial == 2:  # A run may have no late phase.
+        losses = losses[:3]
     lines: History = []
     for n, loss in enumerate(losses, 1):
         line = {"step": 100 * n, "phase": "base" if n < 4 else "late"}

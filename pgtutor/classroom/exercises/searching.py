@@ -1,20 +1,24 @@
-"""The long exercise of lesson 04: a whole beam search, on a tiny random model."""
+"""Lesson 04's whole beam search, on a tiny random model, and lesson 05's coverage within it."""
 
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from pgtutor.classroom.exercise import Draw, Exercise
+from pgtutor.classroom.exercise import Draw, Exercise, Trial
 from pgtutor.classroom.exercises.beam import best_continuations, blocked_words
+from pgtutor.classroom.trials import Found, random_batch, random_model
+from pgtutor.model import PointerGenerator
 from pgtutor.text import END, PAD, START
 
 State = tuple[Tensor, ...]  # each [1, beam, hidden]
 Step = Callable[[Tensor, State], tuple[Tensor, State]]
 CASES = 16  # in each stage. A slip in a search shows only on some models.
+MOST_STEPS = 1000  # of one random model, for the answer, the reference and every slip together
 
 
 def apply_rules(log_p: Tensor, hypotheses: list[Any], min_length: int, block: bool) -> None:
@@ -42,6 +46,9 @@ def _search(
     """The search, or the search with one of the slips that people make."""
     hypotheses: list[list[int]] = [[]]
     totals, last, finished = torch.zeros(1), torch.tensor([START]), []
+    if slip == "copies":
+        hypotheses, totals, last = [[]] * width, torch.zeros(width), last.repeat(width)
+        state = tuple(part.repeat(1, width, 1) for part in state)
     for length in range(1, max_length + 1):
         log_p, state = step(last, state)
         apply_rules(log_p, hypotheses, min_length, block)
@@ -67,7 +74,11 @@ def _problem(
     output = draw.normal("hidden ext") / draw["hidden"] ** 0.5
     table[:, END] += ending
 
+    calls = count()
+
     def step(last: Tensor, state: State) -> tuple[Tensor, State]:
+        if next(calls) > MOST_STEPS:
+            raise RuntimeError("The search does not stop. A hypothesis ends at `max_length` too.")
         state = tuple((p.roll(1 + n, -1) + embedding[last]).tanh() for n, p in enumerate(state))
         logits = table[last] + sum(2 * part[0] @ output for part in state[:parts])
         return logits.log_softmax(dim=-1), state
@@ -81,7 +92,46 @@ def _anything(draw: Draw) -> tuple[Any, ...]:
     return _problem(draw, 3, -1.0, draw.one_of(0, 0, 2), block=draw.one_of(True, False, True))
 
 
+def for_search(net: Any, source: Tensor, slip: str = "") -> tuple[Step, State]:
+    encoded, first_state = net.encode(source)
+    outside = [torch.zeros(1, 1, source.size(1))]
+
+    def step(last: Tensor, state: State) -> tuple[Tensor, State]:
+        coverage = outside[-1 if slip == "not reordered" else 0] if slip else state[2]
+        p_word, _, own, coverage = net.step(encoded, last[None], state[:2], coverage)
+        outside.append(coverage)
+        return p_word[0].log(), (*own, coverage)
+
+    return step, (*first_state, outside[0])
+
+
+def _three_steps(draw: Draw) -> tuple[Trial]:
+    source = random_batch(draw, padding=False).source
+
+    def run(answer: Any) -> Found:
+        net = random_model(PointerGenerator, draw, coverage=True)
+        net.w_c.data *= 8
+        step, state = answer(net, source)
+        found, last = {}, torch.tensor([START])
+        for number, parents in enumerate(([0, 0, 0], [2, 0, 0], [1, 2, 1]), 1):
+            found[f"log_p at step {number}"], state = step(last, state)
+            state, last = tuple(part[:, parents] for part in state), source[0, number : number + 3]
+        return found
+
+    return (Trial("a tiny model with coverage, and three hypotheses that change places", run),)
+
+
 EXERCISES = (
+    Exercise(
+        for_search,
+        _three_steps,
+        {
+            "coverage is zero at every step.": partial(for_search, slip="zeros"),
+            "coverage is kept outside the state, so it does not follow its hypothesis.": (
+                partial(for_search, slip="not reordered")
+            ),
+        },
+    ),
     Exercise(
         beam_search,
         _anything,
@@ -98,8 +148,10 @@ EXERCISES = (
             "finished summaries are ranked by their total. Divide it by their length.": (
                 partial(_search, slip="total")
             ),
-            "the search stops at the first END. Go on until `width` hypotheses have ended.": (
-                partial(_search, slip="first ending")
+            "the first hypothesis that ends is returned. Go on until `width` have ended, and then "
+            "choose the best.": partial(_search, slip="first ending"),
+            "the beam starts as `width` copies of the empty hypothesis. Start with one.": (
+                partial(_search, slip="copies")
             ),
             "a hypothesis that has ended is extended further. Take it out of the beam.": (
                 partial(_search, slip="goes on")

@@ -1,13 +1,19 @@
 """Exercises of lesson 12: the hard switch, scheduled sampling and the selector."""
 
+from dataclasses import replace
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from pgtutor.batches import Batch
 from pgtutor.classroom.exercise import Draw, Exercise, Function
+from pgtutor.classroom.trials import Found, Inputs, gradients, outputs, trial_of
 from pgtutor.extensions.selector import phrases, taken_words
 from pgtutor.mechanisms.variants import hard_switch, sampled_inputs
-from pgtutor.text import START
+from pgtutor.model import ModelOutput, PointerGenerator
+from pgtutor.text import PAD, START
 
 
 def relaxed_gate(switch: Tensor, uniform: Tensor, temperature: float) -> Tensor:
@@ -63,7 +69,76 @@ def _shared_words(source: Tensor, targets: Tensor) -> Tensor:
     return (source[:, :, None] == targets[:, None]).any(dim=-1)
 
 
+class SamplingModel(PointerGenerator):
+    rate, slip = 0.15, ""
+
+    def forward(self, batch: Batch) -> ModelOutput:
+        if not self.training and self.slip != "always":
+            return super().forward(batch)
+        with torch.no_grad():
+            encoded, start = self.encode(batch.source)
+            inputs, states = self.run_decoder(batch.inputs, start)
+            attention, _ = self.attend_in_turn(
+                encoded, self.to_queries(states), batch.targets != PAD
+            )
+            predictions = self.word_distribution(encoded, inputs, states, attention)[0].argmax(-1)
+        mixed = sampled_inputs(batch.inputs, predictions, self.rate)
+        if self.slip == "unshifted" and self.rate == 1:
+            mixed = predictions
+        return super().forward(replace(batch, inputs=mixed))
+
+
+def _at_rate(rate: float, measure: Any, training: bool = True, **settings: Any) -> Inputs:
+    def at_rate(model: Any, batch: Batch) -> Found:
+        model.rate = rate
+        found = measure(model.train(training), batch)
+        return found | {"the model is left in its mode": model.training == training}
+
+    return trial_of(at_rate, f"a padded batch, with self.rate = {rate}", **settings)
+
+
+def _share_of_own_words(model: Any, batch: Batch) -> Found:
+    many, fed = Batch(*(rows.repeat(200, 1) for rows in vars(batch).values())), []
+    run_decoder = model.run_decoder
+    model.run_decoder = lambda words, start: fed.append(words) or run_decoder(words, start)
+    with_gradients = []
+    model.decoder.register_forward_hook(lambda *_: with_gradients.append(torch.is_grad_enabled()))
+    model(many)
+    mixed, model.rate = fed[-1], 1.0
+    model(many)
+    differs = (fed[-1] != many.inputs) & (many.targets != PAD)
+    own = (mixed != many.inputs) & differs
+    in_part = (own.any(dim=1) & (own != differs).any(dim=1)).any() or differs.sum(dim=1).max() < 2
+    return {
+        "about that share of inputs is the model's own": bool(
+            (own.sum() - 0.3 * differs.sum()).abs() <= 0.12 * differs.sum()
+        ),
+        "the first pass runs without gradients": not with_gradients[0],
+        "each step has a draw of its own": bool(in_part),
+    }
+
+
+_IN_TRAINING = outputs("log_likelihood", training=True)
 EXERCISES = (
+    Exercise.in_stages(
+        SamplingModel,
+        {
+            "evaluation mode": _at_rate(1, outputs("log_likelihood"), training=False),
+            "a rate of 0": _at_rate(0, _IN_TRAINING),
+            "a rate of 1": _at_rate(1, _IN_TRAINING),
+            "coverage and heads": _at_rate(1, _IN_TRAINING, coverage=True, heads=2),
+            "the gradients": _at_rate(1, gradients),
+            "a rate in between": _at_rate(0.3, _share_of_own_words),
+        },
+        {
+            "inputs are sampled in evaluation too. Ask `self.training`.": (
+                type("SamplingModel", (SamplingModel,), {"slip": "always"})
+            ),
+            "step t is fed its own prediction. It must get the one made at step t - 1.": (
+                type("SamplingModel", (SamplingModel,), {"slip": "unshifted"})
+            ),
+        },
+    ),
     Exercise(
         relaxed_gate,
         lambda draw: (

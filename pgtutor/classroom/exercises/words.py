@@ -59,6 +59,8 @@ def _values_and_mask(draw: Draw) -> tuple[Tensor, Tensor]:
 
 
 def _two_texts(draw: Draw) -> tuple[list[str], list[str], int]:
+    if draw.trial == 4:  # Neither has an n-gram.
+        return ["sea"], ["sea"], 2
     if draw.trial == 3:
         return ["sea", "fire"], ["the", "crew", "found"], 1
     return draw.words(14), draw.words(19), 1 + draw.trial % 2
@@ -68,7 +70,7 @@ EXERCISES = (
     Exercise(
         encode,
         lambda draw: (
-            [*draw.words(6), "torvald"],
+            [*draw.words(6), "torvald", SPECIAL_WORDS[PAD]],
             {word: i for i, word in enumerate([*SPECIAL_WORDS, *_known_words(draw)])},
         ),
         {
@@ -120,5 +122,6 @@ EXERCISES = (
             "sets forget how often an n-gram occurs. Count with Counter.": _by_sets,
             "this is in percent. Return a share between 0 and 1.": lambda *a: 100 * rouge_n(*a),
         },
+        cases=5,
     ),
 )

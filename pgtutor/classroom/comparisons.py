@@ -1,0 +1,74 @@
+"""The recorded runs that the lessons show, under names that a learner can read."""
+
+# The study's job for each shipped model.
+JOB_OF = {
+    "pointer": "1h",
+    "coverage": "1h-coverage",
+    "four-heads": "4h-coverage",
+    "pointer-dropout": "1h-dropout-coverage",
+    "naive-loss": "1h-naive-coverage",
+    "word-prior-loss": "1h-prior-coverage",
+}
+_CONTROL = {"control": "small-1h-coverage"}  # A `small` job is scored on validation articles.
+_WORD_PRIOR = "small-1h-prior-coverage"
+# Each is {a row's label: a job or a results file}.
+COMPARISONS = {
+    "the roles of coverage": {
+        "control": "small-1h",
+        "score term only": "small-coverage-score-only",
+        "loss only": "small-coverage-loss-only",
+        "both": "small-1h-coverage",
+    },
+    "when coverage begins": {
+        "for the last 800 steps": "small-1h-coverage",
+        "from step 0": "small-coverage-from-start",
+    },
+    "pointing weights": _CONTROL
+    | {
+        "naive 0.05": "small-naive-0.05",
+        "naive 0.4": "small-naive-0.4",
+        "naive 0.8": "small-1h-naive-coverage",
+        "naive 1.6": "small-naive-1.6",
+        "word-prior 0.2": "small-prior-0.2",
+        "word-prior 60": "small-prior-60",
+        "word-prior 200": _WORD_PRIOR,
+        "word-prior 400": "small-prior-400",
+    },
+    "the stopped gradient": _CONTROL
+    | {"word prior": _WORD_PRIOR, "word prior, no stop": "small-prior-unstopped"},
+    "small differences": {
+        "another seed": "1h-coverage-seed1",
+        "four heads": "4h-coverage",
+        "pointer dropout": "1h-dropout-coverage",
+        "word-prior loss": "1h-prior-coverage",
+    },
+    "future work": _CONTROL
+    | {
+        "hard switch": "small-hard-switch",
+        "scheduled sampling": "small-scheduled-sampling",
+        "naive loss, weight 1.6": "small-naive-1.6",
+    },
+    "the order of the losses": {
+        "together": _WORD_PRIOR,
+        "coverage first": "small-coverage-before-prior",
+        "pointing loss first": "small-coverage-after-prior",
+    },
+    "decoding rules": {
+        "decoded as in the papers": "ideas/decode/as-in-papers",
+        "+ at least 50 tokens, no UNK": "ideas/decode/longer",
+        "+ trigram blocking": "ideas/decode/blocked",
+        "+ only the best sentences": "ideas/decode/selected",
+        "+ splice penalty": "ideas/decode/splices-charged",
+        "+ start penalty": "ideas/decode/all-rules",
+        "the best sentences, with no decoder": "ideas/decode/selected-sentences",
+    },
+    "the selector's ablation": {
+        "with a selector": "ideas/train/control",
+        "the same, from another seed": "ideas/train/second-seed",
+        "without a selector": "ideas/train/no-selector",
+    },
+    "the length of training": {
+        "shorter": "ideas/train/afternoon",
+        "longer": "ideas/train/afternoon-longer",
+    },
+}

@@ -1,0 +1,149 @@
+"""Trials for the exercises whose answer is a model class, or code that works with a model."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pgtutor.batches import Batch, Example
+from pgtutor.classroom.exercise import Draw, Trial
+from pgtutor.config import ModelConfig
+from pgtutor.mechanisms import PLAIN
+from pgtutor.text import END, PAD, START, Vocabulary
+
+Found = dict[str, Any]
+Inputs = Callable[[Draw], tuple[Trial]]
+
+
+def new_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
+    """A tiny model in which all widths differ, so that a layer of the wrong size cannot pass."""
+    sizes = {"embedding_size": 17, "hidden_size": draw["hidden"], "attention_size": 18}
+    config = ModelConfig(**{"dropout": 0.0, "coverage": False} | sizes | settings)
+    counts = {f"word{rank}": 60 // rank for rank in range(1, draw["vocab"] - 3)}
+    return model_class(config, Vocabulary(counts, total=200), PLAIN)
+
+
+def random_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
+    """A tiny model whose weights follow from their names, and so are the same in any class."""
+    model = new_model(model_class, draw, **settings)
+    for name, weight in model.named_parameters():
+        generator = torch.Generator().manual_seed(zlib.crc32(name.encode()) + draw.trial)
+        nn.init.normal_(weight, std=0.35, generator=generator)
+    return model.eval()
+
+
+def random_batch(draw: Draw, padding: bool = True, oov: bool = True) -> Batch:
+    """Summaries that have words of their article, and words that only the generator knows."""
+    ids = draw.ids("batch src", below="ext" if oov else "vocab")
+    sources = (ids if oov else ids.clamp(max=draw["vocab"] - 2)).tolist()  # without the last word
+    summaries = draw.ids("batch tgt", below="vocab").tolist()
+    examples = []
+    for row, (source, summary) in enumerate(zip(sources, summaries, strict=True)):
+        target = [*source[:2], *summary[: len(summary) - row], END]
+        examples.append(Example(source[: len(source) - row], target))
+    batch = Batch.of(examples if padding else examples[:1])
+    # As in lesson 02, an END is fed above the first padded target.
+    return replace(batch, inputs=F.pad(batch.targets[:, :-1], (1, 0), value=START))
+
+
+def trial_of(measure: Callable[..., Found], about: str, **settings: Any) -> Inputs:
+    """Trials that `measure` a random model of the answer's class on a random batch."""
+    kinds = {name: settings.pop(name) for name in ("padding", "oov") if name in settings}
+
+    def inputs(draw: Draw) -> tuple[Trial]:
+        batch = random_batch(draw, **kinds)
+        own = {key: value(draw) if callable(value) else value for key, value in settings.items()}
+
+        def run(answer: Any) -> Found:
+            copy = Batch(batch.source.clone(), batch.inputs.clone(), batch.targets.clone())
+            found = measure(random_model(answer, draw, **own), copy)
+            unchanged = all(map(torch.equal, vars(copy).values(), vars(batch).values()))
+            return found | {"the batch is left as it was": unchanged}
+
+        sizes = {"batch": len(batch.source), "tgt": batch.targets.size(1), "src": draw["src"]}
+        shapes = ", ".join(f"{axis} = {size}" for axis, size in sizes.items())
+        return (Trial(f"{about} ({shapes}, vocab = {draw['vocab']})", run),)
+
+    return inputs
+
+
+def layers(*with_values: str, **settings: Any) -> Inputs:
+    """Trials of a new model's weights: their names and shapes, and the values of a few."""
+
+    def inputs(draw: Draw) -> tuple[Trial]:
+        own = {key: value(draw) if callable(value) else value for key, value in settings.items()}
+
+        def run(answer: Any) -> Found:
+            weights = dict(new_model(answer, draw, **own).named_parameters())
+            if not own.get("coverage"):
+                weights.pop("w_c", None)
+            return {
+                n: w.detach() if n in with_values else w.new_zeros(w.shape)
+                for n, w in weights.items()
+            }
+
+        widths = f"embedding_size = 17, hidden_size = {draw['hidden']}, attention_size = 18"
+        return (Trial(f"{widths} and {draw['vocab']} words", run),)
+
+    return inputs
+
+
+def outputs(*fields: str, training: bool = False) -> Callable[[Any, Batch], Found]:
+    """Measure these fields of what `forward` returns. Steps that are padding do not count."""
+
+    def measure(model: Any, batch: Batch) -> Found:
+        real, output = batch.targets != PAD, model.train(training)(batch)
+        return {field: _at_real_steps(getattr(output, field), real) for field in fields}
+
+    return measure
+
+
+def gradients(model: Any, batch: Batch) -> Found:
+    return gradients_of(-model(batch).log_likelihood[batch.targets != PAD].mean(), model)
+
+
+def gradients_of(loss: Tensor, model: nn.Module) -> Found:
+    weights = dict(model.named_parameters())
+    if not model.config.coverage:
+        weights.pop("w_c", None)
+    found = torch.autograd.grad(loss, list(weights.values()), materialize_grads=True)
+    return {f"the gradient of {name}": own for name, own in zip(weights, found, strict=True)}
+
+
+def steps(*results: str) -> Callable[[Any, Batch], Found]:
+    """Measure three calls of `step` in a row. `results` names what it returns."""
+
+    def measure(model: Any, batch: Batch) -> Found:
+        encoded, state = model.encode(batch.source)
+        carried = {
+            "state": state,
+            "coverage": torch.zeros(len(batch.source), 1, batch.source.size(1)),
+        }
+        found = {}
+        words = torch.full_like(batch.source[:, :1], START), *batch.source[:, :2].split(1, dim=1)
+        for number, previous in enumerate(words, 1):
+            before = carried["coverage"].clone()
+            returned = model.step(encoded, previous, *(carried[n] for n in results if n in carried))
+            if not isinstance(returned, tuple) or len(returned) != len(results):
+                return {f"`step` returns {', '.join(results)}": False}
+            if not before.equal(carried["coverage"]):
+                return {"`step` leaves the coverage that it is given as it was": False}
+            own = dict(zip(results, returned, strict=True))
+            found |= {f"{name} after step {number}": value for name, value in own.items()}
+            carried |= {name: own[name] for name in carried if name in own}
+        return found
+
+    return measure
+
+
+def _at_real_steps(value: Any, real: Tensor) -> Any:
+    """Zero the padded steps. A value of the wrong shape stays, so that its shape is reported."""
+    if not isinstance(value, Tensor) or not 2 <= value.dim() <= 4:
+        return value
+    mask = {2: real, 3: real[..., None], 4: real[:, None, :, None]}[value.dim()]
+    fits = all(own in (1, size) for own, size in zip(mask.shape, value.shape, strict=True))
+    return value.detach().where(mask, 0) if fits else value
