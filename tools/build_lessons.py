@@ -96,7 +96,9 @@ def synchronise(notebook: NotebookNode) -> None:
             )
             fold(cell, title, "reference", "hide-input")
     for cell in code_cells(notebook, "near-answer"):
-        fold(cell, "This is close to an exercise's answer. Run it, and read it later.", "hide-input")
+        fold(
+            cell, "This is close to an exercise's answer. Run it, and read it later.", "hide-input"
+        )
     for cell in code_cells(notebook, "test"):
         fold(cell, "A test of what the lesson says here.", "remove-cell")
     for cell in notebook.cells:
