@@ -38,7 +38,8 @@ SYSTEMS |= {name: {"model": name} for name in ("pointer-generator", "afternoon")
 
 def agreement(file: Path) -> dict[str, Any]:
     """A sentence counts as true if two of its three workers said so, as in the QAGS paper."""
-    ours, theirs, true_if_marked = [], [], {True: [], False: []}
+    ours, theirs = [], []
+    true_if_marked: dict[bool, list[bool]] = {True: [], False: []}
     for row in map(json.loads, file.read_bytes().splitlines()):
         article, judged = article_tokens(row["article"]), row["summary_sentences"]
         summary = [tokenize(own["sentence"]) for own in judged]

@@ -21,8 +21,9 @@ Inputs = Callable[[Draw], tuple[Trial]]
 
 def new_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
     """A tiny model in which all widths differ, so that a layer of the wrong size cannot pass."""
-    sizes = {"embedding_size": 17, "hidden_size": draw["hidden"], "attention_size": 18}
-    config = ModelConfig(**{"dropout": 0.0, "coverage": False} | sizes | settings)
+    sizes: dict[str, Any] = {"embedding_size": 17, "hidden_size": draw["hidden"], "attention_size": 18}
+    sizes |= {"dropout": 0.0, "coverage": False}
+    config = ModelConfig(**sizes | settings)
     counts = {f"word{rank}": 60 // rank for rank in range(1, draw["vocab"] - 3)}
     return model_class(config, Vocabulary(counts, total=200), PLAIN)
 
@@ -106,7 +107,7 @@ def gradients(model: Any, batch: Batch) -> Found:
     return gradients_of(-model(batch).log_likelihood[batch.targets != PAD].mean(), model)
 
 
-def gradients_of(loss: Tensor, model: nn.Module) -> Found:
+def gradients_of(loss: Tensor, model: Any) -> Found:
     weights = dict(model.named_parameters())
     if not model.config.coverage:
         weights.pop("w_c", None)
@@ -123,7 +124,7 @@ def steps(*results: str) -> Callable[[Any, Batch], Found]:
             "state": state,
             "coverage": torch.zeros(len(batch.source), 1, batch.source.size(1)),
         }
-        found = {}
+        found: Found = {}
         words = torch.full_like(batch.source[:, :1], START), *batch.source[:, :2].split(1, dim=1)
         for number, previous in enumerate(words, 1):
             before = carried["coverage"].clone()

@@ -54,7 +54,7 @@ class GrowingCurve:
     _latest: "GrowingCurve | None" = None
 
     def __init__(self, steps: int, label: str = "your run") -> None:
-        shell = get_ipython()
+        shell: Any = get_ipython()
         self.cell = shell.execution_count if hasattr(shell, "kernel") else None  # in a notebook
         earlier, GrowingCurve._latest = GrowingCurve._latest, self
         self.series: dict[str, tuple[list[int], list[float]]] = {}

@@ -49,7 +49,7 @@ class _Sentence:
     aside: bool
     expected: float  # how many of its words the selector expects in a summary
     needs: list[set[int]]
-    trigrams: set[tuple[str, ...]]
+    trigrams: set[tuple[str, str, str]]
 
 
 def key_sentences(

@@ -79,8 +79,12 @@ def _passes(repeats: int, backward: bool = True, memory: bool = False) -> Inputs
 
         def run(answer: Any) -> Found:
             own, kept = [tensor.clone().requires_grad_() for tensor in (keys, queries, v)], []
-            saving = saved_tensors_hooks(lambda x: kept.append(x) or x, lambda x: x)
-            with saving, _Watching() as watching:
+
+            def keep(tensor: Tensor) -> Tensor:
+                kept.append(tensor)
+                return tensor
+
+            with saved_tensors_hooks(keep, lambda tensor: tensor), _Watching() as watching:
                 scores = answer.apply(*own)
             found = {"the scores": scores}
             if backward:

@@ -100,7 +100,12 @@ def _at_rate(rate: float, measure: Any, training: bool = True, **settings: Any) 
 def _share_of_own_words(model: Any, batch: Batch) -> Found:
     many, fed = Batch(*(rows.repeat(200, 1) for rows in vars(batch).values())), []
     run_decoder = model.run_decoder
-    model.run_decoder = lambda words, start: fed.append(words) or run_decoder(words, start)
+
+    def noting(words: Tensor, start: Any) -> Any:
+        fed.append(words)
+        return run_decoder(words, start)
+
+    model.run_decoder = noting
     with_gradients = []
     model.decoder.register_forward_hook(lambda *_: with_gradients.append(torch.is_grad_enabled()))
     model(many)
