@@ -15,7 +15,8 @@ pytestmark = pytest.mark.slow
 TRAINING = """from pgtutor.classroom import set_up, train_live, watching
 set_up()
 watching.SECONDS_BETWEEN_DRAWINGS = 1
-run = train_live(steps=100)"""
+run = train_live(steps=100)
+print("Finished", run.history[-1]["step"])"""
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,8 @@ def test_the_curve_grows_while_the_cell_runs(opened):
     page.get_by_text("| Idle").wait_for()
     page.click(".jp-CodeCell .cm-content")
     page.keyboard.press("Shift+Enter")
-    page.wait_for_selector('.jp-OutputArea img[alt*="seconds left"]')
-    page.wait_for_selector('.jp-OutputArea img[alt*="step 100 of 100."]')
-    assert page.locator(".jp-OutputArea img").count() == 1
+    picture, drawings = page.locator(".jp-OutputArea img"), set()
+    while not page.get_by_text("Finished 100").count():
+        drawings.add(picture.get_attribute("src"))  # It waits for the first, and refuses two.
+        page.wait_for_timeout(300)
+    assert len(drawings) >= 3

@@ -102,7 +102,7 @@ def test_a_lesson_has_its_parts(name):
     assert code_cells(lesson, "test") and "map" in lesson.cells[1].metadata.tags
     teaching = [cell for cell in code_cells(lesson) if cell not in code_cells(lesson, "test")]
     assert not any(
-        re.search(r'(?m)^ {,4}assert |\balt =|"(small|1h|4h)\b', cell.source) for cell in teaching
+        re.search(r'(?m)^ {,4}assert |\balt =|"(small-|1h|4h)', cell.source) for cell in teaching
     )
 
 
@@ -185,7 +185,9 @@ def test_the_lessons_own_cells_make_a_working_summariser():
     cells += code_cells(NOTEBOOKS["11_cnn_dailymail"], "stage")
     cells += code_cells(NOTEBOOKS["05_coverage"], "carried")
     for lesson in ("05_coverage", "08_pointing_losses", "11_cnn_dailymail"):
-        cells += code_cells(NOTEBOOKS[lesson], "reference")
+        cells += [
+            c for c in code_cells(NOTEBOOKS[lesson], "reference") if "stage" not in c.metadata
+        ]
     code = "\n".join(cell.source for cell in cells)
     assert not re.search(r"pgtutor\.(model|trainer|beam_search|fast|training)\b", code)
     own = {"__name__": __name__, "torch": torch, "Tensor": torch.Tensor, "math": math, "copy": copy}

@@ -29,7 +29,7 @@ CORE = [
 ]
 LAYERS = [
     {"__main__"}, {"cli"}, {"classroom"}, {"study"}, {"api"}, {"summarizer"}, {"show"},
-    {"training"}, {"decoding", "metrics"}, {"fast"}, {"extensions"}, {"corpora"},
+    {"training"}, {"decoding"}, {"metrics"}, {"fast"}, {"extensions"}, {"corpora"},
     {"devices", "resources"}, {"support"}, *({name} for name in CORE),
 ]  # fmt: skip
 
