@@ -223,7 +223,7 @@ def test_the_lessons_own_cells_make_a_working_summariser():
         kept += [
             word in summaries[-1] for word in tokenize(story.summary) if word not in vocabulary
         ]
-    assert fmean(kept) > 0.9 and duplication(summaries)["3"] < 5
+    assert fmean(kept) > 0.9 and fmean(duplication([own])["3"] for own in summaries) < 5
 
 
 @each_lesson

@@ -21,7 +21,11 @@ Inputs = Callable[[Draw], tuple[Trial]]
 
 def new_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
     """A tiny model in which all widths differ, so that a layer of the wrong size cannot pass."""
-    sizes: dict[str, Any] = {"embedding_size": 17, "hidden_size": draw["hidden"], "attention_size": 18}
+    sizes: dict[str, Any] = {
+        "embedding_size": 17,
+        "hidden_size": draw["hidden"],
+        "attention_size": 18,
+    }
     sizes |= {"dropout": 0.0, "coverage": False}
     config = ModelConfig(**sizes | settings)
     counts = {f"word{rank}": 60 // rank for rank in range(1, draw["vocab"] - 3)}
