@@ -228,3 +228,12 @@ def test_a_class_is_told_which_layer_or_result_is_wrong():
 
     assert "It has no `switch.weight`" in examine(NoSwitch, "CopyingModel").detail
     assert "It passed: the layers; `forward`" in examine(HalfWritten, "CopyingModel").detail
+
+
+def test_autograd_is_refused_where_the_lesson_asks_for_a_gradient_by_hand():
+    def my_query_gradient(keys, query, v, d_scores):
+        query = query.clone().requires_grad_()
+        (torch.tanh(keys + query) @ v).backward(d_scores)
+        return query.grad
+
+    assert "asks autograd" in examine(my_query_gradient).detail

@@ -83,23 +83,30 @@ def run_case(function: Function, case: Case) -> Outcome:
 
 def loops_over_an_axis(function: Function, cases: list[Case]) -> bool:
     """Whether larger tensors take it more calls to torch. That finds a loop in any spelling."""
+    # Each axis of the third case is longer than in one of the first two.
+    counts = [len(_calls_to_torch(function, case)) for case in cases[:3]]
+    return counts[2] > min(counts[:2])
 
-    class Counting(TorchFunctionMode):
-        calls = 0
 
+def uses_autograd(function: Function, case: Case) -> bool:
+    return not {"backward", "grad"}.isdisjoint(_calls_to_torch(function, case))
+
+
+@torch.enable_grad()
+def _calls_to_torch(function: Function, case: Case) -> list[str]:
+    names = []
+
+    class Noting(TorchFunctionMode):
         def __torch_function__(
             self, call: Any, types: Any, args: Any = (), kwargs: Any = None
         ) -> Any:
-            self.calls += 1
+            names.append(call.__name__)
             return call(*args, **kwargs or {})
 
-    counts = []
-    for case in cases[:3]:  # Each axis of the third is longer than in one of the first two.
-        arguments = copy.deepcopy(list(case.arguments.values()))
-        with Counting() as counting:
-            function(*arguments)
-        counts.append(counting.calls)
-    return counts[2] > min(counts[:2])
+    arguments = copy.deepcopy(list(case.arguments.values()))
+    with Noting():
+        function(*arguments)
+    return names
 
 
 def _gradients(function: Function, case: Case) -> dict[str, Tensor]:

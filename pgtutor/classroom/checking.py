@@ -15,6 +15,7 @@ from pgtutor.classroom.cases import (
     make_cases,
     run_case,
     type_name,
+    uses_autograd,
 )
 from pgtutor.classroom.exercise import Exercise, Function, Trial, snake_case
 from pgtutor.classroom.exercises import exercise_for
@@ -84,6 +85,9 @@ def examine(
         loopless = isinstance(exercise, Exercise) and exercise.loopless and name.startswith("my_")
         if finding.status == RIGHT and loopless and loops_over_an_axis(function, cases):
             return Finding(name, WRONG, LOOPS)
+        by_hand = isinstance(exercise, Exercise) and exercise.by_hand
+        if finding.status == RIGHT and by_hand and uses_autograd(function, cases[0]):
+            return Finding(name, WRONG, "Its values are right, but it asks autograd for them.")
     return finding
 
 

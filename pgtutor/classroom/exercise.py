@@ -90,6 +90,7 @@ class Exercise:
     constants: tuple[str, ...] = ()  # arguments that are never trained, so need no gradient
     tolerance: float = 1e-4
     loopless: bool = False  # whether the lesson asks for it "without a loop"
+    by_hand: bool = False  # whether the lesson asks for it "without autograd"
     # Tests a random function, whose values cannot be compared. Returns a message if it is wrong.
     statistics: Callable[[Function], str | None] | None = None
     # For a long exercise, {title: inputs}. Each stage needs a little more of the answer to work.

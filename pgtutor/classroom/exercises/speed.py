@@ -146,6 +146,7 @@ EXERCISES = (
                 lambda keys, query, v, d: d @ (1 - torch.tanh(keys + query)) * v
             ),
         },
+        by_hand=True,
     ),
     Exercise(
         logits_gradient,
@@ -161,5 +162,6 @@ EXERCISES = (
                 lambda logits, targets: logits.softmax(dim=-1)
             ),
         },
+        by_hand=True,
     ),
 )
