@@ -76,7 +76,8 @@ def run_case(function: Function, case: Case) -> Outcome:
         return Outcome(value, changed, _gradients(function, case) if differentiable else {})
     except Exception as error:  # A learner's code can raise anything.
         frames = traceback.extract_tb(error.__traceback__)
-        line = next((f.line for f in frames if not f.filename.startswith(_NOT_THE_LEARNERS)), None)
+        theirs = [f for f in frames if not f.filename.startswith(_NOT_THE_LEARNERS)]
+        line = next((f.line for f in reversed(theirs) if f.filename == theirs[0].filename), None)
         message = f"{error}\nThe line was: {line}" if line else str(error)
         return Outcome(error=type(error).__name__, message=message[:500])
 

@@ -195,7 +195,12 @@ def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
             if fault := find_fault(Outcome(own), part):
                 return f"Look at result number {number}. {fault}"
     if not isinstance(wanted, Tensor):
-        return f"It should return {wanted!r}, and returned {repr(value)[:300]}."
+        where = ""
+        if isinstance(wanted, list) and len(wanted) > 3:
+            pairs = enumerate(zip(value, wanted, strict=False))
+            first = next((n for n, pair in pairs if not allclose(*pair, tolerance)), None)
+            where = "" if first is None else f" They first differ at index {first}."
+        return f"It should return {wanted!r}, and returned {repr(value)[:300]}.{where}"
     wrong = ~isclose(value, wanted, tolerance)
     errors = (value.double() - wanted.double()).abs().nan_to_num(torch.inf).where(wrong, -1)
     place = tuple((errors == errors.max()).nonzero()[0].tolist())

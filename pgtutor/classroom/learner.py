@@ -15,14 +15,18 @@ if TYPE_CHECKING:
 
 RECORD = Path(".pgtutor-progress.json")  # in the folder of the learner's lessons
 FORMAT_VERSION = 1
-_passing: dict[str, Function] = {}  # the answers whose latest check in this kernel passed
+_passing: dict[str, Function | None] = {}  # the answers whose latest check in this kernel passed
 
 
 def remember(function: Function, passed: bool) -> None:
+    remember_name(function.__name__, passed, function)
+
+
+def remember_name(name: str, passed: bool, answer: Function | None = None) -> None:
     """Note the result of a check. In a folder made by `pgtutor lab`, a pass is also stored."""
-    _passing.pop(function.__name__, None)
+    _passing.pop(name, None)
     if passed:
-        _passing[function.__name__] = function
+        _passing[name] = answer
         if Path(MANIFEST).exists():
             with suppress(UserError):  # A folder that cannot be written should not fail a check.
                 write_json(RECORD, {"format_version": FORMAT_VERSION, "passed": passed_exercises()})
@@ -49,7 +53,9 @@ def progress(lesson: int | None = None) -> "Table":
 
     passed, rows = set(passed_exercises()), {}
     for path in resources.lessons():
-        names = dict.fromkeys(re.findall(r'"check\(([mM]y\w+)\)', path.read_text(encoding="utf-8")))
+        text = path.read_text(encoding="utf-8")
+        names = [*dict.fromkeys(re.findall(r'"check\(([mM]y\w+)\)', text))]
+        names += [f"stage {n}" for n in re.findall(r'"check_file\(FILE, stage=(\d)', text)]
         if names and lesson in (None, int(path.name[:2])):
             left = [name for name in names if name not in passed]
             count = f"{len(names) - len(left)} of {len(names)}"

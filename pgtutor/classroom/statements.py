@@ -6,12 +6,13 @@ import symtable
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from IPython.core.inputtransformer2 import TransformerManager
 
 _IPYTHON = TransformerManager()
-_DEFINITION = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
-_STATEMENT = re.compile(r"^(?=[^\s)\]}#])", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?:@.*\n)*(?:def|class|import|from) ", re.MULTILINE)
+_STATEMENT = re.compile(r"^[^\s)\]}#]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,10 @@ def _parse(code: str, splitters: tuple = (_DEFINITION, _STATEMENT)) -> Iterator[
         yield from [_analyze(node) for node in ast.parse(_IPYTHON.transform_cell(code)).body]
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         if splitters:
-            for piece in splitters[0].split(code):
-                yield from _parse(piece, splitters[1:])
-        elif name := re.match(r"\s*def (\w+)", code):
+            starts = [found.start() for found in splitters[0].finditer(code)]
+            for start, end in pairwise([0, *starts, len(code)]):
+                yield from _parse(code[start:end], splitters[1:])
+        elif name := re.match(r"\s*(?:def|class) (\w+)", code):
             cause = f"{getattr(error, 'msg', error)}: {(getattr(error, 'text', '') or '').strip()}"
             yield Statement(code, frozenset([name[1]]), frozenset(), name[1], cause)
 

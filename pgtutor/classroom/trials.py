@@ -34,11 +34,14 @@ def new_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
 
 def random_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
     """A tiny model whose weights follow from their names, and so are the same in any class."""
-    model = new_model(model_class, draw, **settings)
+    return with_named_weights(new_model(model_class, draw, **settings), draw).eval()
+
+
+def with_named_weights(model: Any, draw: Draw) -> Any:
     for name, weight in model.named_parameters():
         generator = torch.Generator().manual_seed(zlib.crc32(name.encode()) + draw.trial)
         nn.init.normal_(weight, std=0.35, generator=generator)
-    return model.eval()
+    return model
 
 
 def random_batch(draw: Draw, padding: bool = True, oov: bool = True) -> Batch:
@@ -102,7 +105,7 @@ def outputs(*fields: str, training: bool = False) -> Callable[[Any, Batch], Foun
 
     def measure(model: Any, batch: Batch) -> Found:
         real, output = batch.targets != PAD, model.train(training)(batch)
-        return {field: _at_real_steps(getattr(output, field), real) for field in fields}
+        return {field: at_real_steps(getattr(output, field), real) for field in fields}
 
     return measure
 
@@ -145,7 +148,7 @@ def steps(*results: str) -> Callable[[Any, Batch], Found]:
     return measure
 
 
-def _at_real_steps(value: Any, real: Tensor) -> Any:
+def at_real_steps(value: Any, real: Tensor) -> Any:
     """Zero the padded steps. A value of the wrong shape stays, so that its shape is reported."""
     if not isinstance(value, Tensor) or not 2 <= value.dim() <= 4:
         return value

@@ -53,7 +53,7 @@ class GrowingCurve:
 
     _latest: "GrowingCurve | None" = None
 
-    def __init__(self, steps: int, label: str = "your run") -> None:
+    def __init__(self, steps: int, label: str = "your run", loss: str = "Training loss") -> None:
         shell: Any = get_ipython()
         self.cell = shell.execution_count if hasattr(shell, "kernel") else None  # in a notebook
         earlier, GrowingCurve._latest = GrowingCurve._latest, self
@@ -61,7 +61,7 @@ class GrowingCurve:
         self._shown: Any = None
         if earlier and self.cell is not None and earlier.cell == self.cell and not earlier.full:
             self.series, self._shown = earlier.series, earlier._shown
-        self.steps = steps
+        self.steps, self.loss = steps, loss
         self.label = f"{label} ({len(self.series) + 1})" if label in self.series else label
         self.series[self.label] = [], []
         self._clock, self._due = Clock(), 0.0
@@ -77,7 +77,7 @@ class GrowingCurve:
         losses.append(loss)
         left = self._clock.time_left(step, self.steps)
         if self.cell is not None and (monotonic() >= self._due or step >= self.steps):
-            title = f"Training loss at step {step:,} of {self.steps:,}{left}"
+            title = f"{self.loss} at step {step:,} of {self.steps:,}{left}"
             alt = f"{title}. The curves are: {'; '.join(self.series)}."
             drawn = charts.lines({title: self.series}, "step", alt, ylabel="nats a token")
             self._shown = _show(drawn, self._shown)

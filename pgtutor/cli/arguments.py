@@ -8,7 +8,9 @@ from pgtutor import __version__
 from pgtutor.cli import commands
 
 _DATA = "newswire, cnn_dailymail, a file, a folder, or a Hub data set as OWNER/NAME[:CONFIG]"
-_ASSIGNMENT = "attention, copying, coverage, heads, pointer-dropout, pointing-losses, or a path"
+_ASSIGNMENT = (
+    "attention, copying, coverage, heads, pointer-dropout, pointing-losses, whole-model, or a path"
+)
 _PRESET = (
     "toy, laptop, pointer-generator, afternoon, paper or gpu "
     "(default: toy on newswire, else laptop)"

@@ -16,9 +16,18 @@ from pgtutor.classroom.checking import find_fault
 from pgtutor.classroom.statements import required_statements, statements_of
 from pgtutor.support.files import reading
 
-NAMES = ("attention", "copying", "coverage", "heads", "pointer-dropout", "pointing-losses")
+NAMES: tuple[str, ...] = (
+    "attention",
+    "copying",
+    "coverage",
+    "heads",
+    "pointer-dropout",
+    "pointing-losses",
+)
+NAMES += ("whole-model",)
 ANSWER = re.compile(r"\A\W*Answer:\s*([\w-]+)[*_:.]*", re.IGNORECASE)
 SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION", re.MULTILINE | re.DOTALL)
+INCLUDE = "# The code of examples/pointer_generator.py stands here.\n"
 VISIBLE, HIDDEN = range(2), range(4)  # the numbers of the test cases
 _RESERVED = {"student", "total", "status", "note", "file"}  # the other columns of grades.csv
 
@@ -36,6 +45,10 @@ class Assignment:
         self.name, self.seed = self.path.stem, seed
         with reading(self.path):
             self.text = self.path.read_text(encoding="utf-8-sig")
+        if INCLUDE in self.text:
+            example = resources.EXAMPLE.read_text(encoding="utf-8")
+            code = example[example.index("\nimport ") : example.index("def read_flags")]
+            self.text = self.text.replace(INCLUDE, f"{code.strip()}\n")
         try:
             self._read()
         except Exception as error:  # A source is a program, and can raise anything.
@@ -100,6 +113,12 @@ class Assignment:
                 return cell
         raise UserError(f"{question.name} is not defined in a cell that students get.")
 
+    def _calls_a_solution(self, source: str) -> bool:
+        """Whether this cell uses a definition that the handout leaves out whole."""
+        blocks = (m[0] for cell in self.cells for m in SOLUTION.finditer(cell.source) if not m[1])
+        left_out = {name for statement in statements_of(blocks) for name in statement.binds}
+        return any(statement.uses & left_out for statement in statements_of([source]))
+
     def _validate(self, namespace: dict[str, Any]) -> None:
         """Refuse a source that would give an answer away, or mark a class wrongly."""
         names = [question.name for question in self.questions]
@@ -119,7 +138,7 @@ class Assignment:
             source = self.cell_of(question).source
             if isinstance(question, Bug):
                 _check_bugs(question, source, cases, namespace)
-            elif not SOLUTION.search(source):
+            elif not SOLUTION.search(source) and not self._calls_a_solution(source):
                 raise UserError(
                     f"{question.name} has no '# BEGIN SOLUTION': students would get it."
                 )

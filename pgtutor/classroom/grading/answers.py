@@ -39,6 +39,15 @@ class Answers:
             for statement in required_statements([name], self.handout.statements + own)
         ]
 
+    def has_own_work(self, name: str) -> bool:
+        """Whether the student wrote or changed a function or class that `name` needs."""
+        needed = required_statements([name], self.statements)
+        own = (statement for statement in needed if statement not in self.handout.statements)
+        return any(statement.code.startswith(("def ", "class ", "@")) for statement in own)
+
+    def syntax_errors(self) -> list[str]:
+        return [f"{s.defines} ({s.syntax_error})" for s in self.statements if s.syntax_error]
+
     def written(self) -> dict[str, str]:
         """Return each written answer: the text from its heading to the handout's next cell.
 

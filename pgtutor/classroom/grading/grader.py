@@ -54,9 +54,9 @@ class Grader:
         name, definition = question.name, answers.definition(question.name)
         if not answers.defines(name):
             return Mark(0, f"No function called {name} was found.", "The function is missing.")
-        if definition is None or self.cancelled.is_set():
+        if not (definition or answers.has_own_work(name)) or self.cancelled.is_set():
             return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
-        if definition.syntax_error:
+        if definition and definition.syntax_error:
             return Mark(0, f"It has a syntax error ({definition.syntax_error}).", "A syntax error.")
         visible = self.assignment.visible.get(name, [])
         cases = visible + self.assignment.hidden[name]
@@ -68,6 +68,8 @@ class Grader:
         finding = judge(name, cases, outcomes)
         if finding.status == RIGHT:
             return Mark(question.points, "Right.")
+        if finding.status == UNTRIED and not definition and (errors := answers.syntax_errors()):
+            return Mark(0, f"There is a syntax error in {errors[0]}.", "A syntax error.")
         if finding.status == UNTRIED:
             return Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED)
         if isinstance(question, Bug):
