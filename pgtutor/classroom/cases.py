@@ -130,8 +130,10 @@ def type_name(value: Any) -> str:
         return f"a tensor of {'floats' if value.is_floating_point() else whole}"
     if isinstance(value, Real):
         return "a number"
-    if isinstance(value, tuple):  # The named tuples that torch returns are tuples too.
+    if isinstance(value, tuple):  # A named tuple is a tuple too.
         return "a tuple"
+    if isinstance(value, dict):  # A Counter or a defaultdict will do for one.
+        return "a dict"
     return "None" if value is None else f"a {type(value).__name__}"
 
 

@@ -195,12 +195,9 @@ def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
             if fault := find_fault(Outcome(own), part):
                 return f"Look at result number {number}. {fault}"
     if not isinstance(wanted, Tensor):
-        where = ""
         if isinstance(wanted, list) and len(wanted) > 3:
-            pairs = enumerate(zip(value, wanted, strict=False))
-            first = next((n for n, pair in pairs if not allclose(*pair, tolerance)), None)
-            where = "" if first is None else f" They first differ at index {first}."
-        return f"It should return {wanted!r}, and returned {repr(value)[:300]}.{where}"
+            return _first_wrong_item(value, wanted, tolerance)
+        return f"It should return {wanted!r}, and returned {repr(value)[:300]}."
     wrong = ~isclose(value, wanted, tolerance)
     errors = (value.double() - wanted.double()).abs().nan_to_num(torch.inf).where(wrong, -1)
     place = tuple((errors == errors.max()).nonzero()[0].tolist())
@@ -211,6 +208,18 @@ def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
         return f"Its value {numbers}"
     count = f"{int(wrong.sum())} of its {wrong.numel()} values are off."
     return f"{count} The one at {list(place)} {numbers}"
+
+
+def _first_wrong_item(value: list[Any], wanted: list[Any], tolerance: float) -> str:
+    pairs = enumerate(zip(value, wanted, strict=False))
+    shorter = min(len(value), len(wanted))
+    first = next((n for n, pair in pairs if not allclose(*pair, tolerance)), shorter)
+    if len(repr(wanted)) <= 300:
+        whole = f"It should return {wanted!r}, and returned {repr(value)[:300]}."
+        return f"{whole} They first differ at index {first}."
+    right, own = (repr(x[first])[:300] if first < len(x) else "nothing" for x in (wanted, value))
+    counts = f"It should have {len(wanted)} items, and has {len(value)}."
+    return f"{counts} At index {first} it should have {right}, and has {own}."
 
 
 def _first_wrong_entry(value: dict[str, Any], wanted: dict[str, Any], tolerance: float) -> str:

@@ -273,3 +273,50 @@ def two_passes() -> tuple[Figure, str]:
     }
     figure, _ = flow(boxes, "reference>first first>mix reference>mix mix>second")
     return figure, "A first pass predicts words, some of which replace inputs of the second pass."
+
+
+@picture
+def capstone() -> tuple[Figure, str]:
+    """Draw the stages of lesson 13, and which of them build on which."""
+    boxes = {
+        "text": Box(0, 2.6, "1. Text\ntokenize, Vocabulary", GREY, 2.3),
+        "batches": Box(3, 2.6, "2. Batches\nmake_batch", GREY, 2.3),
+        "encoder": Box(0, 1.3, "3. Layers, encoder\nencode", GREEN, 2.3),
+        "copying": Box(3, 1.3, "4. Attention, copying\nattend, predict, forward", GREEN, 2.3),
+        "options": Box(6, 1.3, "5. Coverage, heads\nand pointer dropout", GREEN, 2.3),
+        "loss": Box(6, 2.6, "6. The loss\ncompute_loss", GENERATED, 2.3),
+        "steps": Box(9, 2.6, "7. Training\ntrain_step, checkpoints", GENERATED, 2.3),
+        "search": Box(6, 0, "8. Decoding\nstep, beam_search", COPIED, 2.3),
+        "main": Box(9, 0, "The program\nmain", GREY, 2.3),
+    }
+    arrows = (
+        "text>batches batches>loss encoder>copying copying>options options>loss loss>steps "
+        "options>search steps>main search>main"
+    )
+    return flow(boxes, arrows)[0], (
+        "Stages 1 and 2 make batches, and 3 to 5 the model. Both feed the loss and training, "
+        "stages 6 and 7. The model also feeds decoding, stage 8. The program joins the two."
+    )
+
+
+@picture
+def transformer() -> tuple[Figure, str]:
+    """Draw one layer of a transformer's encoder above one of its decoder."""
+    boxes = {
+        "article": Box(0, 1.5, "Article\nembeddings + positions", GREY),
+        "self": Box(2.4, 1.5, "Self-attention\nover the whole article", GREEN),
+        "feed": Box(4.8, 1.5, "Feed-forward\neach position alone", GREY),
+        "summary": Box(0, 0, "Summary so far\nembeddings + positions", GREY),
+        "causal": Box(2.4, 0, "Self-attention\nover earlier steps", GREEN),
+        "cross": Box(4.8, 0, "Cross-attention\nover the article", GREEN),
+        "feed2": Box(7.2, 0, "Feed-forward\neach step alone", GREY),
+        "output": Box(9.3, 0, "Generator\nthe next word", GENERATED, 1.4),
+    }
+    arrows = "article>self self>feed feed>cross summary>causal causal>cross cross>feed2"
+    figure, axes = flow(boxes, f"{arrows} feed2>output")
+    note(axes, 5.3, 0.75, "memory")
+    return figure, (
+        "The article passes through self-attention and a feed-forward network, and becomes the "
+        "memory. The summary passes through self-attention, cross-attention over that memory and "
+        "a feed-forward network, to the generator."
+    )
