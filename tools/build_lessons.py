@@ -29,7 +29,8 @@ if importlib.util.find_spec("pgtutor") is None:  # As on Colab, whose own torch 
     %pip install --quiet "{course}\""""
 STOPS = [  # each lesson's name on the map
     "tour", "words", "attention", "copying", "beam search", "coverage", "heads", "pointer dropout",
-    "pointing losses", "judging", "speed", "real news", "beyond",
+    "pointing losses", "judging", "speed", "real news", "beyond", "empty file", "your data",
+    "transformers",
 ]  # fmt: skip
 
 
@@ -123,7 +124,7 @@ def map_of(notebook: NotebookNode) -> str:
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     lines = []
     for title, text in re.findall(r"(?ms)^## (\d+\. .*?)$(.*?)(?=^## )", prose):
-        minutes = list(map(int, re.findall(r"### Your turn \d \((\d+) minutes", text)))
+        minutes = list(map(int, re.findall(r"### (?:Your turn|Stage) \d.*\((\d+) minutes", text)))
         count = "an exercise" if len(minutes) == 1 else f"{len(minutes)} exercises"
         lines.append(f"{title} *({count}, {sum(minutes)} minutes)*" if minutes else title)
     return f"**The course:** {' → '.join(stops)}\n\n**This lesson:**\n\n" + "\n".join(lines)
@@ -176,8 +177,9 @@ def main() -> None:
         if int(path.name[:2]) in numbers or not (numbers or is_fresh(notebook)):
             started = perf_counter()
             run(notebook)
-            write_text(path, nbformat.writes(notebook) + "\n")
             print(f"{path.name}: {perf_counter() - started:.0f} s")
+        if is_fresh(notebook):  # Its map may have changed, even if its code has not.
+            write_text(path, nbformat.writes(notebook) + "\n")
 
 
 if __name__ == "__main__":

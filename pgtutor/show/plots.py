@@ -42,10 +42,12 @@ def rouge_bars(systems: Mapping[str, Mapping[str, Any]], ours: str) -> tuple[Fig
     measures = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-L"}
     colours = [BLUE if name.startswith(ours) else GREY for name in systems]
     grid = figure.subplots(1, 3, sharey=True)
+    limit = max(48, 1.15 * max(scores["rouge1"] for scores in systems.values()))  # room for labels
     for axes, (key, title) in zip(grid, measures.items(), strict=True):
         bars = axes.barh(list(systems), [scores[key] for scores in systems.values()], color=colours)
         axes.bar_label(bars, fmt="%.1f", padding=3)
-        axes.set(title=title, xlim=(0, 48), ylim=(len(systems) - 0.4, -0.6), xlabel="F1, of 100")
+        axes.set(title=title, xlabel="F1, of 100")
+        axes.set(xlim=(0, limit), ylim=(len(systems) - 0.4, -0.6))
     listed = "; ".join(f"{name}, {scores['rouge1']:.1f}" for name, scores in systems.items())
     return figure, f"Bars of three ROUGE scores. ROUGE-1: {listed}."
 

@@ -40,7 +40,8 @@ def summary_html(trace: Trace) -> str:
             "no one sentence of the article supports it."
         )
     unread = len(article_tokens(trace.article)) - len(trace.source)
-    end = f"Reading stopped here, {unread:,} tokens before the end of the article."
+    tokens = f"{unread:,} token{'s' * (unread != 1)}"
+    end = f"Reading stopped here, {tokens} before the end of the article."
     stop = f'<div style="font-size:90%;font-weight:bold">{end}</div>' if unread else ""
     note = ". Its selector left out the grey ones" if len(trace.shown) < len(trace.source) else ""
     script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
