@@ -70,8 +70,9 @@ def test_an_installed_copy_works_on_its_own(tmp_path, source):
     assert "Brekkenshaw" in pgtutor("summarize a.txt --html a.html")
     pgtutor("train --out run --steps 2")
     pgtutor("assign coverage --out handouts --gradescope")
+    pgtutor("assign whole-model --out handouts --solutions")  # It is made from the example.
     pgtutor("lab lessons --no-open")
     assert (tmp_path / "run" / "model.safetensors").exists()
-    assert len(list((tmp_path / "lessons").glob("*.ipynb"))) == 13
+    assert len(list((tmp_path / "lessons").glob("*.ipynb"))) == 16
     with zipfile.ZipFile(tmp_path / "handouts" / "coverage-autograder.zip") as archive:
         assert not [name for name in archive.namelist() if "course/" in name]

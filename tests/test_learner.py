@@ -42,7 +42,7 @@ def test_a_pass_outlasts_the_kernel_only_in_a_lab_folder(tmp_path):
     learner._passing.clear()
     row = progress(2)["02_attention"]
     assert row["passed"] == "1 of 6" and "my_context_vectors" not in row["still to do"]
-    assert len(progress().rows) == 12
+    assert len(progress().rows) == 15
     with pytest.raises(UserError, match="no lesson 40"):
         progress(40)
 

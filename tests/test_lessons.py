@@ -31,7 +31,10 @@ from pgtutor.text import END, START, ExtendedVocabulary, tokenize
 
 NOTEBOOKS = {path.stem: nbformat.read(path, as_version=4) for path in resources.lessons()}
 each_lesson = pytest.mark.parametrize("lesson", NOTEBOOKS.values(), ids=NOTEBOOKS)
-after_the_tour = pytest.mark.parametrize("name", list(NOTEBOOKS)[1:])
+# The tour and the capstone have forms of their own. test_capstone.py has the latter's rules.
+with_exercises = pytest.mark.parametrize(
+    "name", [n for n in NOTEBOOKS if n[:2] not in ("00", "13")]
+)
 
 
 def prose(lesson):
@@ -56,7 +59,7 @@ def run_definitions(source, names):
 
 
 def test_the_course_is_whole_and_builds_every_mechanism():
-    assert [int(name[:2]) for name in NOTEBOOKS] == list(range(13))
+    assert [int(name[:2]) for name in NOTEBOOKS] == list(range(16))
     cells = [cell for lesson in NOTEBOOKS.values() for cell in code_cells(lesson, "mechanism")]
     built = [name for cell in cells for name in defined_in(cell.source)]
     assert sorted(built) == sorted(Mechanisms.names())
@@ -82,7 +85,7 @@ def test_stored_outputs_are_clean(lesson):
             assert len(output.metadata["image/png"]["alt"]) > 20
 
 
-@after_the_tour
+@with_exercises
 def test_a_lesson_has_its_parts(name):
     lesson, markdown = NOTEBOOKS[name], prose(NOTEBOOKS[name])
     assert 1500 <= len(without_code(markdown).split()) <= 3500
@@ -106,7 +109,7 @@ def test_a_lesson_has_its_parts(name):
     )
 
 
-@after_the_tour
+@with_exercises
 def test_a_lesson_imports_only_earlier_lessons_mechanisms(name):
     own = {f for cell in code_cells(NOTEBOOKS[name], "mechanism") for f in defined_in(cell.source)}
     earlier = [lesson for other, lesson in NOTEBOOKS.items() if other < name]
@@ -119,7 +122,7 @@ def test_a_lesson_imports_only_earlier_lessons_mechanisms(name):
     assert imported <= built - own
 
 
-@after_the_tour
+@with_exercises
 def test_solutions_and_loops_are_right_and_blanks_are_untried(name):
     """Each is written differently from its reference, so these also test the checks."""
     lesson, names, checked = NOTEBOOKS[name], {"__name__": __name__}, 0
@@ -141,7 +144,7 @@ def test_solutions_and_loops_are_right_and_blanks_are_untried(name):
     assert checked >= 3
 
 
-@after_the_tour
+@with_exercises
 def test_a_lesson_has_a_long_checked_exercise(name):
     lesson = NOTEBOOKS[name]
     blanks = re.findall(

@@ -22,6 +22,8 @@ PAGES = (
     "notebooks/*.ipynb",
     "data/articles/README.md",
     "data/assignments/project.md",
+    "data/tickets/README.md",
+    "examples/*.py",
     "data/models/*/README.md",
     "data/results/study/report.md",
     "data/results/study/figures/*.png",
