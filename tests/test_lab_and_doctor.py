@@ -13,7 +13,7 @@ def test_lab_keeps_edits_and_renews_the_rest(tmp_path, monkeypatch, capsys):
     course = shutil.copytree(resources.NOTEBOOKS, tmp_path / "course")
     monkeypatch.setattr(resources, "NOTEBOOKS", course)
     edited, untouched, deleted, *rest = lab.lay_out(tmp_path / "mine")
-    assert len(rest) == 10
+    assert len(rest) == 13
     edited.write_text("my work")
     newer = '{\n "cells": []\n}\n'
     deleted.unlink()
