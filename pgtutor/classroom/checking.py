@@ -54,7 +54,7 @@ def check(function: Function, exercise: str | Exercise | list[Case] | None = Non
     """
     finding = examine(function, exercise)
     if snake_case(finding.name).startswith("my_") and not isinstance(exercise, list):
-        remember(function, passed=finding.status == RIGHT)
+        remember(function.__name__, finding.status == RIGHT, function)
     if finding.status == WRONG:
         raise WrongAnswer(finding) from None
     print(finding)
@@ -118,7 +118,8 @@ def judge(name: str, cases: list[Case], outcomes: list[Outcome]) -> Finding:
         return Finding(name, UNTRIED, "Put your code in place of the `raise`, and run again.")
     for case, outcome in zip(cases, outcomes, strict=True):
         if found := find_fault(outcome, case):
-            detail = f"{found}\nIt was given: {_describe_arguments(case.arguments)}."
+            given = _describe_arguments(case.arguments)
+            detail = f"{found}\nIt was given: {given}." if given else found
             return Finding(name, WRONG, detail, _known_mistake(cases, outcomes))
     passed = ["type", "shape"] if isinstance(case.expected.value, Tensor) else ["type"]
     passed.append("statistics" if case.tolerance is None else "values")

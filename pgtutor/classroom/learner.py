@@ -18,11 +18,7 @@ FORMAT_VERSION = 1
 _passing: dict[str, Function | None] = {}  # the answers whose latest check in this kernel passed
 
 
-def remember(function: Function, passed: bool) -> None:
-    remember_name(function.__name__, passed, function)
-
-
-def remember_name(name: str, passed: bool, answer: Function | None = None) -> None:
+def remember(name: str, passed: bool, answer: Function | None = None) -> None:
     """Note the result of a check. In a folder made by `pgtutor lab`, a pass is also stored."""
     _passing.pop(name, None)
     if passed:

@@ -19,15 +19,15 @@ Found = dict[str, Any]
 Inputs = Callable[[Draw], tuple[Trial]]
 
 
+def tiny_settings(draw: Draw) -> dict[str, Any]:
+    """All widths differ, so that a layer of the wrong size cannot pass."""
+    sizes = {"embedding_size": 17, "hidden_size": draw["hidden"], "attention_size": 18}
+    return {**sizes, "dropout": 0.0}
+
+
 def new_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
-    """A tiny model in which all widths differ, so that a layer of the wrong size cannot pass."""
-    sizes: dict[str, Any] = {
-        "embedding_size": 17,
-        "hidden_size": draw["hidden"],
-        "attention_size": 18,
-    }
-    sizes |= {"dropout": 0.0, "coverage": False}
-    config = ModelConfig(**sizes | settings)
+    settings = {**tiny_settings(draw), "coverage": False, **settings}
+    config = ModelConfig(**settings)
     counts = {f"word{rank}": 60 // rank for rank in range(1, draw["vocab"] - 3)}
     return model_class(config, Vocabulary(counts, total=200), PLAIN)
 

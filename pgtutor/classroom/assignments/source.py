@@ -16,15 +16,15 @@ from pgtutor.classroom.checking import find_fault
 from pgtutor.classroom.statements import required_statements, statements_of
 from pgtutor.support.files import reading
 
-NAMES: tuple[str, ...] = (
+NAMES = (
     "attention",
     "copying",
     "coverage",
     "heads",
     "pointer-dropout",
     "pointing-losses",
+    "whole-model",
 )
-NAMES += ("whole-model",)
 ANSWER = re.compile(r"\A\W*Answer:\s*([\w-]+)[*_:.]*", re.IGNORECASE)
 SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION", re.MULTILINE | re.DOTALL)
 INCLUDE = "# The code of examples/pointer_generator.py stands here.\n"

@@ -24,8 +24,8 @@ from pgtutor.classroom.checking import (
     judge,
 )
 from pgtutor.classroom.exercise import AXIS_SIZES, Draw, Trial
-from pgtutor.classroom.learner import remember_name
-from pgtutor.classroom.trials import Found
+from pgtutor.classroom.learner import remember
+from pgtutor.classroom.trials import Found, tiny_settings
 from pgtutor.support.files import reading
 
 _SHAPES_MATTER = (probes.layers, probes.encoder, probes.methods, probes.forward, probes.steps)
@@ -35,7 +35,7 @@ _MODEL_SETTINGS = ("embedding_size", "hidden_size", "attention_size", "pointer",
 def check_file(path: str | Path, stage: int) -> None:
     """Test one stage of your file. Print that it is right or not written, or raise WrongAnswer."""
     finding = examine_file(path, stage)
-    remember_name(f"stage {stage}", passed=finding.status == RIGHT)
+    remember(f"stage {stage}", passed=finding.status == RIGHT)
     if finding.status == WRONG:
         raise WrongAnswer(finding) from None
     print(finding)
@@ -70,7 +70,8 @@ def examine_file(path: str | Path, number: int) -> Finding:
     earlier: list[Case] = []
     for done, (title, probe) in enumerate(parts.items()):
         cases = _cases(probe, example)
-        if _judged(name, file, cases).status == RIGHT:
+        outcomes = [run_case(file, case) for case in cases]
+        if judge(name, cases, outcomes).status == RIGHT:
             earlier += cases
             continue
         for message, edit in stage.mistakes.items():
@@ -79,16 +80,11 @@ def examine_file(path: str | Path, number: int) -> Finding:
             if not any(find_fault(run_case(mistaken, case), case) for case in earlier):
                 for case in cases:
                     case.mistakes[message] = run_case(mistaken, case)
-        finding = _judged(name, file, cases)
+        finding = judge(name, cases, outcomes)
         passed = f" It passed: {'; '.join([*parts][:done])}." * (done > 0)
         where = f"It stops at: {title}.{passed}"
         return replace(finding, detail=f"{where}\n{finding.detail}")
     return Finding(name, RIGHT, f"It passed: {'; '.join(parts)}.")
-
-
-def _judged(name: str, file: Any, cases: list[Case]) -> Finding:
-    finding = judge(name, cases, [run_case(file, case) for case in cases])
-    return replace(finding, detail=finding.detail.removesuffix("\nIt was given: ."))
 
 
 def _cases(probe: Probe, example: Any) -> list[Case]:
@@ -101,7 +97,7 @@ def _cases(probe: Probe, example: Any) -> list[Case]:
     for trial, sizes in enumerate(AXIS_SIZES[: 1 if probe is _shipped_summary else None]):
         about = ""
         if (function := getattr(probe, "func", probe)) in _SHAPES_MATTER:
-            sizes = sizes | {"embedding_size": 17, "attention_size": 18}
+            sizes = sizes | tiny_settings(Draw(trial))
             named = ["vocab", "hidden", "embedding_size", "attention_size"]
             named += ["batch", "src", "tgt"] * (function is probes.methods)
             about = f"a model with {', '.join(f'{axis} = {sizes[axis]}' for axis in named)}"

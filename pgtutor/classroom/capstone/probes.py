@@ -17,6 +17,7 @@ from pgtutor.classroom.trials import (
     at_real_steps,
     gradients_of,
     random_batch,
+    tiny_settings,
     with_named_weights,
 )
 from pgtutor.text import END, PAD, START
@@ -65,9 +66,8 @@ def batch(file: Any, draw: Draw, cut: bool = False) -> Found:
 
 
 def _new_model(file: Any, draw: Draw, **settings: Any) -> Any:
-    sizes = {"embedding_size": 17, "hidden_size": draw["hidden"], "attention_size": 18}
     settings = {name: draw[name] if own == "drawn" else own for name, own in settings.items()}
-    return file.PointerGenerator(file.Config(**sizes | {"dropout": 0.0} | settings), draw["vocab"])
+    return file.PointerGenerator(file.Config(**tiny_settings(draw) | settings), draw["vocab"])
 
 
 def _model(file: Any, draw: Draw, **settings: Any) -> Any:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pgtutor.classroom.exercise import Draw, Exercise, Trial
 from pgtutor.classroom.trials import Found, Inputs, with_named_weights
-from pgtutor.mechanisms.copying import copy_distribution
+from pgtutor.mechanisms.copying import copy_distribution, final_distribution
 from pgtutor.mechanisms.heads import merge_heads, split_heads
 from pgtutor.text import PAD
 
@@ -106,8 +106,7 @@ class CopyHead(nn.Module):
         attention = scores.masked_fill(padding, -torch.inf).softmax(dim=-1)
         p_gen = self.switch(torch.cat([states, attention @ memory], dim=-1)).sigmoid()
         ext = max(int(source.max()) + 1, p_vocab.size(-1))
-        p_vocab = F.pad(p_vocab, (0, ext - p_vocab.size(-1)))
-        return p_gen * p_vocab + (1 - p_gen) * copy_distribution(attention, source, ext)
+        return final_distribution(p_vocab, copy_distribution(attention, source, ext), p_gen[..., 0])
 
 
 def _copying(below: str = "", padding: bool = False) -> Inputs:
