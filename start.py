@@ -5,13 +5,18 @@ python start.py test [--all]    run the tests and the lessons; --all adds the sl
 python start.py ANYTHING ELSE   pgtutor ANYTHING ELSE
 """
 
+from __future__ import annotations  # An old Python must get as far as the message about it.
+
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -20,6 +25,8 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LESSONS = ROOT / "pgtutor-lessons"
 TWO_WORKERS = ["-n", "2", "--dist", "loadscope"]  # A notebook's cells stay with one worker.
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+COMPILED = ["torch", "numba", "numpy", "scipy", "pyarrow"]  # too hard to build from source
+LONGEST_ROOT = 67  # Below it, the deepest file of torch's Windows wheel adds 192 characters.
 
 
 def pip_install(*arguments: str, silent: bool = False) -> bool:
@@ -30,12 +37,80 @@ def pip_install(*arguments: str, silent: bool = False) -> bool:
     return subprocess.call(command, **options) == 0  # type: ignore[arg-type]
 
 
-def prefer_cpu_torch() -> None:
+def pins_in(name: str) -> dict[str, str]:
+    return dict(re.findall(r"(?m)^([\w-]+)==(\S+)", (ROOT / name).read_text(encoding="utf-8")))
+
+
+def builds_of(package: str) -> list[str]:
+    """The versions that have a wheel for this computer and this Python. Nothing is downloaded."""
+    command = [str(PYTHON), "-m", "pip", "index", "versions", package, "--only-binary", ":all:"]
+    said = subprocess.run(
+        [*command, "--retries", "1"], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    listed = re.search(rb"Available versions: (.*)", said.stdout)
+    return [each.split("+")[0].strip() for each in listed[1].decode().split(",")] if listed else []
+
+
+def pins_can_work() -> bool:
+    """Return False if only other versions can be installed here. Stop if none can."""
+    with ThreadPoolExecutor() as pool:
+        builds = dict(zip(COMPILED, pool.map(builds_of, COMPILED), strict=True))
+    pins, here = pins_in("requirements.txt"), f"Python {platform.python_version()} on {system()}"
+    lacking = [name for name in COMPILED if pins[name] not in builds[name]]
+    if not lacking or not builds_of("filelock"):  # It runs anywhere, so the index is out of reach.
+        return True
+    project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    oldest = dict(re.findall(r'"([\w-]+)>=([\d.]+)"', project))
+    for name in lacking:
+        if not any(as_numbers(version) >= as_numbers(oldest[name]) for version in builds[name]):
+            sys.exit(f"{name} {oldest[name]} or newer has no build for {here}. {advice()}")
+    print(
+        f"There is no build of {', '.join(f'{name} {pins[name]}' for name in lacking)} for {here}. "
+        "Installing the newest versions that fit, in place of those in requirements.txt.",
+        file=sys.stderr,
+    )
+    return False
+
+
+def as_numbers(version: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", version)))
+
+
+def system() -> str:
+    return f"{platform.system().replace('Darwin', 'macOS')} ({sysconfig.get_platform()})"
+
+
+def advice() -> str:
+    """What to do where a library has no build."""
+    if platform.system() == "Darwin" and platform.machine() == "x86_64":
+        first = "On Apple silicon, install Python for arm64. On an Intel Mac, use Colab"
+    elif platform.system() == "Windows" and sysconfig.get_platform() != "win-amd64":
+        first = "Install the 64-bit (x64) Python, which also runs on ARM, or use WSL or Colab"
+    else:
+        first = "Install Python 3.13, or use Colab"
+    return f"{first}: see docs/install.md. Delete {VENV} before you try another Python."
+
+
+def refuse_long_path() -> None:
+    """Windows refuses paths of over 259 characters, unless that limit has been lifted."""
+    if platform.system() == "Windows" and len(str(ROOT)) > LONGEST_ROOT and not has_long_paths():
+        sys.exit(
+            f"The path of this folder has {len(str(ROOT))} characters, and torch cannot be "
+            f"installed under more than {LONGEST_ROOT} on Windows. Move the folder, for example to "
+            "C:\\pgtutor, or turn on long paths in Windows' settings."
+        )
+
+
+def has_long_paths() -> bool:
+    key = r"HKLM\SYSTEM\CurrentControlSet\Control\FileSystem"
+    said = subprocess.run(["reg", "query", key, "/v", "LongPathsEnabled"], capture_output=True)
+    return b"0x1" in said.stdout
+
+
+def prefer_cpu_torch(torch: str) -> None:
     """The ordinary Linux build brings gigabytes of CUDA that a machine with no card cannot use."""
     if platform.system() != "Linux" or shutil.which("nvidia-smi"):
         return
-    lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
-    torch = next(line for line in lines if line.startswith("torch=="))
     impatient = "--retries", "0", "--timeout", "10"
     if not pip_install(torch, "--no-deps", "--index-url", TORCH_CPU_INDEX, *impatient, silent=True):
         print("PyTorch's CPU index is out of reach: using the ordinary one.", file=sys.stderr)
@@ -43,15 +118,23 @@ def prefer_cpu_torch() -> None:
 
 def install(name: str) -> None:
     """Install a requirements file, unless that was done since it last changed or moved."""
-    stamp = VENV / f"{name}.installed"
+    stamp, unpinned = VENV / f"{name}.installed", VENV / "unpinned"
     content = (ROOT / name).read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
     digest = hashlib.sha256(content).hexdigest()
     if stamp.exists() and stamp.read_text(encoding="utf-8") == digest:
         return
-    print(f"Installing {name} into {VENV}. This takes a few minutes, once.", file=sys.stderr)
     if name == "requirements.txt":
-        prefer_cpu_torch()
-    if not pip_install("-r", name):
+        refuse_long_path()
+        unpinned.unlink(missing_ok=True)
+        if not pins_can_work():
+            unpinned.touch()
+    print(f"Installing {name} into {VENV}. This takes a few minutes, once.", file=sys.stderr)
+    pins, arguments = pins_in(name), ["-r", name]
+    if unpinned.exists():
+        arguments = [*pins, "--prefer-binary", "-e", "."]
+    if "torch" in pins:
+        prefer_cpu_torch("torch" if unpinned.exists() else f"torch=={pins['torch']}")
+    if not pip_install(*arguments):
         sys.exit(f"Installing {name} failed: see pip's message above, then run this again.")
     stamp.write_text(digest, encoding="utf-8")
 
@@ -60,6 +143,7 @@ def set_up() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"pgtutor needs Python 3.11 or newer, and this is {platform.python_version()}.")
     if not (PYTHON.exists() and any(PYTHON.parent.glob("pip*"))):
+        refuse_long_path()
         try:
             venv.create(VENV, clear=True, with_pip=True, symlinks=os.name != "nt")
         except (OSError, subprocess.CalledProcessError) as error:

@@ -21,6 +21,7 @@ from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import PLAIN, TUNED, Mechanisms
 from pgtutor.model import PointerGenerator
+from pgtutor.support.devices import choose_device
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.support.progress import log, progress
 from pgtutor.text import article_tokens
@@ -80,6 +81,14 @@ class Summarizer:
 
     def __repr__(self) -> str:
         return f"<Summarizer {self.name}: {self.run_config.preset} preset>"
+
+    def to(self, device: str) -> "Summarizer":
+        """The same model on this device. The original stays where it is."""
+        twin, place = copy.copy(self), torch.empty(0, device=choose_device(device)).device
+        if place != self.model.v.device:
+            same = {id(self.model.mechanisms): self.model.mechanisms}
+            twin.model = copy.deepcopy(self.model, same).to(place)
+        return twin
 
     def using(self, **functions: Any) -> "Summarizer":
         """The same weights with your own functions in the place of these mechanisms."""

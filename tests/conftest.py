@@ -2,14 +2,19 @@ import logging
 import os
 import shutil
 import signal
+import threading
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 import torch
 from helpers import TINY, write_stories
 from hypothesis import settings
 
 import pgtutor
+from pgtutor.classroom.grading.sandbox import Limits, Sandbox
 from pgtutor.corpora import Newswire
 from pgtutor.support.progress import log, warn_once
 
@@ -23,6 +28,7 @@ def private_cache(tmp_path_factory):
         patch.setenv("PGTUTOR_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("huggingface")))
         patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("PGTUTOR_DEVICE", "cpu")  # A test that is about a device names it.
         yield
 
 
@@ -37,6 +43,20 @@ def interruptible():
     """A shell's background job ignores SIGINT, and so would the commands that tests interrupt."""
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def processor_times_under_wine():
+    """Wine 8 reports the caller's processor time for any process, but is right about threads."""
+    with pytest.MonkeyPatch.context() as patch:
+        if os.name == "nt" and "WINEPREFIX" in os.environ:
+            patch.setattr(psutil.Process, "cpu_times", times_of_threads)
+        yield
+
+
+def times_of_threads(process):
+    threads = process.threads()
+    return sum(t.user_time for t in threads), sum(t.system_time for t in threads), 0, 0
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +99,19 @@ def real_data():
     if not folder:
         pytest.skip("needs CNN/DailyMail: set PGTUTOR_CNNDM")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def running_sandbox():
+    with closing(Sandbox(Limits(), threading.Event())) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def one_kernel(running_sandbox, monkeypatch):
+    """Grade with `jobs=1` in one real kernel, since starting one takes most of a grading's time."""
+    lent = SimpleNamespace(run=running_sandbox.run, close=lambda: None)
+    monkeypatch.setattr("pgtutor.classroom.grading.grader.Sandbox", lambda *_: lent)
 
 
 @pytest.fixture(scope="module")

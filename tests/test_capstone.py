@@ -14,6 +14,7 @@ from pgtutor.classroom.capstone.checking import examine_file, import_file
 from pgtutor.classroom.capstone.stages import STAGES
 from pgtutor.classroom.checking import UNTRIED, WRONG
 from pgtutor.classroom.grading.grader import Grader
+from pgtutor.classroom.grading.notebooks import read_cells
 from pgtutor.classroom.grading.sandbox import Limits
 
 SOURCE = resources.EXAMPLE.read_text(encoding="utf-8")
@@ -46,6 +47,7 @@ def test_a_right_file_is_used_however_it_was_saved(saved, capsys):
         check_file(path, stage=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "message", "right", "wrong"), MISTAKES)
 def test_each_known_mistake_is_named(saved, number, message, right, wrong):
     assert SOURCE.count(right) == 1
@@ -117,20 +119,21 @@ def test_the_lesson_gives_the_examples_settings_and_none_of_its_code(saved):
     [
         ("", "", "12345678", "Right."),
         ("commonness.detach()", "commonness", "1234578", "gradient"),
-        ("def embed(self,", "def embed(self,,", "12", "syntax error in PointerGenerator"),
+        ("def embed(self,", "def embed(self,,", "12", "`PointerGenerator` has a syntax error"),
     ],
 )
 def test_the_assignment_marks_each_stage(right, wrong, full, feedback):
     assignment = Assignment("whole-model")
     content = text(name="whole-model").replace(right, wrong).encode()
-    marks = Grader(assignment, Limits(seconds=120)).grade(content).marks
+    marks = Grader(assignment, Limits(seconds=120)).grade(read_cells(content, "")).marks
     assert [q.name[-1] for q in assignment.coded if marks[q.name].points == q.points] == list(full)
     assert feedback in marks["stage_6"].feedback
 
 
+@pytest.mark.slow
 def test_the_blank_assignment_is_small_and_not_attempted():
     blank = text(name="whole-model", worked=False)
-    marks = Grader(Assignment("whole-model"), Limits()).grade(blank.encode()).marks
+    marks = Grader(Assignment("whole-model"), Limits()).grade(read_cells(blank.encode(), "")).marks
     assert {mark.feedback for mark in marks.values()} == {"Not attempted."}
     assert len(blank) < 300_000 and "def beam_search" not in blank
     assert "def beam_search" in str(made("whole-model"))

@@ -30,6 +30,7 @@ def test_the_reference_is_right_and_a_constant_is_not(name):
     assert examine(lambda *arguments: torch.zeros(3), name).status == WRONG
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "message", "wrong"), MISTAKES)
 def test_each_known_mistake_is_rejected_by_name(name, message, wrong):
     with pytest.raises(WrongAnswer) as raised:

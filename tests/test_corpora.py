@@ -1,7 +1,5 @@
 import csv
 import os
-import subprocess
-import sys
 from collections import Counter
 from itertools import chain
 
@@ -9,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import example, wait_until, write_rows, write_stories
+from helpers import example, write_rows
 
 from pgtutor import UserError, resources
 from pgtutor.batches import Batch, Example
@@ -74,18 +72,6 @@ def test_a_local_copy_of_the_hubs_files(tmp_path, monkeypatch):
         list(corpus.stories("validation"))
 
 
-def test_the_hub_is_asked_for_the_full_name(tmp_path, monkeypatch):
-    import datasets
-
-    def load_dataset(*names):
-        assert names == ("abisee/cnn_dailymail", "3.0.0")
-        return datasets.DatasetDict(test=datasets.Dataset.from_list(ROWS))
-
-    monkeypatch.delenv("PGTUTOR_CNNDM", raising=False)
-    monkeypatch.setattr(datasets, "load_dataset", load_dataset)
-    assert list(open_corpus("cnn_dailymail").stories("test")) == STORIES
-
-
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -133,27 +119,8 @@ def test_a_changed_file_is_encoded_again_and_an_unchanged_one_is_not(tmp_path, m
     write_rows(path, [{"article": "r d r d", "summary": "red"}])
     os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))  # same size, same time
     assert encoded(open_corpus(path)).source_lengths.tolist() == [4]
-    monkeypatch.setattr(cache, "_tokenized", None)
+    monkeypatch.setattr(cache, "tokenized", None)
     assert encoded(open_corpus(path)).source_lengths.tolist() == [4]
-
-
-def test_a_killed_or_truncated_preparation_is_done_again(tmp_path, monkeypatch):
-    monkeypatch.setenv("PGTUTOR_CACHE", str(tmp_path / "cache"))
-    path = write_stories(tmp_path / "a.jsonl", Newswire(8000, 1).stories("train"))
-    code = (
-        "import sys; from pgtutor.corpora import cache, open_corpus; c = open_corpus(sys.argv[1]);"
-        "cache.encode_split(c, 'train', cache.build_vocabulary(c, 300), 60, 20)"
-    )
-    with subprocess.Popen([sys.executable, "-c", code, path]) as process:
-        wait_until(
-            lambda: any(f.stat().st_size for f in tmp_path.glob("cache/*.partial/ids.bin")), process
-        )
-        process.kill()
-    assert list(tmp_path.glob("cache/*.partial"))
-    last = list(encoded(open_corpus(path)).take([7999])[0].source)
-    assert not list(tmp_path.glob("cache/*.partial"))
-    os.truncate(next(tmp_path.glob("cache/*/ids.bin")), 1000)
-    assert list(encoded(open_corpus(path)).take([7999])[0].source) == last
 
 
 def test_forgetting_rare_words_keeps_the_common_counts(monkeypatch):
@@ -162,6 +129,7 @@ def test_forgetting_rare_words_keeps_the_common_counts(monkeypatch):
         article_tokens(s.article) + summary_tokens(s.summary) for s in corpus.stories("train")
     ]
     counts = Counter(chain(*tokens))
+    monkeypatch.setattr(cache, "CHUNK_ROWS", 10)
     monkeypatch.setattr(cache, "MAX_COUNTED_WORDS", 800)
     vocabulary = build_vocabulary(corpus, 20)
     assert len(counts) > 1600

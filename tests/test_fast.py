@@ -13,11 +13,15 @@ from helpers import best_summaries, gradients, ragged_batch, small_model
 from torch.testing import assert_close
 
 from pgtutor.config import DecodingConfig, TrainingConfig
+from pgtutor.extensions.scheduled_sampling import predictions
 from pgtutor.fast import arithmetic, output
 from pgtutor.fast.attention import attend_in_turn
+from pgtutor.fast.beam_attention import attend, factor_keys
 from pgtutor.fast.cpu_model import CpuModel
 from pgtutor.mechanisms import PLAIN, TUNED
+from pgtutor.model import Encoded
 from pgtutor.support.devices import using_threads
+from pgtutor.text import PAD
 from pgtutor.trainer import compute_loss
 
 SHAPES = {
@@ -93,6 +97,38 @@ def test_decoding(settings):
     for one, other in zip(tuned, plain, strict=True):
         assert one.ids == other.ids
         assert one.log_probs == pytest.approx(other.log_probs, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("key", "query"), [(0, 0), (19, -19), (19, 45), (-19, -45), (19, -31), (45, -45), (-1e3, 1e3)]
+)
+@pytest.mark.parametrize("heads", [1, 4])
+def test_a_beams_attention_at_every_size_of_key_query_and_coverage(key, query, heads):
+    model = small_model(PLAIN, heads=heads).double()
+    keys, queries = key + torch.randn(2, 70, 12).clamp(-0.9, 0.9), query + torch.randn(2, 3, 12)
+    coverage = torch.logspace(-5, 1, 70) * torch.rand(2, 3, 70)
+    mask = torch.arange(70) < torch.tensor([[70], [41]])
+    exact = model.attend(Encoded(None, mask, keys.double(), None), queries.double(), coverage)
+    factored, weights = factor_keys(keys), (model.v.float(), model.w_c.float(), heads)
+    assert factored == (abs(key) < 20)
+    found = attend(keys, factored, queries, *weights, mask, coverage)
+    assert_close(found.double(), exact, rtol=1e-5 + 3e-7 * abs(key), atol=0)
+
+
+@pytest.mark.parametrize("ext", [3, 256, 257, 5003])
+def test_the_best_words_of_rows_with_room_to_spare(ext):
+    p = torch.rand(3, 2, ext + 9)[..., :ext]
+    p[0, 0, -2:], p[1, 1], p[2, 0] = torch.tensor([2.0, 3]), -1, torch.arange(ext)
+    values, words = output.best_words(p, 5)
+    assert torch.equal(values, p.topk(min(5, ext)).values)
+    assert torch.equal(p.gather(2, words), values)
+    assert all(len(set(row)) == len(row) for row in words.flatten(0, 1).tolist())
+
+
+def test_scheduled_sampling_predicts_the_same_words():
+    tuned, plain = (predictions(small_model(path), ragged_batch()) for path in (TUNED, PLAIN))
+    real = ragged_batch().targets != PAD
+    assert torch.equal(tuned[real], plain[real])
 
 
 @pytest.mark.parametrize(("name", "limit"), [("exp", 60), ("tanh", 100)])

@@ -232,12 +232,13 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(scratch, name, star
         assert name in str(error)
 
 
-def test_a_hub_data_set_by_name(monkeypatch):
+def test_a_hub_data_set_by_name(monkeypatch, tmp_path):
     import datasets
 
-    asked, rows = [], datasets.Dataset.from_list(renamed(ROWS, "dialogue", "summary"))
+    datasets.Dataset.from_list(renamed(ROWS, "dialogue", "summary")).save_to_disk(tmp_path)
+    asked, rows = [], datasets.load_from_disk(tmp_path)
     monkeypatch.setattr(
-        datasets, "load_dataset", lambda *names: asked.append(names) or {"dev": rows}
+        datasets, "load_dataset", lambda *names, **_: asked.append(names) or {"dev": rows}
     )
     assert read("someone/talks:en", "validation", article_column="dialogue") == tokens(ROWS)
     assert asked == [("someone/talks", "en")]

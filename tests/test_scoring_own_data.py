@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from helpers import INPUTS, TINY, command, write_rows
@@ -211,8 +212,8 @@ def test_compare_names_the_option_that_differs(one, other, flag):
     ids=lambda value: str(value)[-30:],
 )
 def test_a_slip_gets_a_message(arguments, cause, tmp_path, monkeypatch, capsys):
-    if os.name == "nt" and cause == "too long":
-        pytest.skip("Windows reports such a name as missing")
+    if cause == "too long" and (os.name == "nt" or sys.version_info >= (3, 14)):
+        cause = "x" * 20  # There, such a path may be reported as missing, by its name.
     monkeypatch.chdir(tmp_path)
     assert main(list(map(str, arguments))) == 2 and cause in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

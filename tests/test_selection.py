@@ -197,7 +197,7 @@ def test_oversampled_rows_come_more_often_in_each_epoch(outlets):
 
 
 def test_oversampling_no_row_is_a_mistake_unless_a_preset_asked(
-    outlets, tmp_path, monkeypatch, caplog
+    outlets, tmp_path, monkeypatch, warnings
 ):
     for oversample, cause in (("outlet", "takes COLUMN=VALUE"), ("paper=post", "No training row")):
         with pytest.raises(UserError, match=cause):
@@ -206,4 +206,4 @@ def test_oversampling_no_row_is_a_mistake_unless_a_preset_asked(
         presets.PRESETS, "toy", presets.PRESETS["toy"].updated(oversample="paper=post")
     )
     assert pgtutor.train(tmp_path / ".run", outlets, preset="toy", **TINY).history
-    assert "all rows come equally often" in caplog.text
+    assert "all rows come equally often" in warnings()

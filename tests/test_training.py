@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 import torch
@@ -14,6 +15,7 @@ from pgtutor import UserError
 from pgtutor.config import Config
 from pgtutor.corpora import Newswire
 from pgtutor.mechanisms import TUNED
+from pgtutor.support.devices import usable
 from pgtutor.training import loop, run_folder
 from pgtutor.training.presets import new_run_config
 
@@ -156,28 +158,14 @@ def test_a_crash_at_any_write_resumes_to_the_same_run(train, tmp_path, monkeypat
         assert stored(train(f"crash-{limit}", **settings).folder.path) == expected
 
 
-@pytest.mark.parametrize("how", ["kill", "interrupt"])
-def test_a_stopped_process_resumes_to_the_same_run(train, small_data, tmp_path, how):
+@pytest.mark.parametrize(("how", "threads"), [("kill", 1), ("kill", 2), ("interrupt", 1)])
+def test_a_stopped_process_resumes_to_the_same_run(train, small_data, tmp_path, how, threads):
     if how == "interrupt" and os.name == "nt":
         pytest.skip("Windows cannot send Ctrl-C to one process")
-    settings, out = (
-        TINY | EVERYTHING | {"steps": 150, "late_steps": 60, "validate_every": 40},
-        tmp_path / "stopped",
-    )
-    line = command(
-        "train",
-        "--out",
-        out,
-        "--data",
-        small_data,
-        "--preset",
-        "toy",
-        "--threads",
-        1,
-        "--save-every",
-        7,
-        *as_flags(settings),
-    )
+    settings = TINY | EVERYTHING | {"steps": 150, "late_steps": 60, "validate_every": 40}
+    out = tmp_path / "stopped"
+    flags = "--out", out, "--data", small_data, "--preset", "toy", "--save-every", 7
+    line = command("train", *flags, "--threads", threads, *as_flags(settings))
     metrics = out / "metrics.jsonl"
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
         wait_until(lambda: metrics.exists() and metrics.read_bytes().count(b"\n") > 5, process)
@@ -194,7 +182,22 @@ def test_a_stopped_process_resumes_to_the_same_run(train, small_data, tmp_path, 
         "Resuming at step"
         in subprocess.run(line, capture_output=True, text=True, check=True).stderr
     )
-    assert stored(out) == stored(train("alone", **settings).folder.path)
+    assert stored(out) == stored(train("alone", threads=threads, **settings).folder.path)
+
+
+def test_training_goes_on_while_another_program_holds_the_metrics(train, monkeypatch, warnings):
+    expected, replace = train("free").folder.path, Path.replace
+
+    def refuse(self, target):  # As Windows does.
+        if target == expected.with_name("run") / "metrics.jsonl":
+            raise PermissionError(13, "Access is denied")
+        return replace(self, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", refuse)
+        train()
+    assert warnings().count("Close any program that has it open") == 1
+    assert stored(train().folder.path) == stored(expected)
 
 
 def test_the_best_checkpoint_is_kept_and_not_the_last(train, monkeypatch):
@@ -284,7 +287,7 @@ def test_training_leaves_the_callers_random_state_alone(train):
 
 @pytest.mark.parametrize("device", ["cuda", "mps"])
 def test_other_devices(train, small_data, finished_run, device):
-    if not getattr(torch, device).is_available():
+    if not usable(device):
         pytest.skip(f"needs a {device} device")
     model = train(device=device, **EVERYTHING)
     assert model.history[-1]["nll"] < model.history[0]["nll"]

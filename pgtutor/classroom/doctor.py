@@ -17,7 +17,7 @@ from pgtutor.config import Config
 from pgtutor.corpora import open_corpus
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
-from pgtutor.support.devices import machine
+from pgtutor.support.devices import choose_device, machine
 from pgtutor.text import Vocabulary
 from pgtutor.training.data import TrainingData
 from pgtutor.training.phases import Phase, phases_of
@@ -30,6 +30,7 @@ def findings(device: torch.device) -> Iterator[tuple[bool, str]]:
     """Whether each part of the set-up works, and a line about it."""
     checks: dict[str, Callable[[], str]] = {
         "Machine": lambda: f"{machine(device)}, Python {platform.python_version()}",
+        **({"NVIDIA card": lambda: _card(device)} if shutil.which("nvidia-smi") else {}),
         "JupyterLab": _jupyterlab,
         "Lessons": _lessons,
         "Shipped models": _models,
@@ -43,6 +44,22 @@ def findings(device: torch.device) -> Iterator[tuple[bool, str]]:
             yield True, f"{name}: {check()}"
         except Exception as error:  # Whatever is broken, the other checks should still be made.
             yield False, f"{name}: {error}"
+
+
+def _card(device: torch.device) -> str:
+    """For a machine with NVIDIA's driver. An unused card is no problem: the course needs none."""
+    if device.type == "cuda":
+        return "in use"
+    if not torch.backends.cuda.is_built():
+        return (
+            "not used, because this torch was built without CUDA, as PyPI's is for Windows. "
+            "docs/gpu.md says how to install one with CUDA."
+        )
+    try:
+        choose_device("cuda")
+    except UserError as error:
+        return f"not used. {error}"
+    return "it works, but another device was chosen"
 
 
 def _jupyterlab() -> str:

@@ -14,6 +14,12 @@ from pgtutor.support.files import read_stored, reading, write_bytes, write_json
 from pgtutor.support.progress import log
 
 MANIFEST = ".pgtutor-lab.json"  # the hash of each lesson when it was copied
+# The first code cell of every lesson and handout.
+INSTALL = """import importlib.util
+
+if importlib.util.find_spec("pgtutor") is None:  # As on Colab, whose own torch is left alone.
+    course = input("The course's git+https:// address, or the path of its wheel: ")
+    %pip install --quiet "{course}\""""
 
 
 def lay_out(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """The `summarize` command, for one article or many."""
 
+import glob
 import json
 import os
 import sys
@@ -35,6 +36,7 @@ def summarize(
     article_column: str | None = None,
     **decoding: Any,
 ) -> None:
+    files = [name for file in files for name in _matches(file)]
     stories = [story for file in files for story in _read(file, article_column, len(files) > 1)]
     inputs = (os.path.realpath(name) for name in (*files, *(story.id for story in stories)))
     if html and os.path.realpath(html) in inputs:
@@ -69,6 +71,13 @@ def summarize(
                 f"Check sentence {index + 1}{f' of {story.id}' if many else ''}. No one sentence "
                 f"of the article supports it: {detokenize(sentences[index], article)}"
             )
+
+
+def _matches(name: str) -> list[str]:
+    """The files that a name with wildcards stands for. Windows' shells leave that to programs."""
+    if os.path.lexists(name) or not {"*", "?"}.intersection(name):
+        return [name]
+    return sorted(glob.glob(name.replace("[", "[[]"))) or [name]  # noqa: PTH207
 
 
 def _read(file: str, column: str | None, among_others: bool) -> list[Story]:

@@ -25,9 +25,7 @@ def split_named(name: str) -> str | None:
 def content_hash(text: str) -> int:
     """A hash of a text's letters and digits, which no way of saving or wrapping it changes."""
     content = unicodedata.normalize("NFC", text.lower()).encode(errors="replace")
-    letters = re.sub(
-        r"\W", "", content.translate(None, _SIGNS).decode()
-    )  # The regex is the slower.
+    letters = re.sub(r"\W", "", content.translate(None, _SIGNS).decode())  # translate is faster
     return int.from_bytes(hashlib.sha256(letters.encode()).digest()[:7], "big")
 
 
@@ -60,6 +58,10 @@ class Corpus(ABC):
     def fingerprint(self, split: str) -> str:
         """A string that changes whenever the split's content does."""
 
+    def size(self, split: str) -> int | None:
+        """The number of rows, for a progress bar. None if they would have to be read to know it."""
+        return None
+
     def has_own(self, split: str) -> bool:
         """Whether this split has rows that no other split shares."""
         return True
@@ -80,6 +82,10 @@ class FirstRows(Corpus):
 
     def fingerprint(self, split: str) -> str:
         return self.whole.fingerprint(split) + f"/first {self.rows}" * (split == "train")
+
+    def size(self, split: str) -> int | None:
+        size = self.whole.size(split)
+        return min(size, self.rows) if size and split == "train" else size
 
     def has_own(self, split: str) -> bool:
         return self.whole.has_own(split)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pgtutor import UserError
+from pgtutor.corpora.arrow_files import read_arrow
 from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.corpus import Corpus, Story, split_named
 from pgtutor.corpora.local import LocalCorpus
@@ -36,12 +37,13 @@ class HubCorpus(Corpus):
         import datasets
 
         try:
-            loaded = datasets.load_dataset(*self.address.split(":", 1))
+            loaded = datasets.load_dataset(*self.address.split(":", 1), keep_in_memory=False)
         except Exception as error:  # Each layer under `datasets` has exceptions of its own.
             local = " or in the environment variable PGTUTOR_CNNDM" * (REPOSITORY in self.address)
             raise UserError(
                 f"Cannot download {self.address} from the Hugging Face Hub ({error}), and there is "
-                "no file of that name. To work offline, put its parquet files in a folder, and "
+                "no file of that name. Files that have arrived are kept for the next try. "
+                "To work offline, put its parquet files in a folder, and "
                 f"give that folder as --data{local}."
             ) from error
         # Shortest last, so that "test" wins over "challenge_test".
@@ -52,8 +54,13 @@ class HubCorpus(Corpus):
         return split in self._splits
 
     def stories(self, split: str) -> Iterator[Story]:
-        rows = enumerate(self._split(split), 1)
+        # `datasets` maps these files, which keeps in memory every page that has been read.
+        files = (Path(file["filename"]) for file in self._split(split).cache_files)
+        rows = enumerate((row for file in files for _, row in read_arrow(file, [])), 1)
         return self.columns.stories((f"{self.address}, {split} row {n}", row) for n, row in rows)
+
+    def size(self, split: str) -> int:
+        return len(self._split(split))
 
     def fingerprint(self, split: str) -> str:
         named = self.columns.fingerprint and f"/{self.columns.fingerprint}"

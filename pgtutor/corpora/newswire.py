@@ -40,14 +40,15 @@ class Newswire(Corpus):
             raise UserError(f"most_people must be between 3 and 5, not {self.most_people}.")
 
     def stories(self, split: str) -> Iterator[Story]:
-        size = self.train_size if split == "train" else self.held_out_size
-        return (self.story(split, index) for index in range(size))
+        return (self.story(split, index) for index in range(self.size(split)))
+
+    def size(self, split: str) -> int:
+        return self.train_size if split == "train" else self.held_out_size
 
     def fingerprint(self, split: str) -> str:
         # The generator's own output stands for its code, so an edit renews every cache.
         sample = "".join(str(self.story(split, index)) for index in range(100))
-        size = self.train_size if split == "train" else self.held_out_size
-        return f"newswire/{split}/{size}/{zlib.crc32(sample.encode())}"
+        return f"newswire/{split}/{self.size(split)}/{zlib.crc32(sample.encode())}"
 
     def story(self, split: str, index: int) -> Story:
         story_id = f"{split}-{index}"

@@ -21,7 +21,7 @@ def is_other_script(text: str) -> bool:
 
 def warning_about(tokens: list[str], vocabulary: Vocabulary) -> str | None:
     """Why the article does not suit the model, as the end of a sentence "The article ..."."""
-    words = [token for token in tokens if any(map(str.isalpha, token))]
+    words = [token for token in tokens if token.isalpha() or any(map(str.isalpha, token))]
     unknown = sum(word not in vocabulary for word in words) > MOST_UNKNOWN * len(words)
     if unknown and is_other_script(" ".join(words)):
         return OTHER_SCRIPT

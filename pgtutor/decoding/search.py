@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import torch
@@ -11,6 +12,7 @@ from pgtutor.batches import Batch, Example, padded
 from pgtutor.beam_search import Hypothesis, beam_search
 from pgtutor.config import DecodingConfig
 from pgtutor.decoding.lengths import TOO_SHORT, fitted, trimmed
+from pgtutor.decoding.streams import even_batches, in_streams, stream_count
 from pgtutor.extensions.key_sentences import key_sentences
 from pgtutor.extensions.penalties import Penalties
 from pgtutor.extensions.selector import best_sentences, word_chances
@@ -23,6 +25,8 @@ from pgtutor.text.detokenizer import written_tokens
 # Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
 FAST_BATCH, PLAIN_BATCH = 1024, 192
 COPIED_BATCH = 32
+# For each article of a batch: the positions shown, its vocabulary, its ids and its hypotheses.
+Found = tuple[list[list[int]], list[ExtendedVocabulary], Tensor, list[list[Hypothesis]]]
 
 
 @dataclass(frozen=True)
@@ -68,14 +72,25 @@ class Search:
         self.batched = for_batched_search(self.model, config) if len(articles) > 1 else None
         hypotheses = PLAIN_BATCH if self.batched is self.model else FAST_BATCH
         size = hypotheses // max(config.beam, 4) if self.batched else 1
-        method = self._decode
-        if config.method != "decoder":
-            method, size = self._copy, min(size, COPIED_BATCH)
-        for own_config, group in groups.items():
-            for start in range(0, len(group), size):
-                yield from method(group[start : start + size], own_config)
+        copying, streams = config.method != "decoder", 1
+        if copying:
+            size = min(size, COPIED_BATCH)
+        elif hypotheses == FAST_BATCH and self.batched and self.model.v.is_cpu:
+            streams = stream_count(len(articles), size)
+        batches = [
+            (batch, own_config)
+            for own_config, group in groups.items()
+            for batch in even_batches(group, size, streams)
+        ]
+        if copying:
+            for batch in batches:
+                yield from self._copy(*batch)
+        else:
+            with closing(in_streams(self._search, batches, streams)) as searched:
+                for batch, found in zip(batches, searched, strict=True):
+                    yield from self._choose(*batch, found)
 
-    def _decode(self, articles: list[Article], config: DecodingConfig) -> Iterator[Result]:
+    def _search(self, articles: list[Article], config: DecodingConfig) -> Found:
         shown = self._selected(articles, config.select)
         extended, source = self._encoded(articles, shown)
         penalty = Penalties(config, self.vocabulary)
@@ -83,6 +98,13 @@ class Search:
             finished = batched_beam_search(self.batched, source, config, penalty)
         else:
             finished = [beam_search(self.model, source, config, penalty)]
+        return shown, extended, source, finished
+
+    def _choose(
+        self, articles: list[Article], config: DecodingConfig, found: Found
+    ) -> Iterator[Result]:
+        """`rerank` may be anybody's code, so this part stays in the caller's thread."""
+        shown, extended, source, finished = found
         for row, article in enumerate(articles):
             best = self.rerank(source[row], finished[row])
             best, note = trimmed(best, extended[row].decode(best.words), config, article.length)
@@ -101,7 +123,7 @@ class Search:
             elif positions:
                 kept.append((article, positions, note))
             else:  # A text without full stops has no sentence to copy.
-                yield from self._decode([article], config)
+                yield from self._choose([article], config, self._search([article], config))
         if kept:
             copies = self._copies([own[0] for own in kept], [own[1] for own in kept], config.method)
             yield from (replace(copy, note=own[2]) for copy, own in zip(copies, kept, strict=True))

@@ -21,6 +21,8 @@ class Penalties:
         self.config, self.stop = config, vocabulary.ids.get(".", START)
 
     def __call__(self, p_word: Tensor, ids: Tensor, source: Tensor) -> None:
+        if not (self.config.splice_penalty or self.config.start_penalty):
+            return
         written = F.pad(ids.masked_fill(ids == START, self.stop), (1, 0), value=self.stop)
         before, last, stop = written[..., -2:-1], written[..., -1:], self.stop
         article = F.pad(source, (2, 0), value=PAD)[:, None]

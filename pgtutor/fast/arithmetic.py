@@ -78,7 +78,7 @@ def copy(source: Any, destination: Any) -> None:
 
 
 @intrinsic
-def _largest(_: Any, a: Any, b: Any) -> Any:
+def largest(_: Any, a: Any, b: Any) -> Any:
     """max(a, b) in a form that the compiler may vectorise as a reduction."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -94,22 +94,29 @@ def exponentiate(values: Any) -> Any:
     """Replace each value by exp(value - peak). Returns the peak and the sum."""
     peak, total = values[0], f32(0)
     for i in range(len(values)):
-        peak = _largest(peak, values[i])
+        peak = largest(peak, values[i])
     for i in range(len(values)):
         values[i] = exp(values[i] - peak)
         total += values[i]
     return peak, total
 
 
+@helper
+def softmax(scores: Any) -> None:
+    scale = f32(1) / exponentiate(scores)[1]
+    for i in range(len(scores)):
+        scores[i] *= scale
+
+
 def cut_into_panels(matrix: Tensor) -> Tensor:
     """A matrix, or a stack of them, in the strips that `multiply_tile` reads."""
-    matrix = F.pad(matrix, (0, -matrix.size(-1) % TILE_COLUMNS))
+    if missing := -matrix.size(-1) % TILE_COLUMNS:
+        matrix = F.pad(matrix, (0, missing))
     return matrix.unflatten(-1, (-1, TILE_COLUMNS)).transpose(-3, -2).contiguous()
 
 
-@intrinsic
-def multiply_tile(_: Any, left: Any, panels: Any, out: Any, row: Any, panel: Any) -> Any:
-    """One 4 x 16 tile of out = left @ right, summed in registers.
+def tile_product(height: int) -> Any:
+    """A function that computes one `height` x 16 tile of out = left @ right, summed in registers.
 
     `panels` is `right` cut into strips of 16 columns, [strips, inner, 16]. A BLAS call would redo
     that cut at every step of a sequence, which costs nearly as much as the product.
@@ -127,7 +134,7 @@ def multiply_tile(_: Any, left: Any, panels: Any, out: Any, row: Any, panel: Any
         def at(array: Any, major: Any, width: Any, minor: Any) -> Any:
             return builder.gep(array.data, [builder.add(builder.mul(major, width), minor)])
 
-        rows = [builder.add(first_row, index(r)) for r in range(TILE_ROWS)]
+        rows = [builder.add(first_row, index(r)) for r in range(height)]
         sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in rows]
         everywhere = ir.VectorType(lane, TILE_COLUMNS)(None)
         with cgutils.for_range(builder, inner) as loop:
@@ -151,4 +158,11 @@ def multiply_tile(_: Any, left: Any, panels: Any, out: Any, row: Any, panel: Any
                 builder.load(total), builder.bitcast(address, vector.as_pointer()), align=4
             )
 
-    return numba.void(left, panels, out, numba.intp, numba.intp), generate
+    @intrinsic
+    def multiply(_: Any, left: Any, panels: Any, out: Any, row: Any, panel: Any) -> Any:
+        return numba.void(left, panels, out, numba.intp, numba.intp), generate
+
+    return multiply
+
+
+multiply_tile = tile_product(TILE_ROWS)

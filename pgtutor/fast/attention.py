@@ -11,7 +11,7 @@ import torch
 from numba import float32 as f32
 from torch import Tensor
 
-from pgtutor.fast.arithmetic import copy, exp, exponentiate, tanh
+from pgtutor.fast.arithmetic import copy, exp, softmax, tanh
 from pgtutor.fast.launch import helper, kernel
 
 # Without coverage, tanh(k + q) = 1 - 2 / (1 + exp(2k) exp(2q)) takes one exp a key and one a query
@@ -34,24 +34,6 @@ def attend_in_turn(
     return attention, None if w_c is None else coverage
 
 
-def attend(
-    keys: Tensor,  # [batch, src, hidden]
-    queries: Tensor,  # [batch, tgt, hidden]
-    v: Tensor,  # [hidden]
-    w_c: Tensor | None,  # [hidden]
-    heads: int,
-    source_mask: Tensor,  # [batch, src]
-    coverage: Tensor,  # [batch, tgt, src]  each query's own
-) -> Tensor:  # [batch, heads, tgt, src]
-    """Attention for a beam's hypotheses. It has no gradient."""
-    batch, tgt, src = coverage.shape
-    attention = torch.zeros(batch, heads, tgt, src)
-    lengths = source_mask.sum(dim=1), torch.full((batch,), tgt)
-    inputs = *_inputs(keys, queries, v, w_c), *lengths, False
-    _forward(batch, inputs, (attention, coverage.contiguous()))
-    return attention
-
-
 def _inputs(keys: Tensor, queries: Tensor, v: Tensor, w_c: Tensor | None) -> tuple[Tensor, ...]:
     return keys.mT.contiguous(), queries.contiguous(), v, torch.empty(0) if w_c is None else w_c
 
@@ -63,7 +45,7 @@ class _Attention(torch.autograd.Function):
         (batch, _, src), tgt, covered = inputs[0].shape, inputs[1].size(1), len(inputs[3]) > 0
         attention = torch.zeros(batch, heads, tgt, src)
         coverage = torch.zeros(batch, tgt, src if covered else 0)
-        _forward(batch, (*inputs, True), (attention, coverage))
+        _forward(batch, tuple(inputs), (attention, coverage))
         ctx.save_for_backward(*inputs, attention, coverage)
         return attention, coverage
 
@@ -90,13 +72,6 @@ def _can_factor(keys: Any, queries: Any) -> bool:
 def _factors(key: Any, factors: Any) -> None:
     for i in range(len(factors)):
         factors[i] = exp(f32(2) * key[i])
-
-
-@helper
-def _softmax(scores: Any) -> None:
-    scale = f32(1) / exponentiate(scores)[1]
-    for i in range(len(scores)):
-        scores[i] *= scale
 
 
 @helper
@@ -142,7 +117,7 @@ def _score_gradients(
 
 @kernel
 def _forward(b: int, inputs: Any, outputs: Any) -> None:
-    keys, queries, v, w_c, source_lengths, target_lengths, in_turn = inputs
+    keys, queries, v, w_c, source_lengths, target_lengths = inputs
     attention, coverage = outputs
     n, steps, heads = source_lengths[b], target_lengths[b], attention.shape[1]
     per_head, covered, spare = len(v) // heads, len(w_c) > 0, np.zeros(n, np.float32)
@@ -163,8 +138,8 @@ def _forward(b: int, inputs: Any, outputs: Any) -> None:
             scores, weight = attention[b, unit // per_head, t, :n], w_c[unit] if covered else f32(0)
             _add_scores(scores, keys[b, unit], queries[b, t, unit], v[unit], met, weight)
         for head in range(heads):
-            _softmax(attention[b, head, t, :n])
-        if covered and in_turn and t + 1 < steps:
+            softmax(attention[b, head, t, :n])
+        if covered and t + 1 < steps:
             after, pointed = coverage[b, t + 1], attention[b, 0, t]
             for i in range(n):
                 after[i] = met[i] + pointed[i]

@@ -31,9 +31,8 @@ class _Beams:
         zeros = torch.zeros(ids.shape, device=ids.device)
         return cls(ids, zeros, zeros, zeros[..., 0], torch.zeros_like(ids[..., 0]))
 
-    def extended(self, p_word: Tensor, p_gen: Tensor, beam: int) -> "_Beams":
+    def extended(self, p_best: Tensor, words: Tensor, p_gen: Tensor, beam: int) -> "_Beams":
         """The best 2 x beam continuations. At most half of them end, so a whole beam goes on."""
-        p_best, words = _top(p_word, beam + 1)
         log_p = p_best.clamp(min=TINY).log().masked_fill(p_best == BANNED, -torch.inf)
         totals = (self.totals[..., None] + log_p).flatten(1)
         totals, picks = totals.topk(min(2 * beam, totals.size(1)))
@@ -77,7 +76,7 @@ def batched_beam_search(
     model.eval()
     encoded, state = model.encode(source.clone())  # `_keep_rows` writes to it.
     coverage = torch.zeros_like(encoded.mask[:, None], dtype=encoded.keys.dtype)
-    beams = _Beams.start(source)
+    beams, top = _Beams.start(source), getattr(model, "best_words", _top)
     results: list[list[Hypothesis]] = [[] for _ in source]
     finished = list(results)  # of the articles that are still being written, row by row
 
@@ -86,7 +85,8 @@ def batched_beam_search(
         if penalty:
             penalty(p_word, beams.ids, encoded.source)
         _ban_words(p_word, beams.ids, encoded.source, model.vocab, config)
-        candidates = beams.extended(p_word, p_gen, config.beam)
+        p_best, words = top(p_word, config.beam + 1)
+        candidates = beams.extended(p_best, words, p_gen, config.beam)
         for row, place in _endings(candidates, config.beam, length == config.max_length):
             finished[row].append(candidates.hypothesis(row, place))
         for row in candidates.totals[:, 0].isinf().nonzero().flatten().tolist():

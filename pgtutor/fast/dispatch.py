@@ -24,6 +24,7 @@ from pgtutor.fast import FastModel
 from pgtutor.fast.beam import batched_beam_search
 from pgtutor.fast.cuda_model import CudaModel
 from pgtutor.model import PointerGenerator
+from pgtutor.support.devices import is_out_of_memory
 from pgtutor.support.progress import warn_once
 from pgtutor.text import END, PAD, UNK, Vocabulary
 from pgtutor.trainer import compute_loss
@@ -137,6 +138,8 @@ def _agrees(
     try:
         pairs = list(zip(fast(), plain, strict=True))
     except Exception as error:  # A kernel that cannot be compiled here should not stop the work.
+        if is_out_of_memory(error):
+            raise
         _note(f"The fast path failed ({error!r})")
         return False
     if all((a.cpu() - b).norm() <= fast_class.tolerance * (b.norm() + 1) for a, b in pairs):

@@ -38,30 +38,39 @@ def kernel(function: Callable[[int, Any, Any], None]) -> Callable[[int, tuple, t
 
     def launch(tasks: int, inputs: tuple, outputs: tuple) -> None:
         threads = torch.get_num_threads()
-        numba.set_num_threads(min(threads, _numba_config.NUMBA_NUM_THREADS))
+        if threads > 1:
+            numba.set_num_threads(min(threads, _numba_config.NUMBA_NUM_THREADS))
         if torch.get_num_threads() != threads:  # Starting Numba resets OpenMP's count.
             torch.set_num_threads(threads)
+        loop = _all_tasks if threads > 1 else _one_by_one
         arrays = _arrays(inputs), _arrays(outputs)
-        _loop_for(*map(numba.typeof, arrays))(one_task, tasks, *arrays)
+        _loop_for(loop, *map(numba.typeof, arrays))(one_task, tasks, *arrays)
 
     return launch
 
 
 @cache
-def _loop_for(inputs_type: Any, outputs_type: Any) -> Any:
-    """`_all_tasks`, compiled to call its kernel through a pointer.
+def _loop_for(loop: Any, inputs_type: Any, outputs_type: Any) -> Any:
+    """The loop, compiled to call its kernel through a pointer.
 
     A kernel compiled into the loop is optimised again on its way to the disk cache, and the first
     run on a machine would round differently from all later ones.
     """
     arguments = numba.int64, inputs_type, outputs_type
     pointer = numba.types.FunctionType(numba.void(*arguments))
-    return _all_tasks.compile(numba.void(pointer, *arguments))
+    return loop.compile(numba.void(pointer, *arguments))
 
 
 @numba.njit(parallel=True, cache=True)
 def _all_tasks(one_task: Any, tasks: int, inputs: Any, outputs: Any) -> None:
     for task in numba.prange(tasks):
+        one_task(numba.int64(task), inputs, outputs)
+
+
+@numba.njit(nogil=True, cache=True)
+def _one_by_one(one_task: Any, tasks: int, inputs: Any, outputs: Any) -> None:
+    """Several Python threads may run this at once, which is not true of Numba's own threads."""
+    for task in range(tasks):
         one_task(numba.int64(task), inputs, outputs)
 
 

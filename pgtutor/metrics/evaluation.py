@@ -41,6 +41,11 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
     }
 
 
+def score_stories(pairs: Sequence[tuple[Story, str | None]]) -> list[dict[str, Any]]:
+    """A worker's share. Workers import this module, so it must not import torch."""
+    return [score_story(*pair) for pair in pairs]
+
+
 def mean_scores(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Average each numeric measure over the rows, nested ones included, skipping None."""
     means: dict[str, Any] = {}

@@ -3,10 +3,12 @@
 It suits models that copy. It punishes a true paraphrase, and it does not notice a dropped "not".
 """
 
+from itertools import chain
 from statistics import fmean
 
 from pgtutor.metrics.overlap import Sentences, ngrams
 from pgtutor.text import split_sentences
+from pgtutor.text.sentences import article_sentences
 
 
 def faithfulness(summary: Sentences, article: list[str]) -> float | None:
@@ -15,7 +17,8 @@ def faithfulness(summary: Sentences, article: list[str]) -> float | None:
     A sentence earns 50 if it is supported, and up to 50 for the share of its trigrams that the
     article has.
     """
-    sources, trigrams = _sources(article), set(ngrams(_words(article), 3))
+    sources = _sources(article)
+    trigrams = set(ngrams(list(chain(*sources)), 3))
     scores = []
     for words in filter(None, (_words(s) for line in summary for s in split_sentences(line))):
         supported = _is_supported(words, sources)
@@ -37,7 +40,7 @@ def _is_supported(words: list[str], sources: Sentences) -> bool:
 
 
 def _sources(article: list[str]) -> Sentences:
-    return [_words(sentence) for sentence in split_sentences(article)]
+    return [_words(sentence) for sentence in article_sentences(article)]
 
 
 def _words(tokens: list[str]) -> list[str]:

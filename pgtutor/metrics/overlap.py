@@ -1,10 +1,9 @@
 """N-gram measures, in percent: novelty, repetition, and overlap with a passage."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 
-from pgtutor.text import split_sentences
-from pgtutor.text.sentences import QUOTES, STOPS
+from pgtutor.text.sentences import QUOTES, STOPS, article_sentences
 
 Sentences = list[list[str]]
 SIZES = (1, 2, 3, 4)
@@ -18,7 +17,7 @@ def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:
     for n in SIZES:
         own = set(ngrams(tokens, n))
         shares[str(n)] = _percent(len(own.difference(ngrams(article, n))), len(own))
-    known, sentences = set(_strip_stops(split_sentences(article))), _strip_stops(summary)
+    known, sentences = set(_strip_stops(article_sentences(article))), _strip_stops(summary)
     novel = sum(sentence not in known for sentence in sentences)
     return shares | {"sentences": _percent(novel, len(sentences))}
 
@@ -43,7 +42,7 @@ def ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
 def _strip_stops(sentences: Sentences) -> list[tuple[str, ...]]:
     """Drop stops and quotation marks, which the splitter may attach to either sentence."""
     marks = STOPS | QUOTES
-    bare = (tuple(token for token in sentence if token not in marks) for sentence in sentences)
+    bare = (tuple(filterfalse(marks.__contains__, sentence)) for sentence in sentences)
     return [sentence for sentence in bare if sentence]
 
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from rouge_score import rouge_scorer, scoring, tokenizers
 
 from pgtutor.metrics.overlap import Sentences
-from pgtutor.text import split_sentences
+from pgtutor.text.sentences import article_sentences
 
 ROUGE_TITLES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeLsum": "ROUGE-L"}
 ROUGES = tuple(ROUGE_TITLES)
@@ -33,7 +33,7 @@ def best_rouge(summary: Sentences, references: list[Sentences]) -> dict[str, flo
 
 def lead3(article: list[str]) -> Sentences:
     """Return the lead-3 baseline: the article's first three sentences."""
-    return split_sentences(article)[:3]
+    return article_sentences(article)[:3]
 
 
 def _rouge_l(summary: Sentences, reference: Sentences) -> float:

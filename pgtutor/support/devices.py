@@ -1,32 +1,93 @@
 """Choosing where the model runs, and on how many threads."""
 
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from time import perf_counter
 
 import torch
 
 from pgtutor import UserError
+from pgtutor.support.progress import warn_once
 
 
 def choose_device(name: str | None) -> torch.device:
-    """A CUDA card if there is one, else the CPU. Apple's MPS is used only when asked for."""
+    """The named device, or else that in PGTUTOR_DEVICE, or else a working CUDA card or the CPU.
+
+    Apple's MPS is used only when asked for.
+    """
+    if name is None and (name := os.environ.get("PGTUTOR_DEVICE") or None):
+        try:
+            return choose_device(name)
+        except UserError as error:
+            raise UserError(f"PGTUTOR_DEVICE is set to '{name}'. {error}") from error
     if name in (None, "auto"):
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    kind, _, number = str(name).partition(":")
-    present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": torch.mps.device_count()}
-    if kind not in present or not (number or "0").isdecimal():
+        if not torch.cuda.device_count():
+            return torch.device("cpu")
+        if fault := _fault(torch.device("cuda")):
+            warn_once(f"The CUDA card cannot be used ({fault}), so the CPU is used.")
+        return torch.device("cpu" if fault else "cuda")
+    device = _present_device(str(name))
+    if device.type != "cpu" and (fault := _fault(device)):
+        raise UserError(f"The {name} device cannot be used ({fault}). Use --device cpu.")
+    return device
+
+
+def usable(kind: str) -> bool:
+    """Whether a device of this kind, such as "cuda" or "mps", is present and really computes."""
+    try:
+        choose_device(kind)
+    except UserError:
+        return False
+    return True
+
+
+def _present_device(name: str) -> torch.device:
+    kind, _, number = name.partition(":")
+    if kind not in ("cpu", "cuda", "mps") or not (number or "0").isdecimal():
         raise UserError(f"There is no device '{name}'. Choose cpu, cuda, cuda:N or mps.")
-    if 0 < present[kind] <= int(number or 0):
+    present = getattr(torch, kind).device_count()
+    if not present:
+        raise UserError(f"This torch finds no {name} device on this machine. Use --device cpu.")
+    if present <= int(number or 0):
         raise UserError(
-            f"There is no {name} device: this machine has {present[kind]}, counted from 0. "
+            f"There is no {name} device: this machine has {present}, counted from 0. "
             "Choose a lower number, or start fewer processes."
         )
-    if not present[kind]:
-        raise UserError(f"This torch finds no {name} device on this machine. Use --device cpu.")
     return torch.device(kind, int(number)) if number else torch.device(kind)
+
+
+@cache
+def _fault(device: torch.device) -> str | None:
+    """Why the device cannot compute, or None. Torch also lists devices that it cannot use."""
+    if device == torch.device("cuda") and (rank := os.environ.get("LOCAL_RANK", "")).isdecimal():
+        # Under torchrun each process tries its own card, or all would take memory on the first.
+        device = torch.device("cuda", int(rank) % torch.cuda.device_count())
+    with naming_memory("use --device cpu"):
+        try:
+            _compute_on(device)
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            if "no kernel image" in str(error):
+                card = torch.cuda.get_device_name(device)
+                return f"torch {torch.__version__} was not built for the {card}"
+            return first_line(error)
+    return None
+
+
+def _compute_on(device: torch.device) -> None:
+    """Run an LSTM, which needs cuDNN too. Its weights are not drawn, so no seed is disturbed."""
+    lstm = torch.nn.LSTM(2, 2, device="meta").to_empty(device=device)
+    lstm(torch.ones(2, 2, 2, device=device))[0].sum().item()
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of one of torch's long error messages."""
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 def machine(device: torch.device | None = None) -> str:
@@ -61,14 +122,23 @@ def using_threads(threads: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether memory ran out. The compiler and a graph's capture wrap that in other errors."""
+    if error is None:
+        return False
+    signs = "out of memory", "can't allocate memory", "_ALLOC_FAILED"
+    said = isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    is_kind = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return said or is_kind or is_out_of_memory(error.__context__)
+
+
 @contextmanager
 def naming_memory(advice: str) -> Iterator[None]:
     """Turn each device's way of running out of memory into a message that says what to change."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        said = "out of memory" in str(error) or "can't allocate memory" in str(error)
-        if not (said or isinstance(error, torch.OutOfMemoryError | MemoryError)):
+        if not is_out_of_memory(error):
             raise
         raise UserError(
             f"The device ran out of memory. Stop other jobs on it, or {advice}."

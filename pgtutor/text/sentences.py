@@ -1,5 +1,7 @@
 """Sentence boundaries, found without capitals because half of the corpus has none."""
 
+from functools import lru_cache
+
 from pgtutor.text.layout import BULLET, paragraphs
 from pgtutor.text.tokenizer import tokenize
 
@@ -13,6 +15,9 @@ def split_sentences(tokens: list[str]) -> list[list[str]]:
     open_quotes: set[str] = set()
     ended = True
     for position, token in enumerate(tokens):
+        if not ended and token not in STOPS and token not in QUOTES:  # nearly every token
+            sentences[-1].append(token)
+            continue
         trails = token in STOPS or token in (")", "]") or token in open_quotes
         trails |= position > 0 and not token.strip("⁰¹²³⁴⁵⁶⁷⁸⁹")  # a footnote's mark
         trails |= token in QUOTES and position == len(tokens) - 1
@@ -26,6 +31,16 @@ def split_sentences(tokens: list[str]) -> list[list[str]]:
         elif token in QUOTES and not _is_possessive(tokens, position):
             open_quotes.add(token)
     return sentences
+
+
+@lru_cache(maxsize=1)
+def _remembered(tokens: tuple[str, ...]) -> list[list[str]]:
+    return split_sentences(list(tokens))
+
+
+def article_sentences(tokens: list[str]) -> list[list[str]]:
+    """`split_sentences`, for an article that several measures ask about one after the other."""
+    return list(map(list, _remembered(tuple(tokens))))
 
 
 def sentences_of(summary: str) -> list[list[str]]:

@@ -157,24 +157,25 @@ _SHARED_FULL_STOP = re.compile(
 
 def tokenize(text: str) -> list[str]:
     """Lower-case tokens: "Hello, world." gives ["hello", ",", "world", "."]."""
-    return list(chain.from_iterable(map(_lowered_pieces, _chunks(text))))
+    return list(chain.from_iterable(map(lowered_pieces, split_at_spaces(text))))
 
 
 def has_tokens(text: str) -> bool:
     """False for text of nothing but spaces and invisible characters."""
-    return any(_lowered_pieces(chunk[0]) for chunk in re.finditer(r"\S+", text))
+    return any(lowered_pieces(chunk[0]) for chunk in re.finditer(r"\S+", text))
 
 
 def cased_tokens(text: str) -> list[tuple[str, bool]]:
     """The same tokens with their capitals, each with whether a space stood before it."""
     return [
         (piece, position == 0)
-        for chunk in _chunks(text)
+        for chunk in split_at_spaces(text)
         for position, piece in enumerate(_pieces(chunk))
     ]
 
 
-def _chunks(text: str) -> list[str]:
+def split_at_spaces(text: str) -> list[str]:
+    """The first stage of `tokenize`. After it, no chunk's tokens depend on its neighbours."""
     return _SHARED_FULL_STOP.sub(". .", _FULL_STOP.sub(" .", text)).split()
 
 
@@ -184,5 +185,5 @@ def _pieces(chunk: str) -> list[str]:
 
 
 @lru_cache(maxsize=200_000)  # News repeats its words, so few chunks ever meet the expressions.
-def _lowered_pieces(chunk: str) -> tuple[str, ...]:
+def lowered_pieces(chunk: str) -> tuple[str, ...]:
     return tuple(piece.lower() for piece in _pieces(chunk))

@@ -14,7 +14,7 @@ from torch.optim import Optimizer
 
 from pgtutor import UserError
 from pgtutor.model import PointerGenerator
-from pgtutor.support.progress import log, progress
+from pgtutor.support.progress import log, progress, warn_once
 from pgtutor.trainer import LossFunction, compute_loss, validate
 from pgtutor.training import distributed
 from pgtutor.training.data import TrainingData
@@ -43,6 +43,7 @@ class TrainingLoop:
         if self.folder.checkpoint_file.exists():
             self.state = self.folder.load_checkpoint(model, optimizer)
             if self.state.step == total:
+                self._write_metrics()
                 log.info(f"{self.folder.path} is finished.")
                 return
             log.info(f"Resuming at step {self.state.step}.")
@@ -51,7 +52,7 @@ class TrainingLoop:
                 self.state.start_loss = self._measure(phases[0].prepare(model), phases[0])["loss"]
                 log.info(f"Before fine-tuning: validation loss {self.state.start_loss:.3f}")
             self.folder.save_checkpoint(model, optimizer, self.state)
-        self.folder.write_metrics(self.state.history)
+        self._write_metrics()
         state, loss_function = self.state, distributed.shared(self.loss_function, model)
 
         bar = progress(total=total, initial=state.step, unit=" steps", delay=0)
@@ -76,7 +77,7 @@ class TrainingLoop:
         """It starts from the best model of the base phase, with a new optimizer."""
         distributed.barrier()
         self.folder.read_model(model)
-        self.folder.keep_base(model)
+        self.folder.keep_base(model, self.state.history)
         optimizer, self.state.best_loss = phase.new_optimizer(model), None
         self.folder.save_checkpoint(model, optimizer, self.state)
         return optimizer
@@ -90,7 +91,7 @@ class TrainingLoop:
             self._log(phase)
             if validating:
                 self._validate(model, phase)
-            self.folder.write_metrics(state.history)
+            self._write_metrics()
         if validating or stopping or state.step % self.save_every == 0:
             self._read_metrics()
             if phase.steps.start == 0 and state.best_loss is None:
@@ -101,6 +102,18 @@ class TrainingLoop:
         if stopping:
             log.warning(f"Saved at step {state.step}. The same command resumes from there.")
             raise KeyboardInterrupt
+
+    def _write_metrics(self) -> None:
+        """Windows cannot replace a file that is open elsewhere. The checkpoint has these too."""
+        try:
+            self.folder.write_metrics(self.state.history)
+        except UserError as error:
+            if not isinstance(error.__cause__, PermissionError):
+                raise
+            warn_once(
+                f"{error} Close any program that has it open. Training goes on, and the file is "
+                "brought up to date at the next chance, or when you repeat the command."
+            )
 
     def _read_metrics(self) -> None:
         for step, metrics in enumerate(self.unread, self.state.step - len(self.unread) + 1):

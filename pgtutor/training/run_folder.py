@@ -66,11 +66,11 @@ class RunFolder:
         """The model as the base phase left it, kept so that other late phases can start there."""
         return RunFolder(self.path / "base")
 
-    def keep_base(self, model: PointerGenerator) -> None:
+    def keep_base(self, model: PointerGenerator, history: list[dict[str, Any]]) -> None:
         whole = self.read_config()
         self.base.write_model(model)
         self.base.write_rows(self.read_rows())
-        self.base.write_metrics(self.read_metrics())
+        self.base.write_metrics(history)
         self.base.write_config(
             replace(whole, config=base_phase_of(whole.config)), self.read_vocabulary()
         )
