@@ -2,10 +2,12 @@
 
 import os
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import torch
 
 from pgtutor import UserError, resources
 from pgtutor.config import Config, known_settings
@@ -19,6 +21,7 @@ from pgtutor.model import PointerGenerator
 from pgtutor.summarizer import Draft, Summarizer
 from pgtutor.support.devices import choose_device, naming_memory, using_threads
 from pgtutor.support.progress import log, progress
+from pgtutor.support.workers import in_workers
 from pgtutor.trainer import LossFunction, compute_loss
 from pgtutor.training.distributed import process_group
 from pgtutor.training.leakage import Leakage
@@ -30,6 +33,8 @@ from pgtutor.training.run_folder import RunFolder
 if TYPE_CHECKING:
     from pgtutor.metrics.evaluation import Evaluation
     from pgtutor.metrics.significance import Comparison
+
+SCORED_A_TASK = 400
 
 
 def load(
@@ -69,6 +74,7 @@ def train(
 ) -> Summarizer:
     """Run a preset's recipe in the folder `out`, or resume it there, and return its best model.
 
+    The model is on the device that trained it, and `model.to("cpu")` gives a copy on the CPU.
     `settings` are fields of `pgtutor.config`, such as `steps`, `heads` or `pointing_loss`.
     `model_class` is a subclass of `PointerGenerator` to train in its place, and `loss_function`
     takes the place of `trainer.compute_loss` in the training steps.
@@ -84,7 +90,7 @@ def train(
     with using_threads(threads), naming_memory(advice), process_group(choose_device(device)) as own:
         code = mechanisms, model_class, loss_function
         run(request, Path(out), *code, own, save_every, log_every, watch)
-    return load(Path(out), model_class=model_class).with_mechanisms(mechanisms)
+    return load(Path(out), device=str(own), model_class=model_class).with_mechanisms(mechanisms)
 
 
 def evaluate(
@@ -107,16 +113,18 @@ def evaluate(
 
     The split is "test", or the only one that there is. Data without splits is scored whole, unless
     the model was trained on it or `seeded_splits` is set: then on the part that training holds out.
+    A model that is already loaded runs where it is, unless `device` is given.
     `summary_list` says whether a list of summaries holds "sentences" or "alternatives".
     """
     # rouge-score takes a second to import, which `summarize` should not pay.
-    from pgtutor.metrics.evaluation import Evaluation, mean_scores, score_story
+    from pgtutor.metrics.evaluation import Evaluation, mean_scores
 
     if predictions is not None and model is not None:
         raise UserError("Give --model or --predictions, not both.")
     summarizer = None
     if predictions is None and model != "lead3":
         summarizer = model if isinstance(model, Summarizer) else load(model, device=device)
+        summarizer = summarizer.to(device) if device else summarizer
         decoding = asdict(summarizer.decoding(**decoding))
     elif decoding:
         raise UserError(f"Only a model decodes, so {', '.join(decoding)} would do nothing here.")
@@ -145,12 +153,13 @@ def evaluate(
         else:
             about["system"] += f" ({decoding['method']})"
 
-    work = progress(zip(chosen, summaries, extras, strict=True), total=len(chosen), desc="Scoring")
-    rows = [score_story(stories[index], summary) | extra for index, summary, extra in work]
+    scored = [stories[index] for index in chosen]
+    with using_threads(threads):
+        rows = _score(list(zip(scored, summaries, strict=True)))
+    rows = [row | extra for row, extra in zip(rows, extras, strict=True)]
     about |= {"data": corpus.name, "split": split, "n": len(rows)}
     about |= {"seeded_splits": isinstance(corpus, SeededSplits)}
     about |= {"summary_list": summary_list} if summary_list == "alternatives" else {}
-    scored = [stories[index] for index in chosen]
     warnings = warnings_about(scored)
     if leakage:
         warnings += leakage.warnings(scored)
@@ -162,6 +171,15 @@ def evaluate(
     if out is not None:
         evaluation.save(Path(out))
     return evaluation
+
+
+def _score(pairs: list[tuple[Story, str | None]]) -> list[dict[str, Any]]:
+    """Each story's scores for its summary, computed by as many processes as torch has threads."""
+    from pgtutor.metrics.evaluation import score_stories
+
+    tasks = ((pairs[at : at + SCORED_A_TASK],) for at in range(0, len(pairs), SCORED_A_TASK))
+    rows = chain.from_iterable(in_workers(score_stories, tasks, torch.get_num_threads()))
+    return list(progress(rows, total=len(pairs), desc="Scoring"))
 
 
 def compare(first: "str | Path | Evaluation", second: "str | Path | Evaluation") -> "Comparison":

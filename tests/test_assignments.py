@@ -2,20 +2,23 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
 
 import nbformat
 import pytest
-from coursework import made, text
+from coursework import changed, hand_in, made, source_of, text, word_coverage
 
 from pgtutor import UserError, resources
 from pgtutor.classroom import examine
 from pgtutor.classroom.assignments import Bug
+from pgtutor.classroom.assignments.handout import outline_of
 from pgtutor.classroom.assignments.source import NAMES, SOLUTION, Assignment
 from pgtutor.classroom.cases import allclose
 from pgtutor.classroom.checking import RIGHT, UNTRIED
+from pgtutor.classroom.lab import INSTALL
 from pgtutor.classroom.serialization import deserialize, serialize
 from pgtutor.classroom.statements import required_statements, statements_of
 from pgtutor.cli import main
@@ -38,7 +41,10 @@ def defined(notebook, *names):
 def test_a_handout_gives_nothing_away(name):
     assignment, handout = Assignment(name), made(name, worked=False)
     nbformat.validate(handout)
-    whole = "\n".join(sources(handout))
+    carried = deserialize(handout.cells[-1].source.split('"')[1])  # for the last cell
+    whole = "\n".join([*sources(handout), *carried["texts"], *carried["code"]])
+    assert next(c.source for c in handout.cells if c.cell_type == "code") == INSTALL
+    assert not assignment.guesses
     secrets = [found[0].splitlines()[-2].strip() for found in SOLUTION.finditer(assignment.text)]
     secrets += [assignment.model_answer(q)[:40] for q in assignment.written]
     secrets += [q.rubric for q in assignment.written] + ["QUESTIONS", "SOLUTION"]
@@ -51,6 +57,7 @@ def test_a_handout_gives_nothing_away(name):
         assert not any(allclose(a.arguments, b.arguments, 0) for a, b in pairs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_visible_tests_judge_as_the_lessons_check_does(name):
     assignment = Assignment(name)
@@ -90,6 +97,7 @@ def test_the_class_seed_varies_the_bug_and_the_experiment(name):
         ('("/ real.sum()"', '("/ other.sum()"', "exactly once"),
         ('{"LENGTH"', '{"WIDTH"', "no line starts with"),
         ('Written("even"', 'Written("total"', "distinct names"),
+        ('Written("even"', 'Written("even more"', "'even more' may hold only letters"),
         ("visible=1", "visible=one", "NameError"),
     ],
 )  # fmt: skip
@@ -115,6 +123,66 @@ def test_assign_writes_its_files_and_never_replaces_work(tmp_path, capsys):
     assert main(["assign", "covrage", *out]) == 2 and "pointer-dropout" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("flags", "source_is_there", "named"),
+    [
+        ([], False, None),
+        (["--solutions"], False, "mine-solutions.ipynb"),
+        (["--gradescope"], False, "mine-autograder.zip"),
+        ([], True, "mine.py"),
+    ],
+)
+def test_answers_beside_a_handout_get_a_warning(tmp_path, warnings, flags, source_is_there, named):
+    source = shutil.copy(TEMPLATE, tmp_path / "mine.py")
+    out = tmp_path if source_is_there else tmp_path / "handouts"
+    assert main(["assign", str(source), "--out", str(out), *flags]) == 0
+    assert f"holds answers, in {named}." in warnings() if named else warnings() == ""
+
+
+@pytest.mark.parametrize(
+    ("after", "handed_out", "guesses"),
+    [
+        (["[markdown]\n# ONE", "[markdown]\n# ## TWO"], ["TWO"], 1),
+        (["[markdown]\n# ONE", "[markdown]\n# TWO", "\nTHREE = 3"], ["TWO", "THREE"], 2),
+        (['[markdown] tags=["answer"]\n# ONE', "\nTWO = 2"], ["TWO"], 0),
+        (['[markdown] tags=["prompt"]\n# ONE', "[markdown]\n# TWO"], ["ONE", "TWO"], 0),
+        (['tags=["answer"]\nONE = 1'], [], 0),
+    ],
+)
+def test_a_model_answer_may_run_over_several_cells(tmp_path, after, handed_out, guesses):
+    start, end = TEMPLATE.read_text(encoding="utf-8").split('# %% tags=["questions"]')
+    cells = "".join(f"# %% {cell}\n\n" for cell in after)
+    (tmp_path / "mine.py").write_text(f'{start}{cells}# %% tags=["questions"]{end}')
+    assignment = Assignment(tmp_path / "mine.py")
+    shown = "\n".join(outline_of(assignment).texts + outline_of(assignment).code)
+    answer = assignment.model_answer(assignment.written[0])
+    for word in (word for word in ("ONE", "TWO", "THREE") if word in cells):
+        assert (word in shown, word in answer) == (word in handed_out, word not in handed_out)
+    assert len(assignment.guesses) == guesses
+
+
+def test_the_last_cell_says_what_the_grader_will_find(tmp_path, monkeypatch, capsys):
+    cells = changed(
+        word_coverage("return coverage"),
+        ("def overflow_loss", source_of("def overflow_loss", worked=False)),
+        ("**Answer: bug", "**Answer: bug**"),
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("JPY_SESSION_NAME", raising=False)
+    space = defined(made(), "TESTS")
+    exec(cells[-1].source, space)
+    assert "No saved copy" in capsys.readouterr().out
+    hand_in(tmp_path, {"mine.ipynb": text(cells), "other.ipynb": text(name="heads")})
+    exec(cells[-1].source, space)
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].startswith("This is what the grader finds in mine.ipynb")
+    found = dict(line.strip().split(": ", 1) for line in lines if line.startswith("  "))
+    assert found["fading_coverage"] == "its visible tests pass."
+    assert found["word_coverage"].startswith("NOT PASSING. A visible test fails.")
+    assert (found["overflow_loss"], found["bug"]) == ("NOT ATTEMPTED.", "BLANK.")
+    assert found["experiment"].startswith("found") and len(found) == 8
+
+
 def test_tests_that_were_handed_out_keep_working():
     """The file was written in format 1, and must never be regenerated."""
     cases = deserialize((resources.ROOT / "tests" / "stored" / "handout-1.txt").read_text())["peak"]
@@ -135,6 +203,9 @@ def test_the_autograder_grades_with_the_package_that_it_carries(tmp_path):
     assert main(["assign", "coverage", "--out", str(tmp_path), "--gradescope", "--seed", "2"]) == 0
     with zipfile.ZipFile(tmp_path / "coverage-autograder.zip") as archive:
         archive.extractall(tmp_path / "source")
+    pins = (tmp_path / "source" / "requirements.txt").read_text().splitlines()
+    assert {"torch", "nh3", "loky"} < {pin.partition("==")[0] for pin in pins}
+    assert not [pin for pin in pins if "jupyterlab" in pin or "+" in pin]
     (tmp_path / "venv").symlink_to(sys.prefix)
     (tmp_path / "submission").mkdir()
 
@@ -148,7 +219,9 @@ def test_the_autograder_grades_with_the_package_that_it_carries(tmp_path):
 
     tests = results(text(seed=2))["tests"]
     assert (
-        [test["score"] for test in tests] == [test["max_score"] for test in tests] == [6, 6, 4, 5]
+        [test["score"] for test in tests]
+        == [test["max_score"] for test in tests]
+        == [6, 6, 4, 5, 10]
     )
     assert "NOT GRADED" in results("{")["output"]
 

@@ -42,6 +42,15 @@ def test_summarize_from_standard_input_as_json_and_html(cli, monkeypatch, tmp_pa
     )
 
 
+def test_wildcards_that_the_shell_left_alone(cli, tmp_path):
+    (folder := tmp_path / "news [old]").mkdir()
+    for name in ("b.txt", "a.txt", "c.md"):
+        (folder / name).write_bytes(ARTICLE.read_bytes())
+    expected = cli("summarize", folder / "a.txt", folder / "b.txt")
+    assert cli("summarize", folder / "*.txt") == expected
+    assert "*.doc" in cli("summarize", folder / "*.doc", code=2)
+
+
 def test_decoding_flags(cli, finished_run):
     def tokens(*flags):
         return json.loads(cli("summarize", ARTICLE, "--json", *flags))["tokens"]

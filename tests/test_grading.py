@@ -1,6 +1,5 @@
 """A class of ordinary and of broken submissions, graded once and then looked at from all sides."""
 
-import csv
 import os
 import shutil
 import signal
@@ -9,22 +8,30 @@ import zipfile
 
 import psutil
 import pytest
-from coursework import changed, code, made, source_of, text, word_coverage
+from coursework import (
+    changed,
+    code,
+    enter_marks,
+    feedback,
+    grades_in,
+    made,
+    rows_of,
+    source_of,
+    text,
+    word_coverage,
+)
 from helpers import command, wait_until
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.source import NAMES, Assignment
-from pgtutor.classroom.grading import submissions
-from pgtutor.classroom.grading.answers import Answers, Handout
 from pgtutor.classroom.grading.grader import Grader
 from pgtutor.classroom.grading.run import grade
-from pgtutor.classroom.grading.submissions import submissions_in
 from pgtutor.cli import main
 
-LIMITS = {"seconds": 6, "megabytes": 900, "jobs": 2}
+LIMITS = {"seconds": 4, "megabytes": 900, "jobs": 2}
 RIGHT = "return coverage @ (source[:, :, None] == source[:, None, :]).float()"
 CHECKS = [f"check({name}" for name in ("fading_coverage", "word_coverage", "overflow_loss")]
-FULL, LESS_ONE = "21", "15"  # the points for code, and the same without word_coverage
+FULL, LESS_ONE = "31", "25"  # the points for code, and the same without word_coverage
 BY_DIVIDING = (
     "def fading_coverage(attention, decay):\n"
     "    powers = decay ** torch.arange(attention.size(1))[:, None]\n"
@@ -35,7 +42,7 @@ BOTH_VERSIONS = source_of("def word_coverage"), source_of("def word_coverage", w
 CLASS = {
     "correct": (text(), FULL),
     "blank": (text(worked=False), "0"),
-    "one-hidden": (text(changed(("def fading_coverage", BY_DIVIDING))), "20"),
+    "one-hidden": (text(changed(("def fading_coverage", BY_DIVIDING))), "30"),
     "syntax": (text(changed(word_coverage("return coverage @ (source"))), LESS_ONE),
     "overwritten": (
         text(changed(word_coverage("return coverage"), *((c, "print('right')") for c in CHECKS))),
@@ -43,7 +50,7 @@ CLASS = {
     ),
     "endless": (text(changed(word_coverage("while True: pass"))), LESS_ONE),
     "warning": (text(changed(word_coverage(f"import warnings as w; w.warn('x'); {RIGHT}"))), FULL),
-    "deleted": (text(changed(("# Run this cell",), *((check,) for check in CHECKS))), FULL),
+    "deleted": (text(changed(("# Run this cell. It holds",), *((c,) for c in CHECKS))), FULL),
     "duplicated": (text(changed(("def word_coverage", *BOTH_VERSIONS))), FULL),
     "no-metadata": (text([{k: c[k] for k in ("cell_type", "source")} for c in made().cells]), FULL),
     "doejane_LATE_123_9002_Untitled-1": (text(), FULL),
@@ -61,20 +68,6 @@ CLASS = {
     "report": ("%PDF-1.7", ""),
     "other-assignment": (text(name="heads"), ""),
 }  # fmt: skip
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def grades_in(out):
-    return {row["student"]: row for row in rows_of(out / "grades.csv")}
-
-
-def feedback(out, student):
-    (path,) = (out / "feedback").glob(f"{student}-??????.txt")
-    return path.read_text(encoding="utf-8")
 
 
 def kernels():
@@ -116,7 +109,9 @@ def test_everybody_gets_the_marks_that_they_deserve(graded):
     assert {name: row["total"] for name, row in grades.items()} == deserved | {
         "../correct.ipynb": ""
     }
-    assert all((row["status"] == "review") == (row["total"] == "") for row in grades.values())
+    unsure = {"syntax", "endless", "prints", "crashes", "hoards"}
+    for name, row in grades.items():
+        assert (row["status"] == "review") == (row["total"] == "" or name in unsure), name
     assert (grades["blank"]["status"], grades["correct"]["status"]) == ("graded", "awaiting marks")
     assert (
         "late" in grades["doejane_123"]["note"] and "outside" in grades["../correct.ipynb"]["note"]
@@ -128,8 +123,8 @@ def test_everybody_gets_the_marks_that_they_deserve(graded):
     [
         ("one-hidden", "3 of 4 hidden tests pass"),
         ("syntax", "syntax error"),
-        ("endless", "within 6 seconds"),
-        ("prints", "within 6 seconds"),
+        ("endless", "within 4 seconds"),
+        ("prints", "within 4 seconds"),
         ("crashes", "crashed the kernel"),
         ("hoards", "900 MB"),
         ("trains", "Nothing is trained"),
@@ -149,19 +144,10 @@ def test_the_instructors_files(graded):
     assert "should be" not in feedback(out, "one-hidden")  # Only a hidden test failed.
     assert (out / "grades.csv").read_bytes().startswith(b"\xef\xbb\xbfstudent,total,status,")
     page = (out / "written.html").read_text(encoding="utf-8")
-    assert "&lt;script&gt;" in page and "<script>" not in page and "Rubric" in page
+    assert "<script>" not in page and "Rubric" in page
     mistakes = {tuple(row.values()) for row in rows_of(out / "mistakes.csv")}
-    assert ("word_coverage", "2", "It did not finish within 6 seconds.") in mistakes
+    assert ("word_coverage", "2", "It did not finish within 4 seconds.") in mistakes
     assert ("word_coverage", "1", "a position's own coverage is left out.") in mistakes
-
-
-def enter_marks(out, mark_of):
-    """As a German spreadsheet saves them: sorted anew, in Windows-1252, with semicolons."""
-    rows = [row | {"mark": mark_of(row), "comment": "schön"} for row in rows_of(out / "marks.csv")]
-    with (out / "marks.csv").open("w", encoding="cp1252", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), delimiter=";")
-        writer.writeheader()
-        writer.writerows(reversed(rows))
 
 
 def test_written_marks_join_the_total_and_survive_regrading(again, tmp_path):
@@ -171,20 +157,22 @@ def test_written_marks_join_the_total_and_survive_regrading(again, tmp_path):
     )
     regrade()
     grades = grades_in(out)
-    assert (grades["correct"]["total"], grades["correct"]["status"]) == ("33", "graded")
-    assert grades["syntax"]["total"] == "19.5" and "schön" in feedback(out, "syntax")
-    assert not marked
+    assert (grades["correct"]["total"], grades["correct"]["status"]) == ("43", "graded")
+    assert grades["syntax"]["total"] == "29.5" and "schön" in feedback(out, "syntax")
+    assert len(marked) == 1  # Only the crash, which the machine may have caused.
 
     regrade(student="correct")
-    assert len(marked) == 1 and grades_in(out) == grades
+    assert len(marked) == 2 and grades_in(out) == grades
 
     (late := tmp_path / "late").mkdir()
     (late / "syntax.ipynb").write_text(text(changed(("**Answer: bug", "**Answer: bug** New."))))
     (late / "newcomer.ipynb").write_text(text(worked=False))
     regrade(late)
     grades = grades_in(out)
-    assert (grades["syntax"]["total"], grades["syntax"]["status"]) == ("25.5", "review")
-    assert grades["correct"]["total"] == "33" and grades["newcomer"]["total"] == "0"
+    assert (grades["syntax"]["total"], grades["syntax"]["status"]) == ("35.5", "review")
+    assert grades["correct"]["total"] == "43" and grades["newcomer"]["total"] == "0"
+    regrade()  # The first download again, which must not undo the later one.
+    assert grades_in(out) == grades
 
 
 @pytest.mark.parametrize("mark", ["7", "-1", "good", "nan"])
@@ -203,6 +191,8 @@ def test_a_slip_in_the_sheet_is_named_and_nothing_is_lost(again, mark):
         ("coverage class.zip --out out --seed 1", "with seed 0"),
         ("coverage class.zip --out out --student nobody", "no student 'nobody'"),
         ("coverage class.zip --out out --jobs 0", "--jobs must be above zero"),
+        ("coverage class.zip --out out --late-penalty 150", "from 0 to 100"),
+        ("coverage class.zip --out out --gradebook out/grades.csv", "neither Canvas's"),
         ("coverage . --out out", "lies among the submissions"),
         ("coverage nowhere.zip --out out", "Cannot read nowhere.zip"),
         ("coverage out/grades.csv --out other", "neither a folder nor a whole zip"),
@@ -213,14 +203,15 @@ def test_an_instructors_mistakes(graded, monkeypatch, capsys, line, cause):
     assert main(["grade", *line.split()]) == 2 and cause in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
-def test_the_solution_gets_full_marks_and_the_handout_none(tmp_path, name):
+def test_the_solution_gets_full_marks_and_the_handout_none(tmp_path, name, one_kernel):
     (tmp_path / "in").mkdir()
     for student in ("blank", "worked"):
         (tmp_path / "in" / f"{student}.ipynb").write_text(
             text(name=name, worked=student == "worked")
         )
-    grade(name, tmp_path / "in", tmp_path / "out")
+    grade(name, tmp_path / "in", tmp_path / "out", jobs=1)
     enter_marks(tmp_path / "out", lambda row: row["out of"] * (row["student"] == "worked"))
     blank, worked = grade(name, tmp_path / "in", tmp_path / "out")
     assert (blank.total, blank.status, worked.status) == (0, "graded", "graded")
@@ -243,61 +234,3 @@ def test_an_interrupted_grading_keeps_its_work_and_leaves_no_kernel(tmp_path, st
     _, alive = psutil.wait_procs(running, timeout=20)
     assert running and all(kernel.status() == "zombie" for kernel in alive)
     assert len(list((tmp_path / "out" / "results").glob("*.json"))) == 1
-
-
-@pytest.mark.parametrize(
-    ("files", "chosen"),
-    [
-        (["Jo Ng_71_assignsubmission_file_/a.ipynb", "Jo Ng_71_assignsubmission_file_/b.ipynb"],
-         {"Jo Ng_71": 1}),
-        (["Jo Ng_71_assignsubmission_file_a.ipynb", "Jo Ng_72_assignsubmission_file_a.ipynb"],
-         {"Jo Ng_71": 0, "Jo Ng_72": 1}),
-        (["ngjo_5_100_a.ipynb", "ngjo_5_99_a.ipynb", "ngjo_5_101_a.pdf"], {"ngjo_5": 0}),
-        (["all/jo/a.ipynb", "all/jo/.ipynb_checkpoints/a.ipynb", "all/al.ipynb"],
-         {"jo": 0, "al": 2}),
-        (["jo/a.ipynb", "jo/notes.txt"], {"jo": 0}),
-        (["hw (1).ipynb", "hw (2).ipynb"], {"hw (1)": 0, "hw (2)": 1}),
-    ],
-)  # fmt: skip
-def test_whose_file_is_whose(tmp_path, files, chosen):
-    for minute, name in enumerate(files):
-        (path := tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(str(minute))
-        os.utime(path, (1e9 + 60 * minute,) * 2)
-    for place in (tmp_path / "in", shutil.make_archive(tmp_path / "in", "zip", tmp_path / "in")):
-        with submissions_in(tmp_path / place) as found:
-            assert {each.student: int(each.read()) for each in found} == chosen
-
-
-@pytest.mark.parametrize("limit", ["MAX_SUBMISSION_BYTES", "MAX_ZIP_ENTRIES", "MAX_ZIP_BYTES"])
-def test_the_limits_on_submissions(graded, monkeypatch, limit):
-    monkeypatch.setattr(submissions, limit, 10)
-    with (
-        pytest.raises(UserError, match="over the limit"),
-        submissions_in(graded / "class.zip") as found,
-    ):
-        found[-1].read()
-
-
-def test_only_what_an_answer_needs_is_run():
-    cells = [
-        code("%%time\nSCALE = 2\nslow = train()\n!pip install x"),
-        code("def broken(:\n    pass\ndef helper(x):\n    slow = x\n    return SCALE * slow"),
-        code("def word_coverage(coverage, source):\n    return helper(torch.relu(coverage))"),
-    ]
-    answers = Answers(text(cells).encode(), Handout(Assignment("coverage")))
-    program = "\n".join(answers.program("word_coverage"))
-    assert all(part in program for part in ("import torch", "SCALE = 2", "def helper"))
-    assert not any(part in program for part in ("train()", "pip", "broken"))
-
-
-def test_written_answers_run_on_into_added_cells():
-    cells = changed(("**Answer: bug", "Answer: bug\nOne.", "Two."), worked=False)
-    cells.insert(1, {"cell_type": "markdown", "source": "Lost."})
-    answers = Answers(text(cells).encode(), Handout(Assignment("coverage")))
-    assert answers.written() == {
-        "": "Lost.",
-        "penalties": "",
-        "bug": "One.\n\nTwo.",
-        "experiment": "",
-    }

@@ -6,7 +6,9 @@ import inspect
 import json
 import math
 import re
+import sys
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 from types import SimpleNamespace
 
@@ -246,3 +248,14 @@ def test_links_stay_within_the_lessons(lesson):
     """`pgtutor lab` lays out nothing else."""
     links = re.findall(r"\]\((?!https:)(\S+?)\)", without_code(prose(lesson)))
     assert links and {link.removesuffix(".ipynb") for link in links} <= NOTEBOOKS.keys()
+
+
+@pytest.mark.parametrize("colab", [False, True])
+def test_a_long_run_on_colab_is_kept_in_google_drive(colab, monkeypatch):
+    cells = code_cells(NOTEBOOKS["11_cnn_dailymail"])
+    mounted, names = [], {"MODE": "laptop", "sys": sys, "Path": Path}
+    if colab:
+        drive = SimpleNamespace(mount=mounted.append)
+        monkeypatch.setitem(sys.modules, "google.colab", SimpleNamespace(drive=drive))
+    exec(next(cell.source for cell in cells if "drive.mount" in cell.source), names)
+    assert names["folder"].is_relative_to(Path(*mounted, "MyDrive") if colab else "runs")

@@ -1,16 +1,14 @@
-"""start.py, and the rules that hold the package together."""
+"""The rules that hold the package together."""
 
 import ast
 import re
 import subprocess
 import sys
 
-import pytest
 import torch
 from helpers import ragged_batch, small_model
 from step_by_step import step_by_step_loss
 
-import start
 from pgtutor import resources
 from pgtutor.config import Config, TrainingConfig
 from pgtutor.mechanisms import PLAIN
@@ -78,41 +76,3 @@ def test_the_benchmarks_slow_loop_is_the_same_model():
     torch.testing.assert_close(
         step_by_step_loss(model, batch), compute_loss(model, batch, TrainingConfig())["nll"]
     )
-
-
-def test_start_chooses_its_command():
-    assert start.command_for([]) == ["pgtutor", "lab", str(resources.ROOT / "pgtutor-lessons")]
-    pytest_ = ["pytest", *start.TWO_WORKERS]
-    assert start.command_for(["test", "-x"]) == [*pytest_, "-m", "not slow", "-x"]
-    assert start.command_for(["test", "--all"]) == pytest_
-    assert start.command_for(["summarize", "a b.txt"]) == ["pgtutor", "summarize", "a b.txt"]
-
-
-@pytest.fixture
-def pip_calls(tmp_path, monkeypatch):
-    """start.py in an empty project on Linux with no card, where PyTorch's index is down."""
-    (tmp_path / "requirements.txt").write_text("torch==1\n")
-    (tmp_path / "pyproject.toml").write_text("")
-    calls = []
-    monkeypatch.setattr(start, "ROOT", tmp_path)
-    monkeypatch.setattr(start, "VENV", tmp_path)
-    monkeypatch.setattr(start.platform, "system", lambda: "Linux")
-    monkeypatch.setattr(start.shutil, "which", lambda _: None)
-    monkeypatch.setattr(start, "pip_install", lambda *a, **_: calls.append(a[0]) or a[0] == "-r")
-    return calls
-
-
-def test_start_falls_back_and_installs_again_only_after_a_change(pip_calls, tmp_path):
-    start.install("requirements.txt")
-    start.install("requirements.txt")
-    assert pip_calls == ["torch==1", "-r"]
-    (tmp_path / "requirements.txt").write_text("torch==2\n")
-    start.install("requirements.txt")
-    assert pip_calls[2:] == ["torch==2", "-r"]
-
-
-def test_a_failed_install_is_tried_again(pip_calls, monkeypatch):
-    monkeypatch.setattr(start, "pip_install", lambda *a, **_: False)
-    for _ in range(2):
-        with pytest.raises(SystemExit, match="Installing requirements.txt failed"):
-            start.install("requirements.txt")

@@ -19,6 +19,7 @@ from pgtutor import resources
 from pgtutor.classroom import examine
 from pgtutor.classroom.exercise import Draw
 from pgtutor.classroom.exercises import EXERCISES
+from pgtutor.classroom.grading.records import digest
 from pgtutor.classroom.grading.run import grade
 from pgtutor.classroom.lab import lay_out, learners_copy
 from pgtutor.cli.arguments import build_parser
@@ -98,12 +99,21 @@ def test_exercises_keep_their_names():
     assert set(INTERFACE["exercises"].split()) <= set(EXERCISES)
 
 
+def draws_the_stored_dropout():
+    """From the same seed, torch 2.6 drops other numbers than the version that stored the runs."""
+    torch.manual_seed(0)
+    return torch.nn.functional.dropout(torch.ones(8)).tolist() == [0, 0, 2, 0, 0, 0, 2, 2]
+
+
 @pytest.mark.parametrize("name", recipes.STOPS)
 def test_a_run_that_was_stopped_midway_ends_as_it_would_have(stored, name):
     data, options = recipes.runs(stored)[name]
     assert pgtutor.load(stored / name).history[-1]["step"] == recipes.STOPS[name]
     resumed = pgtutor.train(stored / name, data, device="cpu", **options)
     expected = json.loads((stored / "histories.json").read_bytes())[name]
+    assert [line["step"] for line in resumed.history] == [line["step"] for line in expected]
+    if options.get("dropout") and not draws_the_stored_dropout():
+        pytest.skip("needs a torch that draws the same dropout as 2.13, to compare the losses")
     for found, line in zip(resumed.history, expected, strict=True):
         assert found.keys() == line.keys() and found.pop("phase") == line.pop("phase")
         torch.testing.assert_close(found, line, rtol=2e-3, atol=1e-4)
@@ -135,6 +145,22 @@ def test_a_grading_is_regraded_with_its_marks_kept(stored, student):
     ada, ben = grade("coverage", *where, seed=recipes.CLASS_SEED, student=student)
     assert ada.total > 21 and ada.status == "graded" and "Say why." in ada.comments.values()
     assert ben.total == 0 and [file.read_bytes() for file in files] == before
+
+
+def test_a_student_whose_canvas_name_was_misread_keeps_their_marks(stored):
+    """The first release took the whole file name for a student whose name has underscores."""
+    old, out = "de_la_cruz_134_9008_hw", stored / "grading"
+    record = json.loads((path := out / "results" / f"{digest('ada')}.json").read_bytes())
+    path.unlink()
+    record |= {"student": old, "file": f"{old}.ipynb"}
+    path.with_stem(digest(old)).write_text(json.dumps(record))
+    marks = (out / "marks.csv").read_bytes().decode()
+    for question in ("penalties", "bug", "experiment"):
+        marks = marks.replace(digest("ada", question), digest(old, question))
+    (out / "marks.csv").write_bytes(marks.encode())
+    (stored / "submissions" / "ada.ipynb").rename(stored / "submissions" / f"{old}.ipynb")
+    _, found = grade("coverage", stored / "submissions", out, seed=recipes.CLASS_SEED)
+    assert (found.record.student, found.total, found.out_of) == ("de_la_cruz_134", 25.5, 33)
 
 
 def test_a_handouts_tests_still_judge(stored):

@@ -19,14 +19,10 @@ from nbformat import NotebookNode
 
 from pgtutor import resources, trainer
 from pgtutor.classroom.comparisons import COMPARISONS, JOB_OF
+from pgtutor.classroom.lab import INSTALL
 from pgtutor.mechanisms import PLAIN
 from pgtutor.support.files import write_text
 
-INSTALL = """import importlib.util
-
-if importlib.util.find_spec("pgtutor") is None:  # As on Colab, whose own torch is left alone.
-    course = input("The course's git+https:// address, or the path of its wheel: ")
-    %pip install --quiet "{course}\""""
 STOPS = [  # each lesson's name on the map
     "tour", "words", "attention", "copying", "beam search", "coverage", "heads", "pointer dropout",
     "pointing losses", "judging", "speed", "real news", "beyond", "empty file", "your data",
@@ -134,7 +130,8 @@ def code_hash(notebook: NotebookNode) -> str:
     """Of the code cells, and of the shipped models and recorded results that they name."""
     code = "\0".join(cell.source for cell in code_cells(notebook))
     digest = hashlib.sha256(code.encode())
-    names = set(re.findall(r'"([\w./-]+)"', code))
+    # Lower case only: on Windows and macOS, a chart's title "Coverage" would name a model too.
+    names = set(re.findall(r'"([a-z\d_./-]+)"', code))
     names |= {job for name, job in JOB_OF.items() if name in names}
     names |= {job for name, jobs in COMPARISONS.items() if name in code for job in jobs.values()}
     for name in sorted(names):

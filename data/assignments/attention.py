@@ -1,8 +1,9 @@
 # %% [markdown]
 # # Assignment: attention
 #
-# After lesson 02; two to three hours. You write two other kinds of attention and a way to measure
-# them, find a bug from its symptoms, and test whether the kind of score matters.
+# After lesson 02; three to four hours. You write two other kinds of attention and a way to measure
+# them, find a bug from its symptoms, test whether the kind of score matters, and build a whole
+# decoder that feeds its context back.
 
 # %%
 from time import perf_counter
@@ -164,6 +165,77 @@ print(Table(rows))
 # would repeat it with several seeds to see the noise, train until both curves level off, and then
 # compare on real validation articles, at equal time as well as equal steps.
 
+# %% [markdown]
+# ## 6. A decoder that knows where it has looked
+#
+# Lesson 02's decoder never hears what attention found. With **input feeding**, each step's context
+# is part of the next step's input, so the steps must run one at a time. Write such a decoder from
+# bare matrices, under teacher forcing, and return the log-probability of each target.
+#
+# In place of an LSTM it has a **GRU**, whose state $s$ is a single vector. The brackets mean "laid
+# end to end, in this order", $\odot$ multiplies entry by entry, and $\sigma$ is the sigmoid.
+#
+# **Before the first step**, the context $h^*$ is all zeros, and the previous word $y$ is `START`.
+# The state is $s = \tanh(W_\text{start}\, \bar h)$, where $\bar h$ is the mean of the encoder's
+# `states` $h_i$ over the article's real positions. **Each step** then does this, in order:
+#
+# 1. The input is $x = [\text{embedding}(y), h^*]$.
+# 2. The GRU's two gates are $z = \sigma(W_\text{update} [x, s])$ and
+#    $r = \sigma(W_\text{reset} [x, s])$. Its proposal is
+#    $n = \tanh(W_\text{proposal} [x, r \odot s])$, and the new state is
+#    $s = (1 - z) \odot s + z \odot n$.
+# 3. The scores are $e_i = v \cdot \tanh(W_\text{keys}\, h_i + W_\text{queries}\, s)$, with the new
+#    state. Their softmax over the real positions weights the $h_i$, which gives the new $h^*$.
+# 4. The logits are $W_\text{output} [s, h^*]$, with the new state and context. The step's result is
+#    the target's entry in their log-softmax over the whole vocabulary, or 0 if the target is `PAD`.
+# 5. The target becomes the previous word $y$.
+#
+# `weights` is a dictionary. `weights["embedding"]` has a row for each word, and `weights["v"]` is a
+# vector. The matrices are `"start"`, `"update"`, `"reset"`, `"proposal"`, `"keys"`, `"queries"` and
+# `"output"`. Each is `[outputs, inputs]`, so $W x$ is `x @ W.T`, and there are no biases. The
+# embedding, the decoder's state and the encoder's states differ in width.
+#
+# Every target is in the vocabulary. The states on padding may be very large, an article may have
+# only one real position, and a batch may have one summary of one step. Gradients must reach
+# `states` along every path, so do not detach anything.
+#
+# Write the GRU as a helper first, then one whole step, and then the loop. As a first test, an
+# `"output"` matrix of zeros must give $-\log(\text{vocab})$ at every real step.
+
+# %%
+from pgtutor.text import PAD, START
+
+
+def feeding_decoder(states, source_mask, targets, weights):
+    # states [batch, src, hidden], source_mask [batch, src], targets [batch, tgt] -> [batch, tgt]
+    # BEGIN SOLUTION
+    def linear(name, *parts):
+        return torch.cat(parts, dim=-1) @ weights[name].T
+
+    def gru(x, state):
+        update = linear("update", x, state).sigmoid()
+        reset = linear("reset", x, state).sigmoid()
+        proposal = linear("proposal", x, reset * state).tanh()
+        return (1 - update) * state + update * proposal
+
+    keys = linear("keys", states)  # They never change, so once is enough.
+    mean = (states * source_mask[..., None]).sum(dim=1) / source_mask.sum(dim=1, keepdim=True)
+    state = linear("start", mean).tanh()
+    context = torch.zeros_like(mean)
+    previous = torch.full((len(targets),), START)
+    steps = []
+    for target in targets.unbind(dim=1):
+        state = gru(torch.cat([weights["embedding"][previous], context], dim=-1), state)
+        scores = torch.tanh(keys + linear("queries", state)[:, None]) @ weights["v"]
+        attention = scores.masked_fill(~source_mask, -torch.inf).softmax(dim=-1)
+        context = (attention[..., None] * states).sum(dim=1)
+        log_p = linear("output", state, context).log_softmax(dim=-1)
+        steps.append(log_p.gather(1, target[:, None]))
+        previous = target
+    return torch.cat(steps, dim=1).masked_fill(targets == PAD, 0)
+    # END SOLUTION
+
+
 # %% tags=["questions"]
 from pgtutor.classroom.assignments import Bug, Code, Written
 
@@ -187,6 +259,37 @@ def padded_attention(draw):
 def attend_inputs(draw):
     axes = "batch src hidden", "batch tgt hidden", "hidden", "batch src hidden"
     return *map(draw.normal, axes), draw.mask("batch src").sum(dim=1)
+
+
+EMBEDDING, STATE, KEY = 3, 4, 5  # All differ, so that a transposed matrix cannot pass.
+
+
+def decoder_inputs(draw):
+    hidden, vocab = draw["hidden"], draw["vocab"]
+    shapes = dict.fromkeys(["update", "reset", "proposal"], (STATE, EMBEDDING + hidden + STATE))
+    shapes |= {"embedding": (vocab, EMBEDDING), "start": (STATE, hidden), "v": (KEY,)}
+    shapes |= {"keys": (KEY, hidden), "queries": (KEY, STATE), "output": (vocab, STATE + hidden)}
+    generator = torch.Generator().manual_seed(draw.rng.getrandbits(32))
+    weights = {name: torch.randn(shape, generator=generator) / 2 for name, shape in shapes.items()}
+    states, mask = draw.normal("batch src hidden"), draw.mask("batch src")
+    if draw.trial == 2:
+        mask[1, 1:] = False
+        states[~mask] *= 100
+    return states, mask, draw.ids("batch tgt", "vocab") * draw.mask("batch tgt"), weights
+
+
+def with_changed(name, change):
+    """The decoder with one matrix changed, which acts as a slip in the code would."""
+    return lambda states, mask, targets, weights: feeding_decoder(
+        states, mask, targets, weights | {name: change(weights[name])}
+    )
+
+
+def without_feeding(states, mask, targets, weights):
+    deaf = {name: weights[name].clone() for name in ("update", "reset", "proposal")}
+    for matrix in deaf.values():
+        matrix[:, EMBEDDING:-STATE] = 0
+    return feeding_decoder(states, mask, targets, weights | deaf)
 
 
 VARIES = {"STEPS": [120, 150, 180], "SEED": [0, 1, 2, 3, 4]}
@@ -252,5 +355,28 @@ QUESTIONS = [
         6,
         "2: numbers for both runs. 1: speed, and why. 2: claims no more than one run on a toy task "
         "allows. 1: a next step that deals with noise.",
+    ),
+    Code(
+        feeding_decoder,
+        decoder_inputs,
+        visible=4,
+        hidden=6,
+        edition=2,
+        gradients=True,
+        mistakes={
+            "the GRU always gets a context of zeros. Feed the last one back.": without_feeding,
+            "padding counts in the first state and in attention.": (
+                lambda states, mask, *rest: feeding_decoder(states, mask | True, *rest)
+            ),
+            "z weights the old state. It must weight the proposal.": (
+                with_changed("update", torch.neg)
+            ),
+            "the first input is word 0, which is PAD. It must be START.": (
+                with_changed("embedding", lambda table: table[[PAD] * 3 + [*range(3, len(table))]])
+            ),
+            "the output layer gets the context first. The state comes first.": (
+                with_changed("output", lambda matrix: matrix.roll(STATE, dims=1))
+            ),
+        },
     ),
 ]

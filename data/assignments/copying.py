@@ -1,8 +1,9 @@
 # %% [markdown]
 # # Assignment: copying
 #
-# After lesson 03; two to three hours. You build two other ways to copy, find out who wrote a word,
-# mend a data pipeline, and lean on a trained model's switch.
+# After lesson 03; three to four hours. You build two other ways to copy, find out who wrote a word,
+# mend a data pipeline, lean on a trained model's switch, and write a decoder that goes from an
+# article's words to a summary's.
 
 # %%
 from statistics import fmean
@@ -180,6 +181,81 @@ print(Table(rows))
 # all to write names. Six articles show the large fall, but differences of a few points between the
 # other rows are within the noise.
 
+# %% [markdown]
+# ## 6. From words to words
+#
+# Now put the whole path together: number an article's words, mix the two distributions, choose a
+# word, feed it back, and turn the ids into words again. **Greedy decoding** takes the likeliest
+# word at each step. Return one summary for each article, as a list of lists of strings.
+#
+# `articles` is a list of lists of tokens. `words` lists the vocabulary in the order of its ids, and
+# starts with the tokens of `PAD`, `UNK`, `START` and `END`, which no article holds. Each article
+# lends its own extended ids to its unknown words, as in lesson 03.
+#
+# Three tables stand in for the network, which here remembers only the previous word. That word is
+# `START` at the first step, and `UNK` after a word outside the vocabulary. If its id is `y`, then
+# for article `b`:
+#
+# - $p_\text{vocab}$ is the softmax of `logits[y]`, over the whole vocabulary;
+# - attention is the softmax of `scores[b, y]` over the article's own positions. The rest of that
+#   row is padding, and may be very high;
+# - $p_\text{gen}$ is the sigmoid of `switch[y]`.
+#
+# Mix the two sides as in lesson 03, and **then** take the likeliest word that these rules allow:
+#
+# 1. `PAD`, `UNK` and `START` are never written.
+# 2. `END` is not allowed while the summary has fewer than `min_length` words.
+# 3. A word is not allowed if it would complete a **trigram**, three words in a row, that the
+#    summary already has. Two different unknown words count as different here.
+#
+# A summary stops when `END` is chosen, which is not part of the result, or when it has `max_length`
+# words. Some word is always allowed, and there are no ties. An article may have no unknown word,
+# or the same one twice. With a `min_length` of 0, a summary may be empty.
+#
+# For example, take the article `["ola", "met", "ola"]`, with only *met* in the vocabulary. If the
+# attention is $[0.3, 0.4, 0.3]$ at every step and $p_\text{gen}$ is nearly 0, *ola* has $0.6$ and
+# wins three times. A fourth would repeat a trigram, so a summary of five words is
+# `["ola", "ola", "ola", "met", "ola"]`.
+#
+# A loop over the articles is fine. Get one step of one article right first, and add the rules last.
+
+# %%
+from pgtutor.text import PAD, START
+
+
+def greedy_summaries(articles, words, logits, scores, switch, min_length, max_length):
+    # logits [vocab, vocab], scores [batch, vocab, src], switch [vocab] -> a list of token lists
+    # BEGIN SOLUTION
+    def banned(written):
+        ids = [PAD, UNK, START]
+        if len(written) < min_length:
+            ids.append(END)
+        for i in range(len(written) - 2):
+            if written[i : i + 2] == written[-2:]:
+                ids.append(written[i + 2])
+        return ids
+
+    def summarise(article, own_scores):
+        extended = list(dict.fromkeys([*words, *article]))
+        source = torch.tensor([extended.index(word) for word in article])
+        written, previous = [], START
+        while len(written) < max_length:
+            p_gen = switch[previous].sigmoid()
+            attention = own_scores[previous, : len(article)].softmax(dim=-1)
+            p = F.pad(p_gen * logits[previous].softmax(dim=-1), (0, len(extended) - len(words)))
+            p = p.scatter_add(0, source, (1 - p_gen) * attention)
+            p[banned(written)] = -1
+            chosen = int(p.argmax())
+            if chosen == END:
+                break
+            written.append(chosen)
+            previous = chosen if chosen < len(words) else UNK  # A lent id has no row of its own.
+        return [extended[i] for i in written]
+
+    return [summarise(*pair) for pair in zip(articles, scores, strict=True)]
+    # END SOLUTION
+
+
 # %% tags=["questions"]
 from pgtutor.classroom.assignments import Bug, Code, Written
 
@@ -212,6 +288,49 @@ def pair_inputs(draw):
     known = ["<pad>", "<unk>", "<s>", "</s>", "the", "a", "crew", "ferry"]
     article = ["ola", "the", "ola", "kit", *draw.words(5), "rue"]
     return article, ["kit", "rue", *draw.words(4)], {w: i for i, w in enumerate(known)}, 8
+
+
+def greedy_inputs(draw):
+    known = ["the", "crew", "met", "a", "ferry", "sea", "left"][: draw["vocab"] - 4]
+    mask, articles = draw.mask("batch src"), []
+    for length in mask.sum(dim=1).tolist():
+        first, second = draw.rng.sample(["ola", "kit", "rue", "zed"], 2)
+        articles.append([first, second, first, *draw.rng.choices([*known, second], k=length - 3)])
+    logits, scores = draw.normal("vocab vocab"), draw.normal("batch vocab src")
+    logits[:, UNK] += 2  # A real generator is fond of UNK too.
+    logits[4:, END] += 1.5
+    switch = draw.normal("vocab") - 0.5
+    if draw.trial == 2:
+        articles[1] = draw.rng.choices(known, k=len(articles[1]))
+        scores += 200 * ~mask[:, None]
+    if draw.trial == 3:
+        logits[START, END], switch[START] = 10, 3
+    words = ["<pad>", "<unk>", "<s>", "</s>", *known]
+    return articles, words, logits, scores, switch, *draw.one_of((4, 12), (2, 9), (5, 10), (0, 4))
+
+
+def greedy_with(slip):
+    def decode(article, scores, words, logits, switch, min_length, max_length):
+        extended, out = list(dict.fromkeys([*words, *article])), []
+        while len(out) < max_length:
+            y = START if not out else out[-1] if out[-1] < len(words) else UNK
+            p_copy, p_gen = torch.zeros(len(extended)), switch[y].sigmoid()
+            for word, weight in zip(article, scores[y, : len(article)].softmax(0), strict=True):
+                i = extended.index(word)
+                p_copy[i] = weight if slip == "overwrite" else p_copy[i] + weight
+            p = (1 - p_gen) * p_copy
+            p[: len(words)] += p_gen * logits[y].softmax(0)
+            p[[PAD, START] + [UNK] * (slip != "unk") + [END] * (len(out) < min_length)] = -1
+            if slip != "repeat":
+                p[[out[i + 2] for i in range(len(out) - 2) if out[i : i + 2] == out[-2:]]] = -1
+            if p.argmax() == END:
+                break
+            out.append(int(p.argmax()))
+        return [extended[i] for i in out]
+
+    return lambda articles, words, logits, scores, *rest: [
+        decode(*pair, words, logits, *rest) for pair in zip(articles, scores, strict=True)
+    ]
 
 
 VARIES = {"SHIFTS": [[-3, 0, 2, 4], [-4, 0, 1, 5]], "FIRST": [0, 3, 6]}
@@ -267,5 +386,23 @@ QUESTIONS = [
         6,
         "2: the table. 1: generating does more harm. 2: the generator's lack of practice, and of "
         "names. 1: the noise of six articles.",
+    ),
+    Code(
+        greedy_summaries,
+        greedy_inputs,
+        visible=4,
+        hidden=6,
+        edition=2,
+        mistakes={
+            "a repeated word keeps only its last position's attention.": greedy_with("overwrite"),
+            "UNK can be written.": greedy_with("unk"),
+            "repeated trigrams are not blocked.": greedy_with("repeat"),
+            "p_gen weights the pointer. It must weight the generator.": (
+                lambda *given: greedy_summaries(*given[:4], -given[4], *given[5:])
+            ),
+            "END is still banned when the summary has exactly min_length words.": (
+                lambda *given: greedy_summaries(*given[:5], given[5] + 1, given[6])
+            ),
+        },
     ),
 ]

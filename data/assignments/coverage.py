@@ -1,8 +1,9 @@
 # %% [markdown]
 # # Assignment: coverage
 #
-# After lesson 05; two to three hours. You write three other kinds of coverage, find a bug in the
-# step-by-step loop, and measure how long a memory the model needs.
+# After lesson 05; three to four hours. You write three other kinds of coverage, find a bug in the
+# step-by-step loop, measure how long a memory the model needs, and build a beam search that
+# charges for looking twice.
 
 # %%
 from statistics import fmean
@@ -166,6 +167,80 @@ print(Table(rows))
 # without fading. One trained with it could learn a larger $w_c$. That needs its own late phase, and
 # a control.
 
+# %% [markdown]
+# ## 6. A search that charges for looking twice
+#
+# Section 3's overflow can also be charged while decoding, with no training at all. Write a beam
+# search for one article in which coverage has both roles: it lowers the attention scores, and its
+# overflow counts against a hypothesis whenever hypotheses are compared.
+#
+# Two tables stand in for the network: `logits` has a row for each of the `tgt` steps, and `scores`
+# a row for each previous word. A hypothesis has its words, its total log-probability and its own
+# coverage $c$. The search starts from one hypothesis with no words, a total of 0 and a coverage
+# of zeros. At step `t`, for a hypothesis whose last word is `y` (`START` if it has none):
+#
+# 1. Its attention is $a = \text{softmax}(\text{scores}[y] - \text{weight} \cdot c)$.
+# 2. Its next word has the distribution $p = (p_\text{vocab} + p_\text{copy}) / 2$.
+#    Here $p_\text{vocab}$ is the softmax of `logits[t]` over the whole vocabulary, and
+#    $p_\text{copy}$ adds up $a$ by the ids in `source`, as in lesson 03. The article has no padding
+#    and no unknown word, and it may hold a word twice.
+# 3. It has one **candidate** for each word whose id is `END` (3) or higher, so never for `PAD`,
+#    `UNK` or `START`. Do not renormalise $p$. The candidate has that word appended,
+#    $\log p(\text{word})$ added to its total, and the coverage $c + a$.
+# 4. A candidate's **score** is its total minus $\text{penalty} \cdot \sum_i \max(0, c_i - 1)$, with
+#    its new coverage. The charge is worked out anew at each step, and never enters the total.
+#
+# Of the candidates of all the live hypotheses together, keep the `width` with the highest scores,
+# or all if there are fewer. Those of them that end in `END` are finished, and the others are the
+# live hypotheses of the next step. That step again keeps `width` candidates, however many have
+# finished. Stop when none is live, or after `tgt` steps, when the live ones count as finished too.
+#
+# Divide each finished hypothesis's score by its number of words, `END` included. Return the best
+# `width` of them by that measure, or all if there are fewer, best first. Each is a tuple
+# `(words, score per word)` of a list of Python integers and a Python float. The list has no
+# `START`, and keeps its `END` if it has one. There are no ties. `width` may be 1 or more than there
+# are candidates, `penalty` may be 0, and there may be only one step.
+#
+# For example, take a vocabulary of five words, `source = [4]`, tables of zeros with two steps, any
+# `weight`, a `width` of 1 and a `penalty` of 2. Word 4 has $p = 0.1 + 0.5$ at both steps, and the
+# coverage ends at 2. The result is
+# `[([4, 4], -1.511)]`, since $(2 \log 0.6 - 2) / 2 = -1.511$.
+#
+# Decide first how to store a hypothesis. Then write a helper that lists the candidates of one.
+
+# %%
+from pgtutor.text import END, START
+
+
+def penalised_search(logits, scores, source, weight, penalty, width):
+    # logits [tgt, vocab], scores [vocab, src], source [src] -> a list of (words, score per word)
+    # BEGIN SOLUTION
+    def candidates_of(parent, p_vocab):
+        previous = parent["words"][-1] if parent["words"] else START
+        attention = (scores[previous] - weight * parent["coverage"]).softmax(dim=-1)
+        log_p = (p_vocab.scatter_add(0, source, attention) / 2).log().tolist()
+        coverage = parent["coverage"] + attention  # a new tensor, as siblings share the old one
+        charge = penalty * (coverage - 1).relu().sum().item()
+        for word in range(END, len(log_p)):
+            words, total = [*parent["words"], word], parent["total"] + log_p[word]
+            yield {"words": words, "total": total, "coverage": coverage, "score": total - charge}
+
+    live = [{"words": [], "total": 0.0, "coverage": torch.zeros(len(source))}]
+    finished = []
+    for p_vocab in logits.softmax(dim=-1):
+        candidates = [child for parent in live for child in candidates_of(parent, p_vocab)]
+        candidates.sort(key=lambda candidate: candidate["score"], reverse=True)
+        live = []
+        for candidate in candidates[:width]:
+            if candidate["words"][-1] == END:
+                finished.append(candidate)
+            else:
+                live.append(candidate)
+    results = [(each["words"], each["score"] / len(each["words"])) for each in finished + live]
+    return sorted(results, key=lambda result: result[1], reverse=True)[:width]
+    # END SOLUTION
+
+
 # %% tags=["questions"]
 from pgtutor.classroom.assignments import Bug, Code, Written
 
@@ -174,6 +249,35 @@ def sharp(draw):
     scores = draw.normal("batch tgt src")
     scores[..., 0] += 3
     return scores.softmax(dim=-1)
+
+
+def search_inputs(draw):
+    logits, scores = draw.normal("tgt vocab"), draw.normal("vocab src")
+    logits[2:, END] += 2
+    scores[:, 0] += 3  # Attention keeps coming back here, so that coverage overflows.
+    settings = draw.one_of((0.5, 1.5, 3), (1.0, 0.7, 4), (0.3, 2.0, 1), (1.0, 0.0, 6))
+    return logits, scores, draw.ids("src", "vocab"), *settings
+
+
+def search_with(slip):
+    def search(logits, scores, source, weight, penalty, width):
+        live, done = [(0.0, 0.0, [START], torch.zeros(len(source)))], []
+        for p_vocab in logits.softmax(dim=-1):
+            found = []
+            for score, total, words, old in live:
+                attention = (scores[words[-1]] - weight * old).softmax(dim=-1)
+                p = p_vocab.scatter_add(0, source, attention) / 2
+                totals = (p.log() + (score if slip == "again" else total)).tolist()
+                new = old + attention
+                charge = penalty * ((old if slip == "late" else new) - 1).relu().sum().item()
+                found += [(t - charge, t, [*words, w], new) for w, t in enumerate(totals)][END:]
+            kept = sorted(found, key=lambda each: -each[0])[:width]
+            done += [each for each in kept if each[2][-1] == END]
+            live = [each for each in kept if each[2][-1] != END]
+        results = [(w[1:], s / (len(w) - (slip != "start"))) for s, _, w, _ in done + live]
+        return sorted(results, key=lambda result: -result[1])[:width]
+
+    return search
 
 
 VARIES = {"DECAYS": [[1.0, 0.98, 0.9, 0.5], [1.0, 0.99, 0.92, 0.7]], "FIRST": [0, 3, 6]}
@@ -233,5 +337,20 @@ QUESTIONS = [
         6,
         "2: the numbers. 2: links the threshold to decay ** 20. 2: a model that was trained "
         "without fading cannot settle the question.",
+    ),
+    Code(
+        penalised_search,
+        search_inputs,
+        visible=4,
+        hidden=6,
+        edition=2,
+        mistakes={
+            "the charge enters the total, so it is paid again at each step.": search_with("again"),
+            "the charge leaves out the current step's attention.": search_with("late"),
+            "START counts as one of the words.": search_with("start"),
+            "coverage does not lower the attention scores.": (
+                lambda z, e, source, weight, *rest: penalised_search(z, e, source, 0.0, *rest)
+            ),
+        },
     ),
 ]

@@ -1,8 +1,9 @@
 # %% [markdown]
 # # Assignment: heads
 #
-# After lesson 06; two to three hours. You compute all heads at once, let them share the pointer,
-# compare them fairly, mend a reshape, and find out which heads a trained model needs.
+# After lesson 06; three to four hours. You compute all heads at once, let them share the pointer,
+# compare them fairly, mend a reshape, find out which heads a trained model needs, and cut the
+# others out of a layer.
 
 # %%
 import torch
@@ -166,6 +167,81 @@ print(Table({f"without {heads}": {"loss": loss_without(heads)} for heads in remo
 # other. Neither conclusion follows. Removal shows what *this* model depends on, and zeros are an
 # input that it never met. Only training a model with fewer heads shows what is needed.
 
+# %% [markdown]
+# ## 6. Prune a layer
+#
+# Setting a head's context to zero saves no time. **Pruning** cuts the head out of the weights, and
+# leaves a smaller layer. Write a function that runs a multi-head layer on a batch, chooses the
+# heads that it misses least, and returns the smaller layer.
+#
+# **The layer.** `weights` is a dictionary with the vector `"v"`, `[hidden]`, and four matrices.
+# Each is `[hidden, hidden]` with its outputs on the first axis, so $W x$ is `x @ W.T`. There are no
+# biases. `"keys"` and `"values"` are applied to the encoder's `states`, and `"queries"` to the
+# `decoder_states`. Head $k$ takes the $k$-th of `heads` equal slices of the keys, the queries, the
+# values and $v$. Its attention is the softmax of its additive scores (section 1) over the real
+# positions, and its context is the weighted sum of its values. The layer's output is `"output"`
+# applied to the heads' contexts, laid end to end.
+#
+# **The error** of removing some heads compares two outputs: the one with those heads' contexts set
+# to zero, and that of the **whole** layer. It is the mean of their squared differences, over all
+# `hidden` entries of all the batch's real steps. `real` is False on the other steps.
+#
+# **The choice.** Remove one head at a time, until `keep` are left. Each time, take the head that
+# gives the lowest error **together with those already removed**. (Two heads can cancel each other,
+# so it is not enough to rank them once.) Head 0 is the pointer's, and always stays. There are no
+# ties.
+#
+# Return a tuple of three things:
+#
+# 1. the list of the removed heads' original numbers, in the order of their removal;
+# 2. the list of the errors after each removal, as Python floats;
+# 3. the smaller layer, as a new dictionary with the same five names. It has only the slices of the
+#    heads that stay, in their original order. Work out which axis of each tensor to cut: with
+#    `heads=keep`, it must take the same inputs, and give the output that you got with the zeros.
+#
+# `keep` is anything from 1 to `heads`, so the two lists may be empty. A slice may be one number
+# wide, and the states on padding may be very large.
+#
+# For example, let `hidden` and `heads` be 4, and `"output"` the identity matrix. If there is one
+# step, whose contexts are 1, 4, 2 and 3, then `keep=2` removes `[2, 3]` with the errors
+# `[1.0, 3.25]`. Compute the contexts once, then write the error as a helper, and cut last.
+
+
+# %%
+def prune_heads(states, decoder_states, source_mask, real, weights, heads, keep):
+    # states [batch, src, hidden], decoder_states [batch, tgt, hidden], source_mask [batch, src],
+    # real [batch, tgt] -> (removed heads, errors, smaller weights)
+    # BEGIN SOLUTION
+    def split(vectors):
+        return vectors.unflatten(-1, (heads, -1))
+
+    keys = split(states @ weights["keys"].T)
+    values = split(states @ weights["values"].T)
+    queries = split(decoder_states @ weights["queries"].T)
+    terms = torch.tanh(keys[:, None] + queries[:, :, None]) * split(weights["v"])
+    scores = terms.sum(dim=-1)  # [batch, tgt, src, heads]
+    attention = scores.masked_fill(~source_mask[:, None, :, None], -torch.inf).softmax(dim=2)
+    contexts = torch.einsum("btsh,bshw->bthw", attention, values)[real]
+    # The output is a sum of one part for each head, so removing heads takes away their parts.
+    parts = torch.einsum("nhw,ohw->hno", contexts, split(weights["output"]))
+
+    def error(without):
+        return parts[without].sum(dim=0).square().mean().item()
+
+    kept, removed, errors = list(range(heads)), [], []
+    while len(kept) > keep:
+        head = min(kept[1:], key=lambda head: error([*removed, head]))
+        kept.remove(head)
+        removed.append(head)
+        errors.append(error(removed))
+
+    entries = split(torch.arange(states.size(-1)))[kept].flatten()
+    smaller = {name: weights[name][entries] for name in ("keys", "queries", "values", "v")}
+    smaller["output"] = weights["output"][:, entries]  # Here the heads are the inputs.
+    return removed, errors, smaller
+    # END SOLUTION
+
+
 # %% tags=["questions"]
 from pgtutor.classroom.assignments import Bug, Code, Written
 
@@ -185,6 +261,38 @@ def unguarded_js(attention):
     p, q = attention[:, None], attention[None]
     mean = (p + q) / 2
     return (p * (p / mean).log() + q * (q / mean).log()).sum(dim=-1).mean(dim=-1) / 2
+
+
+def layer_inputs(draw):
+    heads, keep = draw.one_of((6, 2), (5, 3), (6, 1), (4, 4))
+    names = "keys", "queries", "values", "output"
+    weights = {name: draw.normal("hidden hidden") / 3 for name in names}
+    weights["v"] = draw.normal("hidden")
+    weights["values"][: draw["hidden"] // heads] /= 10  # The pointer's head is the tempting one.
+    states, mask = draw.normal("batch src hidden"), draw.mask("batch src")
+    if draw.trial == 2:
+        states[~mask] *= 100
+    real = draw.mask("batch tgt")
+    return states, draw.normal("batch tgt hidden"), mask, real, weights, heads, keep
+
+
+def cutting_rows(*given):
+    removed, errors, smaller = prune_heads(*given)
+    weights, heads, _ = given[4:]
+    kept = [head for head in range(heads) if head not in removed]
+    rows = weights["output"].unflatten(0, (heads, -1))[kept].flatten(end_dim=1)
+    return removed, errors, smaller | {"output": rows}
+
+
+def summing_entries(states, *rest):
+    removed, errors, smaller = prune_heads(states, *rest)
+    return removed, [error * states.size(-1) for error in errors], smaller
+
+
+def before_the_output(states, decoder_states, mask, real, weights, heads, keep):
+    unmixed = weights | {"output": torch.eye(states.size(-1))}
+    *choice, smaller = prune_heads(states, decoder_states, mask, real, unmixed, heads, keep)
+    return *choice, smaller | {"output": weights["output"] @ smaller["output"]}
 
 
 VARIES = {"FIRST": [0, 1, 2, 3, 4]}
@@ -251,5 +359,23 @@ QUESTIONS = [
         6,
         "2: the six losses. 2: a reason that fits them. 2: removal from a trained model is not "
         "training without.",
+    ),
+    Code(
+        prune_heads,
+        layer_inputs,
+        visible=4,
+        hidden=6,
+        edition=2,
+        mistakes={
+            "padding gets attention.": (
+                lambda h, s, mask, *rest: prune_heads(h, s, mask | True, *rest)
+            ),
+            "steps that are padding count in the error.": (
+                lambda h, s, mask, real, *rest: prune_heads(h, s, mask, real | True, *rest)
+            ),
+            "the error is measured on the contexts, before the output matrix.": before_the_output,
+            "the error is a sum over the hidden entries. It must be a mean.": summing_entries,
+            "the output matrix loses rows. The heads are its columns.": cutting_rows,
+        },
     ),
 ]

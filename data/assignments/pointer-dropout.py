@@ -1,8 +1,9 @@
 # %% [markdown]
 # # Assignment: pointer dropout
 #
-# After lesson 07; two to three hours. You drop the pointer in other ways, correct a logged number,
-# find a bug in a loss, and test whether dropout still works when it is added late.
+# After lesson 07; three to four hours. You drop the pointer in other ways, correct a logged number,
+# find a bug in a loss, test whether dropout still works when it is added late, and build the loss
+# and the log of a dropout that hides single words.
 
 # %%
 import torch
@@ -152,6 +153,82 @@ print(Table(rows))
 # name can be written, since none is in the vocabulary. The control has had the same 100 extra steps
 # and the same fresh optimizer, so that what differs is the dropout and not the length of training.
 
+# %% [markdown]
+# ## 6. Hiding words from the pointer
+#
+# Lesson 07 took the whole pointer away. A gentler dropout hides only some **words** from it, so
+# that the generator must write those while the rest can still be copied. Write this dropout from
+# the network's raw outputs to the numbers that a training log would show.
+#
+# `source` and `targets` hold extended ids, and `PAD` on padding. Word `w` is hidden in article `b`
+# if `draws[b, w] < rate`, where `draws` has a number from 0 to 1 for each extended id.
+#
+# 1. A position is **visible** if it is not padding and its word is not hidden. The pointer's
+#    attention is the softmax of `scores` over the visible positions, and 0 elsewhere. A score that
+#    is not visible may be very high.
+# 2. If an article has no visible position, its pointer is off: $p_\text{gen} = 1$ at all its steps,
+#    and nothing is copied. Otherwise $p_\text{gen}$ is the sigmoid of `switch`.
+# 3. A target outside the vocabulary that stands at no visible position is **lost**, and becomes
+#    `UNK`. A hidden word inside the vocabulary stays as it is. No article holds `UNK`.
+# 4. The target's probability is $G + C$, with $G = p_\text{gen}\, p_\text{vocab}$ and
+#    $C = (1 - p_\text{gen})\, p_\text{copy}$. $p_\text{vocab}$ comes from the softmax of `logits`
+#    over the whole vocabulary, and is 0 outside it. $p_\text{copy}$ is the attention on all the
+#    positions that hold the target.
+#
+# Return a dictionary of four Python floats. Each is a mean over all the steps of the batch whose
+# target is not `PAD`, taken together.
+#
+# | Name | The mean of |
+# |---|---|
+# | `"loss"` | $-\log(G + C)$ |
+# | `"p_gen_used"` | $p_\text{gen}$, after rule 2 |
+# | `"generator_share"` | $G / (G + C)$, the generator's share of the probability |
+# | `"lost"` | 1 if the target was lost, and 0 otherwise |
+#
+# `rate` may be 1, and no result may be NaN or infinite. The switch's logit may be as large as 200
+# or as small as -200, so work with logarithms, as lesson 03 did.
+#
+# For example, take a vocabulary of five words, `source = [[4, 5]]`, `targets = [[4, 5]]`, and
+# logits, scores and a switch of zeros. Hide only word 5, with a draw of 0 for it, draws of 0.9
+# for the others and a `rate` of 0.5. The first step has $G = 0.1$ and $C = 0.5$.
+# The second target is lost, and has $G = 0.1$ and $C = 0$. So the four numbers are
+# 1.407, 0.5, 0.583 and 0.5. Follow the rules in their order, and try this example before `check`.
+
+# %%
+from pgtutor.text import UNK
+
+
+def word_dropout(logits, scores, switch, source, targets, draws, rate):
+    # logits [batch, tgt, vocab], scores [batch, tgt, src], switch and targets [batch, tgt],
+    # source [batch, src], draws [batch, ext] -> a dictionary of four floats
+    # BEGIN SOLUTION
+    vocab = logits.size(-1)
+    visible = (source != PAD) & (draws.gather(1, source) >= rate)
+    off = ~visible.any(dim=1, keepdim=True)
+    switch = switch.masked_fill(off, torch.inf)
+    # A softmax over nothing is NaN, so an article whose pointer is off keeps its scores.
+    log_attention = scores.masked_fill(~(visible | off)[:, None], -torch.inf).log_softmax(dim=-1)
+    holds_target = (source[:, None] == targets[..., None]) & visible[:, None]
+    log_p_copy = log_attention.masked_fill(~holds_target, -torch.inf).logsumexp(dim=-1)
+
+    unknown = targets >= vocab
+    lost = unknown & ~holds_target.any(dim=-1)
+    ids = targets.masked_fill(unknown, UNK)
+    log_p_vocab = logits.log_softmax(dim=-1).gather(-1, ids[..., None])[..., 0]
+    log_p_vocab = log_p_vocab.masked_fill(unknown & ~lost, -torch.inf)
+
+    log_generated = F.logsigmoid(switch) + log_p_vocab
+    log_p = torch.logaddexp(log_generated, F.logsigmoid(-switch) + log_p_copy)
+    per_step = {
+        "loss": -log_p,
+        "p_gen_used": switch.sigmoid(),
+        "generator_share": (log_generated - log_p).exp(),
+        "lost": lost.float(),
+    }
+    return {name: values[targets != PAD].mean().item() for name, values in per_step.items()}
+    # END SOLUTION
+
+
 # %% tags=["questions"]
 from pgtutor.classroom.assignments import Bug, Code, Written
 
@@ -183,6 +260,46 @@ def mean_inputs(draw):
         draw.mask("batch tgt"),
         dropped,
     )
+
+
+def hiding_inputs(draw):
+    source = draw.ids("batch src") * draw.mask("batch src")
+    targets, draws = draw.ids("batch tgt"), draw.uniform("batch ext")
+    scores, switch = draw.normal("batch tgt src"), draw.normal("batch tgt")
+    source[:, [0, 2]], draws[0, 4] = 4, 0.9  # a word that both sides can write
+    targets[:, 0] = draw.one_of(4, 4, 4, draw["ext"] - 1)
+    draws[0, -1], draws[1:, -1] = 0.1, 0.9  # The first article loses a name that the others keep.
+    if draw.trial == 2:
+        draws[1] /= 10
+        scores += 200 * ((source == PAD) | (draws.gather(1, source) < 0.5))[:, None]
+        switch[0, 1], switch[2, 1] = -200, 200
+    targets, rate = targets * draw.mask("batch tgt"), draw.one_of(0.4, 0.6, 0.5, 1.0)
+    return draw.normal("batch tgt vocab"), scores, switch, source, targets, draws, rate
+
+
+def hiding_with(slip):
+    def log(logits, scores, switch, source, targets, draws, rate):
+        visible = (draws.gather(1, source) >= rate) & (source != PAD)
+        off, vocab = ~visible.any(dim=1, keepdim=True), logits.size(-1)
+        among = source != PAD if slip == "late" else visible
+        attention = scores.masked_fill(~among[:, None], -torch.inf).softmax(dim=-1).nan_to_num()
+        holds = (source[:, None] == targets[..., None]) & visible[:, None]
+        lost = (targets >= vocab) & ~holds.any(dim=-1)
+        p_vocab = F.pad(logits.softmax(dim=-1), (0, draws.size(1) - vocab))
+        p_vocab = p_vocab.gather(-1, targets.masked_fill(lost, UNK)[..., None])[..., 0]
+        # Double precision keeps the extreme switches finite.
+        z = switch.double().masked_fill(off & (slip != "on"), torch.inf)
+        generated = z.sigmoid() * p_vocab
+        p = generated + (-z).sigmoid() * (attention * holds).sum(dim=-1)
+        rows = torch.stack([-p.log(), z.sigmoid(), generated / p, lost.double()])
+        real = (targets != PAD) | (slip == "padding")
+        means = rows[:, real].mean(dim=1)
+        if slip == "summaries":
+            means = (rows.where(real, 0).sum(dim=2) / real.sum(dim=1)).mean(dim=1)
+        names = "loss", "p_gen_used", "generator_share", "lost"
+        return dict(zip(names, means.tolist(), strict=True))
+
+    return log
 
 
 VARIES = {"RATE": [0.5, 0.4, 0.6], "SEED": [0, 1, 2, 3, 4]}
@@ -250,5 +367,18 @@ QUESTIONS = [
         6,
         "2: the four rows. 2: the generator gains, and p_gen hardly changes. 1: the "
         "names. 1: equal steps.",
+    ),
+    Code(
+        word_dropout,
+        hiding_inputs,
+        visible=4,
+        hidden=6,
+        edition=2,
+        mistakes={
+            "words are hidden after the softmax. Hide them before it.": hiding_with("late"),
+            "p_gen is not set to 1 when no position is visible.": hiding_with("on"),
+            "steps that are padding count in the means.": hiding_with("padding"),
+            "it averages each summary first. Take all steps together.": hiding_with("summaries"),
+        },
     ),
 ]

@@ -1,8 +1,9 @@
 # %% [markdown]
 # # Assignment: pointing losses
 #
-# After lesson 08; two to three hours. You write two other prices on pointing, predict on paper what
-# a price will do, find a bug in a whole loss, and test your prediction.
+# After lesson 08; three to four hours. You write two other prices on pointing, predict on paper
+# what a price will do, find a bug in a whole loss, test your prediction, and search for the weight
+# that meets a budget.
 
 # %%
 import torch
@@ -156,6 +157,92 @@ print(Table(rows))
 # The formula takes $a$ and $c$ as fixed and known, while the real switch does not know the target,
 # and has had only 80 steps.
 
+# %% [markdown]
+# ## 6. Find the weight without training
+#
+# The weights of two losses cannot be compared, but what they buy can. Suppose that every step's
+# switch makes its best choice, as in section 3. Find the lowest weight that brings pointing down to
+# a budget, and report what that costs and which words pay.
+#
+# `source` and `targets` hold extended ids, and `PAD` on padding, which gets no attention. Only the
+# **real** steps count, whose target is not `PAD`. Every mean is over the steps of the whole batch.
+#
+# 1. At each step, $a$ is the target's entry in `p_vocab`, or 0 outside the vocabulary. $c$ is the
+#    attention on all the positions that hold the target. They are never both zero.
+# 2. Each step has a **price**. If `kind` is `"naive"`, it is 1. If `kind` is `"word prior"`, it is
+#    lesson 08's $-\sum_i \text{prior}(w_i) \log(1 - \text{attention}_i)$, with
+#    $1 - \text{attention}_i$ clamped to at least `1e-6`. A word outside the vocabulary has a prior
+#    of 0. Do not assume that any entry of `priors` is zero.
+# 3. At a given weight, a step's $g$ is section 3's best value for $\lambda$ = weight × price. Where
+#    that product is 0, $g$ is 0 if $c \gt a$, and 1 otherwise.
+# 4. The **pointing** is the mean of $1 - g$. Find the lowest weight from 0 to `limit` at which it
+#    is at most `budget`. That is exactly 0 if the budget is met with no price at all. If even
+#    `limit` does not meet it, take `limit`.
+#
+# Pointing never rises with the weight, so you can use **bisection**: keep one weight that is too
+# low and one that is high enough, try their middle, and let it replace one of them. Forty rounds
+# are precise enough.
+#
+# Return a dictionary of Python floats, all taken at the weight that you found.
+#
+# | Name | Value |
+# |---|---|
+# | `"weight"` | the weight |
+# | `"nll"` | the mean of $-\log(g\,a + (1 - g)\,c)$ |
+# | `"common"` | the mean $g$ of the targets in the vocabulary with a prior above `0.1` |
+# | `"rare"` | the mean $g$ of the other targets in the vocabulary |
+# | `"unknown"` | the mean $g$ of the targets outside the vocabulary |
+#
+# Leave out the name of a group that has no real step. Attention may be exactly 1 on a position, and
+# a step's price may be 0.
+#
+# For example, take one step whose target is a name, with $c = 0.8$, the naive price and a budget of
+# 0.25. Then $g = 1 - 1/\lambda$ must reach 0.75, so the result is
+# `{"weight": 4.0, "nll": 1.609, "unknown": 0.75}`. Work out $a$, $c$ and the prices once, as flat
+# tensors of the real steps. Then write $g$ as a function of the weight, and the search last.
+
+# %%
+from pgtutor.text import PAD
+
+
+def weight_for_budget(p_vocab, attention, source, targets, priors, kind, budget, limit):
+    # p_vocab [batch, tgt, vocab], attention [batch, tgt, src], source [batch, src],
+    # targets [batch, tgt], priors [vocab] -> a dictionary of floats
+    # BEGIN SOLUTION
+    def prior_of(ids):
+        return priors[ids.clamp(max=len(priors) - 1)] * (ids < len(priors))
+
+    real, known = targets != PAD, targets < len(priors)
+    a = (p_vocab.gather(-1, (targets * known)[..., None])[..., 0] * known)[real]
+    c = (attention * (source[:, None] == targets[..., None])).sum(dim=-1)[real]
+    price = torch.ones_like(a)
+    if kind == "word prior":
+        surprise = -(1 - attention).clamp(min=1e-6).log()
+        price = (surprise * prior_of(source)[:, None]).sum(dim=-1)[real]
+
+    def best_at(weight):
+        fee = (weight * price).clamp(min=1e-20)  # A tiny fee acts as none, and can be divided by.
+        return torch.where(c > a, (c / (c - a) - 1 / fee).clamp(0, 1), 1.0)
+
+    def enough(weight):
+        return (1 - best_at(weight)).mean() <= budget
+
+    low, high = 0.0, 0.0 if enough(0.0) else float(limit)
+    for _ in range(40):
+        middle = (low + high) / 2
+        if enough(middle):
+            high = middle
+        else:
+            low = middle
+
+    g = best_at(high)
+    report = {"weight": high, "nll": -(g * a + (1 - g) * c).log().mean().item()}
+    known, common = known[real], prior_of(targets[real]) > 0.1
+    groups = {"common": common, "rare": known & ~common, "unknown": ~known}
+    return report | {name: g[own].mean().item() for name, own in groups.items() if own.any()}
+    # END SOLUTION
+
+
 # %% tags=["questions"]
 from pgtutor.classroom.assignments import Bug, Code, Written
 
@@ -171,6 +258,39 @@ def loss_inputs(draw):
     steps = -draw.uniform("batch tgt"), draw.uniform("batch tgt")
     article = draw.distribution("batch tgt src"), draw.uniform("batch src")
     return *steps, *article, draw.mask("batch tgt"), 3.0
+
+
+def budget_inputs(draw):
+    mask = draw.mask("batch src")
+    source, p_vocab = draw.ids("batch src") * mask, draw.distribution("batch tgt vocab")
+    source[:, 0], source[:, 2] = 4, 5
+    attention = (draw.normal("batch tgt src") - 200 * ~mask[:, None]).softmax(dim=-1)
+    places = (draw.uniform("batch tgt") * mask.sum(dim=1, keepdim=True)).long()
+    places[0, :3] = torch.arange(3)[: draw["tgt"]]  # a common word, a name and a rare word
+    targets = source.gather(1, places) * draw.mask("batch tgt")
+    priors = 0.02 + 0.05 * draw.uniform("vocab")
+    priors[4] += 0.3
+    if draw.trial == 2:
+        # One step rests on a common word, and one on a name, which no weight can move.
+        attention[0, :2] = torch.eye(draw["src"])[:2]
+    settings = draw.one_of(
+        ("naive", 0.25, 50.0),
+        ("word prior", 0.2, 500.0),
+        ("word prior", 0.01, 40.0),
+        ("naive", 1.0, 9.0),
+    )
+    return p_vocab, attention, source, targets, priors, *settings
+
+
+def with_padding(p_vocab, attention, source, targets, *rest):
+    # Padded steps ask for UNK with PAD's probability, so they count and nothing else changes.
+    p_vocab, priors = p_vocab.clone(), rest[0].clone()
+    p_vocab[..., 1], priors[1] = p_vocab[..., PAD], priors[PAD]
+    return weight_for_budget(p_vocab, attention, source, targets.clamp(min=1), priors, *rest[1:])
+
+
+def with_empty_groups(*given):
+    return dict.fromkeys(["common", "rare", "unknown"], torch.nan) | weight_for_budget(*given)
 
 
 VARIES = {"WEIGHTS": [[0.5, 4.0], [0.3, 5.0], [0.7, 3.5]], "SEED": [0, 1, 2, 3, 4]}
@@ -234,5 +354,23 @@ QUESTIONS = [
         6,
         "2: predictions and results. 2: a name must beat the generator's best word. 2: a limit of "
         "the formula.",
+    ),
+    Code(
+        weight_for_budget,
+        budget_inputs,
+        visible=4,
+        hidden=6,
+        edition=2,
+        tolerance=1e-3,
+        mistakes={
+            "steps that are padding count too.": with_padding,
+            "every step has a price of 1, whatever the kind.": (
+                lambda *given: weight_for_budget(*given[:5], "naive", *given[6:])
+            ),
+            "the mean of g is brought up to the budget. The budget is for 1 - g.": (
+                lambda *given: weight_for_budget(*given[:6], 1 - given[6], given[7])
+            ),
+            "a group with no step gives NaN. Leave its name out.": with_empty_groups,
+        },
     ),
 ]

@@ -91,7 +91,7 @@ def stage_8(case):
 # With the defaults, the figures should be near those in lesson 13's last table, and below lead-3's.
 # The two scorers agree closely on ROUGE-1. Any setting was chosen on validation.
 
-# %% [markdown]
+# %% [markdown] tags=["prompt"]
 # Describe the fault in your file that took longest to find. What was its symptom, and how did you
 # find its cause? Would training have shown it, had there been no check?
 

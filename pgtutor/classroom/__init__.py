@@ -7,6 +7,7 @@ from typing import Any
 _NAMES = {
     "checking": ["WrongAnswer", "check", "examine"],
     "capstone.checking": ["check_file", "import_file", "with_shipped_weights", "your_file_or_ours"],
+    "grading.preview": ["preview"],
     "live": ["NEWSWIRE", "bundle", "load_as", "score_live", "set_up", "train_live", "try_out"],
     "learner": ["progress", "yours_or"],
     "results": ["comparison", "ours", "per_article", "real_news", "recorded"],

@@ -23,6 +23,10 @@ class Statement:
     defines: str | None = None  # the function's name, if the statement is a `def`
     syntax_error: str | None = None
 
+    @property
+    def is_import(self) -> bool:
+        return self.code.startswith(("import ", "from "))
+
 
 def statements_of(cells: Iterable[str]) -> list[Statement]:
     cells = (re.sub(r"\A\s*%%(time|capture)\b.*", "", cell) for cell in cells)

@@ -40,6 +40,7 @@ def build_parser() -> ArgumentParser:
     _machine(command(commands.doctor))
     _assign(command(commands.assign))
     _grade(command(commands.grade))
+    _slides(command(commands.slides))
     return parser
 
 
@@ -137,8 +138,19 @@ def _grade(parser: ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="the class seed that the handout was made with")
     add("--student", metavar="NAME", help="grade this one anew, and nobody else")
     add("--jobs", type=int, metavar="N", help="submissions at a time (default: the cores, up to 4)")
-    add("--seconds", type=float, metavar="S", help="the limit for one question (default: 20)")
+    add("--seconds", type=float, metavar="S", help="processor time for a question (default: 20)")
     add("--megabytes", type=int, metavar="N", help="the limit for one kernel (default: 2000)")
+    add = parser.add_argument_group("choices that DIR remembers").add_argument
+    add("--gradebook", metavar="FILE", help="Canvas's gradebook export or Moodle's worksheet")
+    add("--column", metavar="NAME", help="its column for the totals, if that is not clear")
+    add("--late-penalty", type=float, metavar="P", help="percent of the points for each day begun")
+    add("--anonymous", action=BooleanOptionalAction, help="hide the names while marking")
+
+
+def _slides(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("lessons", nargs="*", metavar="LESSON", help="a number or a notebook's path (default: all)")
+    add("--out", required=True, metavar="DIR")
 
 
 def _columns(parser: ArgumentParser) -> None:
@@ -156,7 +168,8 @@ def _assignments(parser: ArgumentParser, meaning: str) -> None:
 
 def _machine(parser: ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: all cores)")
-    parser.add_argument("--device", metavar="D", help="cpu, cuda or mps (default: cuda if present)")
+    devices = "cpu, cuda, cuda:N or mps (default: PGTUTOR_DEVICE, or else cuda if it works)"
+    parser.add_argument("--device", metavar="D", help=devices)
 
 
 def _decoding(parser: ArgumentParser) -> None:

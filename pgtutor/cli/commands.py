@@ -106,6 +106,13 @@ def grade(source: str, submissions: str, out: str, **options: Any) -> None:
     print(Path(out) / "grades.csv")
 
 
+def slides(out: str, lessons: Sequence[str] = ()) -> None:
+    """Make slides from the lessons' own cells and figures."""
+    from pgtutor.classroom.slides import write_slides
+
+    print(*write_slides(Path(out), lessons), sep="\n")
+
+
 def _parse_setting(assignment: str) -> tuple[str, Any]:
     """Read KEY=VALUE, and give the value the type of that setting."""
     from pgtutor.config import Config, known_settings

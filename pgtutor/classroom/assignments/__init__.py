@@ -14,11 +14,21 @@ class Code:
 
     The `visible` points need all visible tests to pass. The `hidden` points are earned test by
     test. `options` are an Exercise's `mistakes`, `gradients`, `constants` and `tolerance`.
+    A question added after a source was handed out names the `edition` that first has it, so that
+    older handouts are graded without it.
     """
 
     def __init__(
-        self, solution: Function, inputs: Inputs, visible: float, hidden: float, **options: Any
+        self,
+        solution: Function,
+        inputs: Inputs,
+        visible: float,
+        hidden: float,
+        *,
+        edition: int = 1,
+        **options: Any,
     ) -> None:
+        self.edition = edition
         self.exercise = Exercise(solution, inputs, **options)
         self.name, self.visible, self.hidden = solution.__name__, visible, hidden
         self.points = visible + hidden
@@ -49,3 +59,4 @@ class Written:
     name: str
     points: float
     rubric: str
+    edition: int = 1

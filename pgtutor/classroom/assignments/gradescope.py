@@ -1,18 +1,15 @@
 """Build Gradescope's autograder zip. It includes this package, so updates cannot alter marks."""
 
 import io
+import re
 import shlex
 import zipfile
-from importlib.metadata import version
+from importlib.metadata import requires, version
 from pathlib import Path
 
 import pgtutor
 from pgtutor.classroom.assignments.source import Assignment
 
-_LIBRARIES = (
-    "chardet filelock ipykernel ipython jupytext matplotlib nbformat numpy pillow platformdirs "
-    "psutil pydantic rouge-score safetensors scipy tabulate tqdm"
-)
 # uv supplies a recent Python, whatever the base image has.
 _SETUP = """#!/usr/bin/env bash
 set -euo pipefail
@@ -30,7 +27,8 @@ PYTHONPATH="$root/source" "$root/venv/bin/python" -m pgtutor.classroom.grading.g
 
 
 def autograder(assignment: Assignment) -> bytes:
-    pins = [f"{name}=={version(name).split('+')[0]}" for name in ("torch", *_LIBRARIES.split())]
+    needed = [re.split("[<>=]", line)[0] for line in requires("pgtutor") or [] if ";" not in line]
+    pins = [f"{name}=={version(name).split('+')[0]}" for name in needed]
     run = _RUN.format(source=shlex.quote(assignment.path.name), seed=assignment.seed)
     files = {
         "setup.sh": _SETUP,

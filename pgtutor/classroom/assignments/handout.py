@@ -1,6 +1,7 @@
 """Make an assignment's notebooks: the handout for students, and the worked solutions."""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 
 import nbformat
@@ -10,20 +11,31 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from pgtutor import UserError, resources
 from pgtutor.classroom.assignments import Bug, Code, Written
 from pgtutor.classroom.assignments.gradescope import autograder
-from pgtutor.classroom.assignments.source import ANSWER, SOLUTION, Assignment
+from pgtutor.classroom.assignments.model_answers import ANSWER
+from pgtutor.classroom.assignments.outline import PLACEHOLDER, Outline
+from pgtutor.classroom.assignments.source import SOLUTION, Assignment
+from pgtutor.classroom.lab import INSTALL
 from pgtutor.classroom.serialization import serialize
 from pgtutor.support.files import reading, write_bytes
+from pgtutor.support.progress import log
 
-PLACEHOLDER = "*Write your answer here, and keep the line above.*"
 DOCUMENTS = {"project": "project.md", "template": "template.py"}  # handed out as they are
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _RULES = (
     "{stamp} **{total:g} points, {hidden:g} of them in hidden tests.**\n\n"
-    "| Question | Visible tests | Hidden tests | Marked by a person |\n|---|---|---|---|\n{rows}\n"
+    "| Question | Points in visible tests | In hidden tests | Marked by a person |\n"
+    "|---|---|---|---|\n{rows}\n"
     "\nHidden tests use other sizes, and the edge cases that a question names. Hand in "
     "this one file. The grader finds your functions by name, so do not rename them. "
-    "It does not run your experiments, so quote their numbers in your written answers."
+    "What passes its `check` keeps those marks, whatever later cells do. Your experiments are not "
+    "repeated, so quote their numbers in your written answers, and keep their outputs."
 )
+_BEFORE_HANDING_IN = (
+    "## Before you hand in\n\n**Save the notebook**, and then run the cell below. It reads the "
+    "saved file as the grader will, and lists the functions and written answers that it finds. "
+    "It runs only the visible tests, so a pass here does not promise the hidden points."
+)
+_FOLDED = {"jupyter": {"source_hidden": True}}
 
 
 def assign(
@@ -41,6 +53,8 @@ def assign(
         files = {out / document: (resources.ASSIGNMENTS / document).read_bytes()}
     else:
         assignment = Assignment(source, seed)
+        for guess in assignment.guesses:
+            log.warning(f"{guess} Tag it `answer` or `prompt` to say which it is.")
         files = {out / f"{assignment.name}.ipynb": _bytes(assignment, False)}
         if solutions:
             files[out / f"{assignment.name}-solutions.ipynb"] = _bytes(assignment, True)
@@ -52,24 +66,57 @@ def assign(
                 raise UserError(f"{path} exists, and differs. Move it, or choose another --out.")
     for path, content in files.items():
         write_bytes(path, content)
+    if not document:
+        _warn_of_answers(out, assignment)
     return list(files)
+
+
+def outline_of(assignment: Assignment) -> Outline:
+    cells = _questions(assignment, worked=False)
+    texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
+    return Outline(
+        assignment.name,
+        assignment.seed,
+        assignment.edition,
+        [question.name for question in assignment.coded],
+        [question.name for question in assignment.written],
+        [*texts, _BEFORE_HANDING_IN],
+        [INSTALL, *(cell.source for cell in cells if cell.cell_type == "code")],
+    )
 
 
 def notebook(assignment: Assignment, worked: bool = False) -> NotebookNode:
     """Build the handout, or the solutions if `worked`. No outputs or metadata are copied."""
+    (title, *questions), outline = _questions(assignment, worked), outline_of(assignment)
+    start = [title, new_markdown_cell(_rules(assignment, outline.stamp)), new_code_cell(INSTALL)]
+    end = [new_markdown_cell(_BEFORE_HANDING_IN), _preview(outline)]
+    cells = [*start, _tests(assignment), *questions, *end]
+    for number, cell in enumerate(cells):
+        cell.id = f"cell-{number:02}"
+    return new_notebook(cells=cells, metadata={"kernelspec": _KERNEL})
+
+
+def _warn_of_answers(out: Path, assignment: Assignment) -> None:
+    found = [*out.rglob("*-solutions.ipynb"), *out.rglob("*-autograder.zip")]
+    if assignment.path.resolve().is_relative_to(out.resolve()):
+        found.append(assignment.path)
+    if found:
+        log.warning(
+            f"{out} holds answers, in {', '.join(sorted(path.name for path in found))}. "
+            f"Give students only {assignment.name}.ipynb, and not that folder."
+        )
+
+
+def _questions(assignment: Assignment, worked: bool) -> list[NotebookNode]:
     cells = []
-    for number, cell in enumerate(assignment.cells):
+    for cell in assignment.cells:
         own = [question for question in assignment.coded if assignment.cell_of(question) is cell]
         if cell.cell_type == "code":
             cells.append(new_code_cell(_code(assignment, cell.source, own, worked)))
         else:
             cells.append(new_markdown_cell(_text(assignment, cell.source, worked)))
-        if number == 0:
-            cells += [new_markdown_cell(_rules(assignment)), _tests(assignment)]
         cells += [new_code_cell(f'check({q.name}, TESTS["{q.name}"])') for q in own if q.visible]
-    for number, cell in enumerate(cells):
-        cell.id = f"cell-{number:02}"
-    return new_notebook(cells=cells, metadata={"kernelspec": _KERNEL})
+    return cells
 
 
 def _code(assignment: Assignment, source: str, questions: list[Code], worked: bool) -> str:
@@ -93,7 +140,7 @@ def _text(assignment: Assignment, source: str, worked: bool) -> str:
     return "\n\n".join([source, *(f"*Rubric.* {rubric}" for rubric in rubrics)])
 
 
-def _rules(assignment: Assignment) -> str:
+def _rules(assignment: Assignment, stamp: str) -> str:
     rows = [
         f"| {q.name} | | | {q.points:g} |"
         if isinstance(q, Written)
@@ -102,7 +149,7 @@ def _rules(assignment: Assignment) -> str:
     ]
     total = sum(question.points for question in assignment.questions)
     hidden = sum(question.hidden for question in assignment.coded)
-    return _RULES.format(stamp=assignment.stamp, total=total, hidden=hidden, rows="\n".join(rows))
+    return _RULES.format(stamp=stamp, total=total, hidden=hidden, rows="\n".join(rows))
 
 
 def _tests(assignment: Assignment) -> NotebookNode:
@@ -112,7 +159,16 @@ def _tests(assignment: Assignment) -> NotebookNode:
         "from pgtutor.classroom.packing import unpack\n\n"
         f'TESTS = unpack("{serialize(assignment.visible)}")'
     )
-    return new_code_cell(source, metadata={"jupyter": {"source_hidden": True}})
+    return new_code_cell(source, metadata=_FOLDED)
+
+
+def _preview(outline: Outline) -> NotebookNode:
+    source = (
+        "# Run this cell. It shows what the grader will find.\n"
+        "from pgtutor.classroom import preview\n\n"
+        f'preview(TESTS, "{serialize(asdict(outline))}")'
+    )
+    return new_code_cell(source, metadata=_FOLDED)
 
 
 def _bytes(assignment: Assignment, worked: bool) -> bytes:

@@ -11,6 +11,7 @@ from nbformat import NotebookNode
 
 from pgtutor import UserError, resources
 from pgtutor.classroom.assignments import Bug, Code, Written
+from pgtutor.classroom.assignments.model_answers import ANSWER, join_model_answers
 from pgtutor.classroom.cases import Case, make_cases, run_case
 from pgtutor.classroom.checking import find_fault
 from pgtutor.classroom.statements import required_statements, statements_of
@@ -25,7 +26,6 @@ NAMES = (
     "pointing-losses",
     "whole-model",
 )
-ANSWER = re.compile(r"\A\W*Answer:\s*([\w-]+)[*_:.]*", re.IGNORECASE)
 SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION", re.MULTILINE | re.DOTALL)
 INCLUDE = "# The code of examples/pointer_generator.py stands here.\n"
 VISIBLE, HIDDEN = range(2), range(4)  # the numbers of the test cases
@@ -55,10 +55,12 @@ class Assignment:
             cause = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
             raise UserError(f"{self.path} is not a usable assignment: {cause}") from error
 
-    @property
-    def stamp(self) -> str:
-        """The line in a handout that tells the grader which assignment and seed it is for."""
-        return f"Assignment `{self.name}`, class seed {self.seed}."
+    def questions_of(self, edition: int) -> list[Code | Written]:
+        return [question for question in self.questions if question.edition <= edition]
+
+    def solution(self, question: Code) -> list[str]:
+        """Return the statements that define this question's right answer."""
+        return [each.code for each in required_statements([question.name], self._statements)]
 
     def planted(self, question: Bug) -> str:
         """Return the description of the bug that this class's handout contains."""
@@ -76,8 +78,9 @@ class Assignment:
         listing = [c.source for c in cells if "questions" in c.metadata.get("tags", [])]
         if len(listing) != 1:
             raise UserError("it needs exactly one code cell with the tag `questions`.")
-        self.cells: list[NotebookNode] = [cell for cell in cells if cell.source != listing[0]]
+        self.cells, self.guesses = join_model_answers([c for c in cells if c.source != listing[0]])
         statements = statements_of(cell.source for cell in self.cells if cell.cell_type == "code")
+        self._statements = statements
         if broken := next((s for s in statements if s.syntax_error), None):
             raise UserError(f"{broken.defines} has a syntax error ({broken.syntax_error}).")
         used = {name for statement in statements_of(listing) for name in statement.uses}
@@ -90,8 +93,11 @@ class Assignment:
         self.questions: list[Code | Written] = list(namespace["QUESTIONS"])
         self.coded = [question for question in self.questions if isinstance(question, Code)]
         self.written = [question for question in self.questions if isinstance(question, Written)]
-        for name, values in namespace.get("VARIES", {}).items():
-            self._vary(name, self._pick_by_seed(name, values))
+        self.edition = max((question.edition for question in self.questions), default=1)
+        varies = namespace.get("VARIES", {})
+        self.varied = {name: self._pick_by_seed(name, values) for name, values in varies.items()}
+        for name, value in self.varied.items():
+            self._vary(name, value)
         self.visible = {q.name: make_cases(q.exercise, VISIBLE) for q in self.coded if q.visible}
         hidden_seed = 1 + abs(self.seed)
         self.hidden = {q.name: make_cases(q.exercise, HIDDEN, hidden_seed) for q in self.coded}
@@ -128,6 +134,11 @@ class Assignment:
             if re.search(r"(?i)#\s*(BEGIN|END)\W*SOLUTION", SOLUTION.sub("", cell.source)):
                 raise UserError("a '# BEGIN SOLUTION' or '# END SOLUTION' line has no partner.")
         for written in self.written:
+            if not re.fullmatch(r"[\w-]+", written.name):
+                raise UserError(
+                    f"the name '{written.name}' may hold only letters, digits, _ and -, and no "
+                    "spaces. Change it in QUESTIONS and in its **Answer: ...** line."
+                )
             self.model_answer(written)
         for question in self.coded:
             cases = self.hidden[question.name]

@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.grading.grader import Grader
+from pgtutor.classroom.grading.choice import choose
+from pgtutor.classroom.grading.grader import Grader, Result
 from pgtutor.classroom.grading.sandbox import Limits
-from pgtutor.classroom.grading.submissions import submissions_in
+from pgtutor.classroom.grading.uploads import uploads_in
 from pgtutor.support.files import write_json
 
 LIMITS = Limits(megabytes=900)  # With the grader's own process, that fits a container of 1.5 GB.
@@ -16,17 +16,15 @@ LIMITS = Limits(megabytes=900)  # With the grader's own process, that fits a con
 
 def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
     """Grade one submission. Students see the marks only once the grades are published."""
-    try:
-        with submissions_in(folder) as found:
-            notebooks = [each for each in found if each.upload.file.lower().endswith(".ipynb")]
-            if len(notebooks) != 1:
-                raise UserError(f"Hand in exactly one .ipynb file, not {len(notebooks)}.")
-            content = notebooks[0].read()
-    except UserError as error:
-        return {"score": 0, "output": f"NOT GRADED. {error} Please submit again."}
-    result = Grader(assignment, LIMITS).grade(content)
+    grader = Grader(assignment, LIMITS)
+    with uploads_in(folder) as found:
+        uploads = [upload for upload in found if not upload.is_clutter]
+        choice = choose(uploads, grader.outline) if uploads else None
+    problems = [choice.document.problem, *choice.review] if choice else ["No file was handed in."]
+    result = grader.grade(choice.document.cells) if choice and not any(problems) else Result()
     if not result.marks:
-        return {"score": 0, "output": f"NOT GRADED. {' '.join(result.review)} Please submit again."}
+        why = " ".join([*problems, *result.review]).strip()
+        return {"score": 0, "output": f"NOT GRADED. {why} Please submit one notebook again."}
     tests = [
         {
             "name": question.name,
@@ -36,8 +34,10 @@ def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
             "visibility": "after_published",
         }
         for question in assignment.coded
+        if question.name in result.marks
     ]
-    return {"output": " ".join(["Your notebook was graded.", *result.review]), "tests": tests}
+    unsure = [f"REVIEW: {reason}" for reason in [*result.review, *result.doubts.values()]]
+    return {"output": "\n".join(["Your notebook was graded.", *unsure]), "tests": tests}
 
 
 if __name__ == "__main__":

@@ -1,107 +1,99 @@
-"""Write grades.csv, mistakes.csv, written.html and feedback from the records and marks.csv."""
+"""Rebuild the files that the instructor reads from the records, marks.csv and overrides.csv."""
 
 import re
 from collections import Counter
-from html import escape
 from pathlib import Path
 
-from pgtutor.classroom.assignments import Bug
 from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.grading.records import Record, digest
+from pgtutor.classroom.grading import export
+from pgtutor.classroom.grading.gradebook import Entry, Gradebook
+from pgtutor.classroom.grading.grades import MISSING, Grade, Lateness
+from pgtutor.classroom.grading.marking_page import marking_page
+from pgtutor.classroom.grading.names import CANVAS
+from pgtutor.classroom.grading.overrides import Overrides
+from pgtutor.classroom.grading.records import Policy, Record, digest
 from pgtutor.classroom.grading.sheet import MarkSheet
-from pgtutor.support.files import write_csv, write_text
-
-GRADED, AWAITING, REVIEW = "graded", "awaiting marks", "review"
-
-
-class Grade:
-    """One student's automatic marks and written marks, with their total and status."""
-
-    def __init__(self, record: Record, assignment: Assignment, sheet: MarkSheet) -> None:
-        result = record.result
-        self.record, self.review = record, list(result.review)
-        self.points: dict[str, float | None] = dict.fromkeys(q.name for q in assignment.questions)
-        self.comments = dict.fromkeys(self.points, "Not graded.")
-        for name in self.points.keys() & result.marks.keys():
-            mark = result.marks[name]
-            self.points[name], self.comments[name] = mark.points, mark.feedback
-        readable = bool(result.marks or result.written)
-        for question in assignment.written:
-            name = question.name
-            self.points[name], self.comments[name], stale = sheet.entry(record, question)
-            if stale:
-                self.review.append(f"The answer '{name}' changed after it was marked.")
-            blank = result.written.get(name.lower()) == "" == result.written.get("")
-            if self.points[name] is None and readable:
-                self.points[name] = 0 if blank else None
-                self.comments[name] = "Not attempted." if blank else "Not marked yet."
-        if readable and any(q.name not in result.marks for q in assignment.coded):
-            self.review.append("It was graded before the assignment changed.")
-        known = [points for points in self.points.values() if points is not None]
-        self.total = sum(known) if readable else None  # Ungraded work must not look like a zero.
-        complete = len(known) == len(self.points)
-        self.status = REVIEW if self.review else GRADED if complete else AWAITING
-
-    def row(self) -> list[object]:
-        record, note = self.record, " ".join([*self.review, self.record.note]).strip()
-        return [record.student, self.total, self.status, *self.points.values(), note, record.file]
+from pgtutor.support.files import write_bytes, write_csv, write_text
+from pgtutor.support.progress import log
 
 
 def write_reports(
-    out: Path, assignment: Assignment, records: list[Record], sheet: MarkSheet
+    out: Path,
+    assignment: Assignment,
+    records: list[Record],
+    overrides: Overrides,
+    policy: Policy,
+    gradebook: Gradebook | None,
+    clutter: list[str],
 ) -> list[Grade]:
-    sheet.extend(records)
-    grades = [Grade(record, assignment, sheet) for record in records]
-    header = ["student", "total", "status", *(q.name for q in assignment.questions), "note", "file"]
-    write_csv(out / "grades.csv", header, (grade.row() for grade in grades))
+    sheet = MarkSheet(out / "marks.csv", assignment.written)  # It may have been edited meanwhile.
+    sheet.extend(records, policy.anonymous)
+    entries = export.match(gradebook, records) if gradebook else {}
+    absent = [Record(name, "") for name in entries.keys() - {r.student for r in records}]
+    everybody = sorted(records + absent, key=lambda record: record.student)
+    editions = Counter(record.result.edition for record in records if record.result.readable)
+    usual = max(editions, key=lambda e: (editions[e], e), default=assignment.edition)
+    outdated, grades = overrides.outdated(everybody), []
+    for record in everybody:
+        late = Lateness(policy.late_penalty, _days_late(record, entries.get(record.student)))
+        own = overrides.of[record.student], outdated.get(record.student, [])
+        grades.append(Grade(record, assignment, usual, sheet, *own, late))
+
+    names = [q.name for q in assignment.questions_of(max(editions, default=usual))]
+    header = ["student", "total", "status", *names, "note", "file"]
+    _write_grades(out, header, [_row(grade, names) for grade in grades])
     marks = [pair for record in records for pair in record.result.marks.items()]
     counts = Counter((name, mark.mistake) for name, mark in marks if mark.mistake)
     rows = ([name, students, mistake] for (name, mistake), students in counts.most_common())
     write_csv(out / "mistakes.csv", ["question", "students", "mistake"], rows)
-    write_text(out / "written.html", _written_page(assignment, records))
-    for grade in grades:
-        write_text(out / "feedback" / _file_name(grade.record.student), feedback(grade, assignment))
+    files = [[f, r.student, fate] for r in records for f, fate in (r.fates or {r.file: ""}).items()]
+    files += [[file, "", "Ignored: a system's file or a checkpoint."] for file in clutter]
+    write_csv(out / "files.csv", ["file", "student", "what became of it"], files)
+    write_text(out / "written.html", marking_page(assignment, grades, policy.anonymous))
+    _write_feedback(out / "feedback", [grade for grade in grades if grade.status != MISSING])
+    export.write_feedback_zip(out, grades)
+    if gradebook:
+        export.write_gradebook(out, gradebook, entries, grades)
     return grades
 
 
-def feedback(grade: Grade, assignment: Assignment) -> str:
-    most = sum(question.points for question in assignment.questions)
-    total = "not graded" if grade.total is None else f"{grade.total:g} of {most:g}"
-    parts = [f"{assignment.name}, {grade.record.student}: {total} ({grade.status})", *grade.review]
-    for question in assignment.questions if grade.total is not None else ():
-        points = grade.points[question.name]
-        earned = "-" if points is None else f"{points:g}"
-        heading = f"{question.name}: {earned} of {question.points:g}"
-        parts.append(f"{heading}\n{grade.comments[question.name]}".strip())
-    return "\n\n".join(parts) + "\n"
+def _write_grades(out: Path, header: list[str], rows: list[list[object]]) -> None:
+    """An instructor may have typed marks into the old file, and must not lose them unawares."""
+    path, written = out / "grades.csv", out / "results" / "grades-as-written.csv"
+    if path.exists() and written.exists() and path.read_bytes() != written.read_bytes():
+        write_bytes(out / "grades-edited.csv", path.read_bytes())
+        log.warning(
+            "grades.csv was edited, but it is rebuilt on every run. Your version is now "
+            "grades-edited.csv. To change a mark, add a row to overrides.csv."
+        )
+    for file in (path, written):
+        write_csv(file, header, rows)
+
+
+def _days_late(record: Record, entry: Entry | None) -> int | None:
+    """Canvas says only whether work is late. Moodle says by how much, in its worksheet."""
+    if not (origin := record.origin):
+        return 0
+    if origin.lms == CANVAS:
+        return None if origin.late else 0
+    return entry.days_late if entry else None
+
+
+def _row(grade: Grade, names: list[str]) -> list[object]:
+    record, note = grade.record, " ".join([*grade.review, grade.record.note, *grade.notes]).strip()
+    points = map(grade.points.get, names)
+    return [record.student, grade.total, grade.status, *points, note, record.file]
+
+
+def _write_feedback(folder: Path, grades: list[Grade]) -> None:
+    texts = {folder / _file_name(grade.record.student): grade.feedback() for grade in grades}
+    for path, text in texts.items():
+        write_text(path, text)
+    for path in set(folder.glob(f"*-{'[0-9a-f]' * 6}.txt")) - texts.keys():
+        path.unlink()  # It was written under a name that the student no longer has.
 
 
 def _file_name(student: str) -> str:
     """Return a file name that is valid everywhere, and unique even if case is ignored."""
     readable = re.sub(r"[^\w-]+", "_", student)[:50]
     return f"{readable}-{digest(student)[:6]}.txt"
-
-
-def _written_page(assignment: Assignment, records: list[Record]) -> str:
-    def block(title: str, text: str) -> str:
-        return f'<h3>{escape(title)}</h3><p style="white-space:pre-wrap">{escape(text)}</p>'
-
-    parts = [
-        '<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>Written answers</title>'
-        '<body style="max-width:50em;margin:auto;font-family:sans-serif">'
-        f"<h1>Written answers: {escape(assignment.name)}</h1>"
-        "<p>Enter the marks in marks.csv, and run the same command again.</p>"
-    ]
-    bugs = [question for question in assignment.coded if isinstance(question, Bug)]
-    parts += [block(f"The bug in {bug.name}", assignment.planted(bug)) for bug in bugs]
-    for question in assignment.written:
-        parts.append(f"<h2>{escape(question.name)} ({question.points:g} points)</h2>")
-        parts.append(block("Rubric", question.rubric))
-        parts.append(block("Model answer", assignment.model_answer(question)) + "<hr>")
-        for record in records:
-            text = record.result.written.get(question.name.lower(), "(not found)")
-            parts.append(block(record.student, text or "(blank)"))
-    strays = [block(r.student, r.result.written[""]) for r in records if r.result.written.get("")]
-    if strays:
-        parts += ["<h2>Text outside any answer</h2>", *strays]
-    return "".join(parts) + "</body></html>\n"

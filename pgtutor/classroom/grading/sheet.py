@@ -1,5 +1,7 @@
 """Read and extend marks.csv, in which the instructor marks the written answers."""
 
+from collections.abc import Iterator, Sequence
+from math import inf, isfinite
 from pathlib import Path
 
 from pgtutor import UserError
@@ -18,52 +20,77 @@ class MarkSheet:
         self.path, self.questions = path, questions
         self.rows: dict[str, dict[str, str]] = {}
         points = {question.name: question.points for question in questions}
-        for place, row in read_csv(path, [["student"], ["mark"]]) if path.exists() else ():
-            if not any(row.values()):
-                continue
-            if not set(COLUMNS) <= row.keys() or not row["key"].startswith("k-"):
-                raise UserError(f"{place} has lost its key, or one of the columns {COLUMNS}.")
+        for place, row in rows_of(path, COLUMNS) if path.exists() else ():
+            if not row["key"].startswith("k-"):
+                raise UserError(f"{place} has lost its key.")
             if (owner := row["key"].rpartition("-")[0]) in self.rows:
                 raise UserError(f"{place} repeats an earlier row's key.")
-            limit = points.get(row["question"], float("inf"))
-            try:
-                fits = 0 <= (_number(row["mark"]) or 0) <= limit
-            except ValueError:
-                fits = False
-            if not fits:
-                raise UserError(
-                    f"{place}: the mark '{row['mark']}' is not a number from 0 to {limit:g}."
-                )
+            number_in(row["mark"], points.get(row["question"], inf), place)
             self.rows[owner] = row
 
     def entry(self, record: Record, question: Written) -> tuple[float | None, str, bool]:
         """Return the mark, the comment, and whether the answer has changed since it was marked."""
         owner, key = _keys(record, question)
         row = self.rows.get(owner, {})
-        mark = _number(row.get("mark", ""))
+        mark = number_in(row.get("mark", ""))
         return mark, row.get("comment", ""), mark is not None and row["key"] != key
 
-    def extend(self, records: list[Record]) -> None:
+    def extend(self, records: list[Record], anonymous: bool) -> None:
         """Add a row for each new answer, keeping all marks. An unchanged file is not rewritten."""
         rows = dict(self.rows)
+        named = {r.alias if anonymous else r.student: r for r in records if r.result.readable}
         for question in self.questions:
-            for record in records:
+            for name, record in sorted(named.items()):
+                if question.edition > record.result.edition:
+                    continue
                 owner, key = _keys(record, question)
-                cells = record.student, question.name, f"{question.points:g}", "", "", key
+                cells = name, question.name, f"{question.points:g}", "", "", key
                 row = rows.setdefault(owner, dict(zip(COLUMNS, cells, strict=True)))
-                if not row["mark"].strip():
-                    rows[owner] = row | {"key": key}
+                if row["key"] != key:
+                    # A changed answer's key remembers the old mark, until a person edits the row.
+                    stale = f"{key}.{digest(number_in(row['mark']), row['comment'].strip())[:4]}"
+                    edited = row["key"].startswith(key) and row["key"] != stale
+                    row = row | {"key": key if edited or not row["mark"].strip() else stale}
+                if (row["student"] == record.alias) != anonymous:
+                    row = row | {"student": name}
+                rows[owner] = row
         if rows != self.rows:
-            columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-            table = ([row.get(column, "") for column in columns] for row in rows.values())
-            write_csv(self.path, columns, table)
+            order = [question.name for question in self.questions]
+            table = list(rows.values())
+            if anonymous:  # The order of the names would give them away.
+                table.sort(
+                    key=lambda r: ([*order, r["question"]].index(r["question"]), r["student"])
+                )
+            columns = list(dict.fromkeys(column for row in table for column in row))
+            write_csv(self.path, columns, ([row.get(c, "") for c in columns] for row in table))
             self.rows = rows
 
 
+def rows_of(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield the place and the cells of each row of a sheet that the instructor has edited."""
+    advice = f"Its header must have the columns {', '.join(columns)}."
+    try:
+        rows = list(read_csv(path, [[column] for column in columns]))
+    except UserError as error:
+        if "has no column named" in str(error):  # That message is about files of articles.
+            raise UserError(f"{path} has lost a column. {advice}") from error
+        raise
+    for place, row in rows:
+        yield place, {column: cell or "" for column, cell in row.items()}
+
+
+def number_in(cell: str, limit: float = inf, place: str = "", what: str = "mark") -> float | None:
+    """Return the number in a cell, with either decimal mark, or None if the cell is empty."""
+    try:
+        number = float(cell.replace(",", ".")) if cell.strip() else None
+        if number is None or (isfinite(number) and 0 <= number <= limit):
+            return number
+    except ValueError:
+        pass
+    span = f"from 0 to {limit:g}" if isfinite(limit) else "of 0 or more"
+    raise UserError(f"{place}: the {what} '{cell}' is not a number {span}.")
+
+
 def _keys(record: Record, question: Written) -> tuple[str, str]:
-    owner = f"k-{digest(record.student, question.name)}"
+    owner = f"k-{digest(record.formerly or record.student, question.name)}"
     return owner, f"{owner}-{digest(record.result.written.get(question.name.lower(), ''))[:6]}"
-
-
-def _number(cell: str) -> float | None:
-    return float(cell.replace(",", ".")) if cell.strip() else None
