@@ -6,26 +6,23 @@ Run it on a Linux machine that is doing nothing else. It prints JSON, with media
 """
 
 import argparse
-import io
 import json
 import logging
 import os
 import subprocess
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Any
 
-from measuring import peak_gb, timed
+from measuring import ROOT, checked_out, peak_gb, timed
 
 import pgtutor
 from pgtutor.corpora import open_corpus
 from pgtutor.devices import machine
 
-ROOT = Path(__file__).resolve().parents[1]
 STEPS, ARTICLES = 30, 500  # the steps of each phase, and the articles to decode
 WORK = [
     ("train", "laptop"),
@@ -60,11 +57,8 @@ def measure(package: Path, *work: str) -> list[float]:
 
 def compare(commit: str, source: str, rounds: int) -> dict[str, Any]:
     results: dict[str, Any] = {"machine": machine(), "commit": commit, "rounds": rounds}
-    with tempfile.TemporaryDirectory() as earlier:
-        archive = subprocess.check_output(["git", "archive", "--format=zip", commit], cwd=ROOT)
-        with zipfile.ZipFile(io.BytesIO(archive)) as files:
-            files.extractall(earlier)
-        packages = Path(earlier), ROOT
+    with checked_out(commit) as earlier:
+        packages = earlier, ROOT
         for package in packages:  # A first run compiles the kernels, which takes memory too.
             measure(package, "train", "newswire", "toy")
             measure(package, "decode", "newswire", "newswire-base")

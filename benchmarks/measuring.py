@@ -1,17 +1,24 @@
 """What the benchmarks share: a clock, peak memory, fresh processes and the machine's own limit."""
 
+import io
 import multiprocessing
-import resource
+import subprocess
 import sys
-from collections.abc import Callable
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Any
 
+import psutil
 import torch
+
+ROOT = Path(__file__).resolve().parents[1]
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -24,6 +31,10 @@ def peak_gb() -> float:
     status = Path("/proc/self/status")
     if status.exists():  # On Linux, getrusage would count the parent process's peak too.
         return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 1e9
+    import resource  # Windows has no such module.
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
 
 
@@ -32,6 +43,15 @@ def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
     print(f"Measuring {function.__name__} {arguments}", file=sys.stderr)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+@contextmanager
+def checked_out(commit: str) -> Iterator[Path]:
+    """A folder that holds the project as it was at this commit."""
+    archive = subprocess.check_output(["git", "archive", "--format=zip", commit], cwd=ROOT)
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(io.BytesIO(archive)) as files:
+        files.extractall(folder)
+        yield Path(folder)
 
 
 def matrix_gflops(size: int = 2048, repeats: int = 5) -> float:

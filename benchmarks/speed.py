@@ -254,6 +254,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, help="evaluate on this many articles, not on all")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--scoring-only", action="store_true", help="time ROUGE and nothing else")
+    parser.add_argument("--decoding-only", action="store_true", help="time batched decoding alone")
     whole = parser.add_argument_group("the throughput of one preset, and nothing else").add_argument
     whole("--preset", choices=list(PRESETS))
     whole("--device", default="auto")
@@ -268,6 +269,8 @@ def main() -> None:
             results: dict[str, Any] = throughput(*given)
         elif options.scoring_only:
             results = scoring(options.data)
+        elif options.decoding_only:
+            results = batching(options.data)
         else:
             results = measure(options.data, options.opennmt, options.sample)
     except pgtutor.UserError as error:
