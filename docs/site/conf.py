@@ -1,10 +1,10 @@
 """Sphinx's settings. `tools/build_site.py` puts the pages beside this file."""
 
 import json
-import re
 
 from docutils import nodes
-from docutils.utils.math.latex2mathml import tex2mathml
+
+from pgtutor.show.markup import mathml
 
 project = html_title = "pgtutor"
 extensions = ["myst_nb", "sphinx.ext.autodoc"]
@@ -19,17 +19,10 @@ myst_heading_anchors = 3
 autodoc_member_order = "bysource"
 default_role = "code"
 
-# What stands between two braces, which may itself hold braces two deep.
-INSIDE = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
-UNDERBRACE = re.compile(rf"(\\underbrace\{{{INSIDE}\}})_\{{({INSIDE})\}}")
-
 
 def write_formula(translator, node):
-    """Browsers draw MathML themselves, so formulas need no script, no font and no request."""
     block = isinstance(node, nodes.math_block)
-    # docutils takes the label of an underbrace for a subscript, unless it is told otherwise.
-    tex = UNDERBRACE.sub(r"\\underset{\2}{\1}", node.astext())
-    formula = tex2mathml(tex, as_block=block).replace("<mo>⏟", '<mo class="brace">⏟')
+    formula = mathml(node.astext(), block).replace("<mo>⏟", '<mo class="brace">⏟')
     translator.body.append(f'<div class="formula">{formula}</div>' if block else formula)
     raise nodes.SkipNode
 
