@@ -55,6 +55,13 @@ def exp(x: Any) -> Any:
 
 
 @helper
+def exp_of_twice(values: Any, factors: Any) -> None:
+    """Fill `factors` with exp(2x) of as many `values` as it has room for."""
+    for i in range(len(factors)):
+        factors[i] = exp(f32(2) * values[i])
+
+
+@helper
 def sigmoid(x: Any) -> Any:
     return f32(1) / (f32(1) + exp(-x))
 

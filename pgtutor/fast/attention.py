@@ -11,7 +11,7 @@ import torch
 from numba import float32 as f32
 from torch import Tensor
 
-from pgtutor.fast.arithmetic import copy, exp, softmax, tanh
+from pgtutor.fast.arithmetic import copy, exp, exp_of_twice, softmax, tanh
 from pgtutor.fast.launch import helper, kernel
 
 # Without coverage, tanh(k + q) = 1 - 2 / (1 + exp(2k) exp(2q)) takes one exp a key and one a query
@@ -69,12 +69,6 @@ def _can_factor(keys: Any, queries: Any) -> bool:
 
 
 @helper
-def _factors(key: Any, factors: Any) -> None:
-    for i in range(len(factors)):
-        factors[i] = exp(f32(2) * key[i])
-
-
-@helper
 def _softmax_backward(attention: Any, d_attention: Any) -> None:
     """Turn the gradient of the weights into that of the scores, in place."""
     mean = f32(0)
@@ -125,7 +119,7 @@ def _forward(b: int, inputs: Any, outputs: Any) -> None:
     factored = not covered and _can_factor(keys[b], queries[b])
     if factored:
         for unit in range(len(v)):
-            _factors(keys[b, unit], spare)
+            exp_of_twice(keys[b, unit], spare)
             for t in range(steps):
                 scores, query = attention[b, unit // per_head, t], exp(f32(2) * queries[b, t, unit])
                 weight = f32(-2) * v[unit]  # The 1 of 1 - 2 / (...) would cancel in the softmax.
@@ -177,7 +171,7 @@ def _backward(b: int, inputs: Any, outputs: Any) -> None:
 
     if factored:
         for unit in range(len(v)):
-            _factors(keys[b, unit], spare)
+            exp_of_twice(keys[b, unit], spare)
             d_key, weight = d_keys[b, unit], f32(4) * v[unit]
             for t in range(steps):
                 d_step, query = d_scores[unit // per_head, t], exp(f32(2) * queries[b, t, unit])

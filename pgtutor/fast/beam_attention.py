@@ -13,8 +13,16 @@ import torch.nn.functional as F
 from numba import float32 as f32
 from torch import Tensor
 
-from pgtutor.fast.arithmetic import TILE_COLUMNS, TILE_ROWS, exp, multiply_tile, softmax, tanh
-from pgtutor.fast.launch import helper, kernel
+from pgtutor.fast.arithmetic import (
+    TILE_COLUMNS,
+    TILE_ROWS,
+    exp,
+    exp_of_twice,
+    multiply_tile,
+    softmax,
+    tanh,
+)
+from pgtutor.fast.launch import kernel
 
 _KEY_LIMIT = 20.0  # Within it, tanh has reached 1 or -1 before `exp` stops following a query.
 _SERIES_LIMIT = 0.06  # Within it, the series is within 6e-7 of exp.
@@ -54,7 +62,7 @@ def _attend(b: int, inputs: Any, outputs: Any) -> None:
     attention, n = outputs[0][b], lengths[b]
     heads, tgt, _ = attention.shape
     factors = np.empty_like(queries[b])
-    _exp_of_twice(queries[b].ravel(), factors.ravel())
+    exp_of_twice(queries[b].ravel(), factors.ravel())
     # The sums are written out here, since passing slices to a helper costs as much as they do.
     for i in range(n):
         for t in range(tgt):
@@ -81,12 +89,6 @@ def _attend(b: int, inputs: Any, outputs: Any) -> None:
         for t in range(tgt):
             softmax(attention[head, t, :n])
             attention[head, t, n:] = 0
-
-
-@helper
-def _exp_of_twice(values: Any, factors: Any) -> None:
-    for i in range(len(values)):
-        factors[i] = exp(f32(2) * values[i])
 
 
 def context_vectors(
