@@ -88,9 +88,13 @@ def plain_name(name: object) -> str:
     return str(name).strip().strip("\ufeff").lower()
 
 
-def missing_column(place: str, names: Sequence[str], found: Iterable[object]) -> UserError:
+class MissingColumn(UserError):
+    """A table lacks a column that was asked for."""
+
+
+def missing_column(place: str, names: Sequence[str], found: Iterable[object]) -> MissingColumn:
     some = [str(name)[:40] for name in found][:12]
-    return UserError(
+    return MissingColumn(
         f"{place} has no column named {' or '.join(names)}. It has {some}. "
         "Name yours with --article-column and --summary-column."
     )

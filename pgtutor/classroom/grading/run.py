@@ -11,7 +11,7 @@ from pgtutor.classroom.grading.grader import Grader
 from pgtutor.classroom.grading.grades import Grade
 from pgtutor.classroom.grading.names import origin_of
 from pgtutor.classroom.grading.overrides import FILE, Overrides
-from pgtutor.classroom.grading.records import Records
+from pgtutor.classroom.grading.records import Record, Records
 from pgtutor.classroom.grading.reports import write_reports
 from pgtutor.classroom.grading.sandbox import Limits
 from pgtutor.classroom.grading.sheet import MarkSheet
@@ -66,16 +66,17 @@ def grade(
             raise UserError(f"There is no student '{student}'. They are: {', '.join(found)}.")
         records = Records(out, assignment)
         policy = records.policy(late_penalty=late_penalty, anonymous=anonymous, column=column)
-        files = [upload.file for upload in uploads] + [r.file for r in records.all().values()]
+        known = records.all()
+        files = [upload.file for upload in uploads] + [r.file for r in known.values()]
         book = _gradebook(gradebook, out, assignment.name, policy.column, files)
         records.remember(policy)
         # A slip in either sheet is reported before the long part.
         MarkSheet(out / "marks.csv", assignment.written)
         listed = [entry.student for entry in book.entries] if book else []
-        overrides = Overrides(out, assignment, {*found, *records.all(), *listed})
+        overrides = Overrides(out, assignment, {*found, *known, *listed})
         grader = Grader(assignment, Limits(seconds, megabytes))
         try:
-            _grade_all(found, student, grader, records, overrides, jobs)
+            _grade_all(found, student, grader, records, known, overrides, jobs)
         finally:
             stored, clutter = [*records.all().values()], [u.file for u in uploads if u.is_clutter]
             grades = write_reports(out, assignment, stored, overrides, policy, book, clutter)
@@ -110,10 +111,10 @@ def _grade_all(
     only: str | None,
     grader: Grader,
     records: Records,
+    known: dict[str, Record],
     overrides: Overrides,
     jobs: int,
 ) -> None:
-    known = records.all()
     absent = [record for student, record in known.items() if student not in found]
 
     def grade_one(student: str) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from pgtutor import UserError
 from pgtutor.classroom.assignments import Written
 from pgtutor.classroom.grading.records import Record, digest
+from pgtutor.corpora.columns import MissingColumn
 from pgtutor.corpora.tables import read_csv
 from pgtutor.support.files import write_csv
 
@@ -71,10 +72,8 @@ def rows_of(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, dict[str,
     advice = f"Its header must have the columns {', '.join(columns)}."
     try:
         rows = list(read_csv(path, [[column] for column in columns]))
-    except UserError as error:
-        if "has no column named" in str(error):  # That message is about files of articles.
-            raise UserError(f"{path} has lost a column. {advice}") from error
-        raise
+    except MissingColumn as error:  # Its own message is about files of articles.
+        raise UserError(f"{path} has lost a column. {advice}") from error
     for place, row in rows:
         yield place, {column: cell or "" for column, cell in row.items()}
 

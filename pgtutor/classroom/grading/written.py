@@ -70,7 +70,8 @@ def _explain_blank(name: str, answer: Answer, stray: Answer, outline: Outline) -
 
 
 def _own_lines(cell: Cell, outline: Outline) -> list[str]:
-    return [line for line in cell.source.splitlines() if line.strip() not in {"", *outline.lines}]
+    filled = filter(str.strip, cell.source.splitlines())
+    return [line for line in filled if line.strip() not in outline.lines]
 
 
 def _split_at_headings(cells: list[Cell]) -> Iterator[Cell]:

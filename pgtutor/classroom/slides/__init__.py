@@ -1,6 +1,5 @@
 """Make slides from the lessons' own cells and stored outputs. No lesson is run or changed."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,8 +10,7 @@ from pgtutor import UserError, resources
 from pgtutor.classroom.slides.outline import outline
 from pgtutor.classroom.slides.page import deck_html, index_html
 from pgtutor.support.files import reading, write_text
-
-log = logging.getLogger(__name__)
+from pgtutor.support.progress import log
 
 
 def write_slides(out: Path, lessons: Sequence[str] = ()) -> list[Path]:
