@@ -1,9 +1,11 @@
-"""Read files with clear error messages, and write them atomically."""
+"""Read files with clear error messages, and write them atomically and never over a user's work."""
 
 import csv
+import hashlib
 import io
 import json
 import os
+import secrets
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,12 +16,14 @@ from typing import Any
 from pgtutor import UserError
 
 MAX_ARTICLE_BYTES = 1_000_000
+WRITTEN = ".pgtutor-written"  # the hash and name of each output that we wrote in its folder
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to, which atomically replaces `path` afterwards."""
-    partial = path.with_name(f".{path.name}.partial")
+    # Each writer has a name of its own, so that two can write at once.
+    partial = path.parent / f".{path.name[:50]}.{secrets.token_hex(4)}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -48,6 +52,45 @@ def write_json(path: Path, value: Any) -> None:
 
 def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
     write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+
+
+def claim_output(path: Path) -> None:
+    """Raise a UserError unless `write_output` can write `path`. Call it before any long work."""
+    if not is_replaceable(path):
+        raise UserError(
+            f"{path} exists, and pgtutor has no record of writing it as it is now, so it may hold "
+            "your work. Move or delete it, or choose another place to write."
+        )
+    make_folder(path.parent)
+
+
+def write_output(path: Path, content: str | bytes) -> None:
+    """Write to a place that a user chose. Only our own untouched output is ever replaced."""
+    if isinstance(content, str):
+        content = content.encode("utf-8", errors="replace")
+    claim_output(path)
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+        # The record comes first, so that a kill never leaves a file of ours without one.
+        with path.with_name(WRITTEN).open("ab") as record:
+            record.write(_record_of(path, content))
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether `path` is missing, empty, or just as `write_output` left it."""
+    if not os.path.lexists(path):
+        return True
+    with reading(path):
+        if not path.is_file():
+            return False
+        if path.stat().st_size == 0:
+            return True
+        record = path.with_name(WRITTEN)
+        return record.is_file() and _record_of(path, path.read_bytes()) in record.read_bytes()
+
+
+def _record_of(path: Path, content: bytes) -> bytes:
+    return os.fsencode(f"{hashlib.sha256(content).hexdigest()}  {path.name}\n")
 
 
 @contextmanager
@@ -86,18 +129,20 @@ def make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def sole_use_of(folder: Path, activity: str) -> Iterator[None]:
-    """Lock `folder`, or raise a UserError if another process holds the lock."""
+def sole_use_of(folder: Path, activity: str, wait: float = 0) -> Iterator[None]:
+    """Lock `folder`, or raise a UserError if another process holds the lock for `wait` seconds."""
     from filelock import FileLock, Timeout
 
     make_folder(folder)
     try:
-        held = FileLock(folder / ".lock", blocking=False).acquire()
+        held = FileLock(folder / ".lock", timeout=wait).acquire()
     except Timeout as error:
         raise UserError(f"Another process is {activity} in {folder}.") from error
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
     with held:
+        for partial in folder.glob(".*.????????.partial"):  # left by a process that was killed
+            partial.unlink(missing_ok=True)
         yield
 
 
