@@ -16,15 +16,17 @@ from pgtutor.config import Config, DecodingConfig
 from pgtutor.corpora.marks import without_marks
 from pgtutor.corpora.suitability import OTHER_SCRIPT, warning_about
 from pgtutor.decoding.search import Article, Result, Search
-from pgtutor.decoding.trace import Trace, text_of, trace_fields
+from pgtutor.decoding.trace import Trace, trace_fields
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import PLAIN, TUNED, Mechanisms
+from pgtutor.metrics.faithfulness import unsupported_sentences
 from pgtutor.model import PointerGenerator
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.support.progress import log, progress
-from pgtutor.text import article_tokens
+from pgtutor.text import article_tokens, detokenize, split_sentences
+from pgtutor.text.pages import refuse_markup, story_of
 from pgtutor.training.run_folder import RunFolder
 
 # Whoever gives one of these wants the decoder, even from a model that by default copies sentences.
@@ -48,10 +50,19 @@ class Draft:
     p_gen: list[float]
     warning: str | None = None  # how its article does not suit the model
     note: str | None = None  # what a reader should know about its length
-    method: str = "decoder"
+    verbatim: str | None = None  # the summary as the article writes it, if it was copied whole
+    unread: int = 0  # how many of the article's last tokens the model did not read
 
     def text(self, article: str) -> str:
-        return text_of(self.tokens, without_marks(article), self.method)
+        """For people: capitals, normal spacing and a sentence a line."""
+        return self.verbatim or detokenize(self.tokens, story_of(without_marks(article)))
+
+    def unsupported(self, article: str) -> list[int]:
+        """The indices of the summary's sentences that no sentence of the article supports."""
+        if self.verbatim:
+            return []
+        source = article_tokens(story_of(without_marks(article)))
+        return unsupported_sentences(split_sentences(self.tokens), source)
 
 
 class Summarizer:
@@ -65,6 +76,7 @@ class Summarizer:
             self.model = build_model(self.config.model, self.vocabulary, model_class=model_class)
         self.folder.read_model(self.model)
         self.model.to(device).eval()
+        self._given: frozenset[str] = frozenset()  # the settings that `with_decoding` has had
 
     @property
     def config(self) -> Config:
@@ -106,6 +118,7 @@ class Summarizer:
         """The same weights with other defaults for decoding."""
         twin, config = copy.copy(self), replace(self.config, decoding=self.decoding(**decoding))
         twin.run_config = replace(self.run_config, config=config)
+        twin._given = self._given.union(decoding)
         return twin
 
     def decoding(self, **settings: Any) -> DecodingConfig:
@@ -116,8 +129,10 @@ class Summarizer:
 
     def summarize(self, text: str, **decoding: Any) -> Summary:
         """Summarise one article. `decoding` takes settings such as `beam` and `max_length`."""
+        _refuse_markup([text])
         (result,) = self._search([text], decoding)
-        if (read := len(result.article.source)) < (length := result.article.length):
+        if result.unread:
+            read, length = len(result.article.source), result.article.length
             log.info(f"The model reads the first {read} of this article's {length:,} tokens.")
         if warning := self._warning(result):
             log.warning(f"The article {warning}. Do not trust its summary.")
@@ -127,6 +142,7 @@ class Summarizer:
 
     def summarize_many(self, texts: Sequence[str], **decoding: Any) -> list[str]:
         """The text of each article's summary, decoded in batches."""
+        _refuse_markup(texts)
         drafts = self.draft(texts, **decoding)
         for note, count in Counter(draft.note for draft in drafts if draft.note).items():
             log.warning(f"For {count:,} of {len(drafts):,} articles: {note}")
@@ -139,9 +155,15 @@ class Summarizer:
         reuse_freed_memory()
         drafts = {}
         for result in progress(self._search(texts, decoding), total=len(texts), desc="Summarising"):
-            tokens, notes = result.tokens, (self._warning(result), result.note)
-            p_gen = result.best.p_gen[: len(tokens)]
-            drafts[result.article.index] = Draft(tokens, p_gen, *notes, result.method)
+            tokens = result.tokens
+            drafts[result.article.index] = Draft(
+                tokens=tokens,
+                p_gen=result.best.p_gen[: len(tokens)],
+                warning=self._warning(result),
+                note=result.note,
+                verbatim=result.verbatim,
+                unread=result.unread,
+            )
         return [drafts[index] for index in range(len(texts))]
 
     def export(self, folder: str | Path) -> None:
@@ -161,11 +183,11 @@ class Summarizer:
     def _search(self, texts: Sequence[str], decoding: dict[str, Any]) -> Iterator[Result]:
         articles = []
         for index, text in enumerate(texts):
-            tokens = _checked_tokens(text)
+            story, tokens = _checked_story(text)
             source = tokens[: self.config.model.max_source]
-            articles.append(Article(index, without_marks(text), len(tokens), source))
+            articles.append(Article(index, story, len(tokens), source))
         search = Search(self.model, self.vocabulary, self.rerank)
-        return search.results(articles, self.decoding(**decoding), self.config.decoding)
+        return search.results(articles, self.decoding(**decoding), self._given.union(decoding))
 
     def _warning(self, result: Result) -> str | None:
         warning = warning_about(result.article.source, self.vocabulary)
@@ -173,11 +195,20 @@ class Summarizer:
         return None if result.method == "unchanged" and warning != OTHER_SCRIPT else warning
 
 
-def _checked_tokens(text: str) -> list[str]:
+def _refuse_markup(texts: Sequence[str]) -> None:
+    for number, text in enumerate(texts, 1):
+        if isinstance(text, str):
+            refuse_markup(text, f"Article {number}" if len(texts) > 1 else "The article")
+
+
+def _checked_story(text: str) -> tuple[str, list[str]]:
+    """The text without any page around it, and its tokens."""
     if not isinstance(text, str):
         raise UserError(f"An article must be text, not {type(text).__name__}.")
     if len(text.encode(errors="replace")) > MAX_ARTICLE_BYTES:
         raise UserError("The article is over the limit of 1 MB.")
-    if not (tokens := article_tokens(without_marks(text))):
+    story = story_of(without_marks(text))
+    tokens = article_tokens(story)
+    if not tokens:
         raise UserError("The article is empty.")
-    return tokens
+    return story, tokens

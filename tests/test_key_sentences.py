@@ -10,7 +10,7 @@ import pgtutor
 from pgtutor import UserError, resources
 from pgtutor.extensions.antecedents import needs_of
 from pgtutor.text import article_tokens, split_sentences
-from pgtutor.text.detokenizer import written_tokens
+from pgtutor.text.written import written_sentences
 
 ARTICLES = Path(__file__).parent / "articles"
 SAMPLES = {name: resources.sample_article(name) for name in resources.sample_names()}
@@ -51,14 +51,14 @@ def test_sentences_are_whole_and_in_the_articles_order(model, lengths):
     for article, draft in zip(SAMPLES.values(), drafts, strict=True):
         sentences = iter(split_sentences(article_tokens(article)))
         assert all(sentence in sentences for sentence in split_sentences(draft.tokens))
-        assert 20 < len(draft.tokens) <= model.decoding(**lengths).max_length
+        longest = lengths.get("max_length", 2 * model.decoding(**lengths).max_length)
+        assert 20 < len(draft.tokens) <= longest
         assert draft.tokens == model.summarize(article, **lengths).tokens
 
 
 @pytest.mark.parametrize(
     ("name", "longest", "ending", "note"),
     [
-        ("river-flood", 20, "forced from their homes.", "was shortened to fit"),
         ("mayoral-election", 25, "early Wednesday.", "so it did not fit"),
         ("ferry-rescue", 3, "on Tuesday night.", "No whole sentence fits in 3 tokens"),
     ],
@@ -85,7 +85,7 @@ def test_a_limit_that_the_main_event_exceeds_gets_a_note(model, name, longest, e
 )
 def test_a_sentence_needs_what_it_refers_to(sentence, needs):
     text = f"A painting owned by Ada Quill is lost. Three people died in a storm. {sentence}"
-    assert needs_of(split_sentences(written_tokens(text)))[-1] == needs
+    assert needs_of([each.words for each in written_sentences(text)])[-1] == needs
 
 
 def test_a_text_without_full_stops_goes_to_the_decoder(model):

@@ -31,10 +31,26 @@ def test_a_summary_is_never_longer_than_its_article(name):
         assert 0 < len(draft.tokens) == len(draft.p_gen) <= len(article_tokens(text))
 
 
-def test_only_the_models_own_minimum_gives_way_to_a_short_article():
-    model, text = pgtutor.load("coverage"), SAMPLES[2].split("\n\n")[0]
-    assert len(article_tokens(text)) == 54
-    assert 27 <= len(model.summarize(text).tokens) < 50
+@pytest.mark.parametrize("name", MODELS)
+def test_three_sentences_or_fewer_come_back_as_they_are(name):
+    two = (INPUTS / "pasted" / "two_sentences.txt").read_text("utf-8").strip()
+    texts = [two, f"{two} {SAMPLES[2].split('. ')[0]}."]
+    assert pgtutor.load(name).summarize_many(texts) == texts
+
+
+def test_a_model_that_writes_headlines_does_shorten_one_sentence():
+    model = pgtutor.load("coverage").with_decoding(min_length=5, max_length=20)
+    assert len(model.summarize(SAMPLES[2].split("\n\n")[0]).tokens) <= 20
+
+
+def test_only_a_minimum_that_the_user_gives_holds_for_a_short_article():
+    model = pgtutor.load("coverage")
+    text = "The ferry sank. " + SAMPLES[2].split("\n\n")[0]
+    assert len(article_tokens(text)) == 58 and model.config.decoding.min_length == 50
+    unforced = model.summarize(text, min_length=0).tokens
+    assert model.summarize(text).tokens == unforced and len(unforced) < 50
+    assert len(model.summarize(text, min_length=50).tokens) >= 50
+    assert len(model.with_decoding(min_length=50).summarize(text).tokens) >= 50
     assert len(model.summarize(text, min_length=45, max_length=45).tokens) == 45
 
 

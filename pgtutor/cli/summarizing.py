@@ -5,27 +5,33 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pgtutor
 from pgtutor import UserError
 from pgtutor.corpora import Story
-from pgtutor.corpora.articles import holds_many, read_article, read_articles
-from pgtutor.corpora.marks import without_marks
+from pgtutor.corpora.articles import holds_many, named_after, read_article, read_articles
 from pgtutor.corpora.suitability import tally
 from pgtutor.mechanisms import PLAIN
-from pgtutor.metrics.faithfulness import unsupported_sentences
 from pgtutor.show.page import summary_page
 from pgtutor.summarizer import Summarizer
-from pgtutor.support.files import make_folder, write_text
+from pgtutor.support.files import claim_output, write_output
 from pgtutor.support.progress import log
-from pgtutor.text import article_tokens, detokenize, split_sentences
+from pgtutor.text import detokenize, split_sentences
+from pgtutor.text.pages import refuse_markup
 from pgtutor.text.tokenizer import has_tokens
 
 MOST_IN_A_PAGE = 200
 FAST_FROM = 50  # articles. For fewer, loading the fast path takes longer than it saves.
+NO_SUMMARY: dict[str, Any] = {
+    "summary": "",
+    "tokens": [],
+    "p_gen": [],
+    "unsupported": [],
+    "note": None,
+    "unread": 0,
+}
 
 
 def summarize(
@@ -38,13 +44,12 @@ def summarize(
 ) -> None:
     files = [name for file in files for name in _matches(file)]
     stories = [story for file in files for story in _read(file, article_column, len(files) > 1)]
-    inputs = (os.path.realpath(name) for name in (*files, *(story.id for story in stories)))
-    if html and os.path.realpath(html) in inputs:
-        raise UserError(f"--html {html} would overwrite the article. Choose another name.")
     if html and Path(html).is_dir():
         raise UserError(f"--html {html} is a folder. Give a file's name, such as summary.html.")
     if html:
-        make_folder(Path(html).parent)
+        claim_output(Path(html))
+    for story in stories:  # A table's cell may hold a page's source too.
+        refuse_markup(story.article, f"The article '{story.id}'")
     usable = [story for story in stories if has_tokens(story.article)]
     if not usable:
         raise UserError(f"{', '.join(files)} has no article to summarise.")
@@ -58,19 +63,26 @@ def summarize(
     found = _traced(summarizer, usable, html, decoding) if html or not many else None
     results = dict(zip(usable, found or _drafted(summarizer, usable, decoding), strict=True))
     for story in stories:
-        result = results.get(story, {"summary": "", "tokens": [], "p_gen": []})
-        sentences = split_sentences(result["tokens"])
-        article = without_marks(story.article)
-        result["unsupported"] = unsupported_sentences(sentences, article_tokens(article))
+        result = results.get(story, NO_SUMMARY)
         if as_json:
             print(json.dumps({"id": story.id} | result if many else result, ensure_ascii=False))
             continue
         print(f"== {story.id}\n{result['summary']}\n" if many else result["summary"], flush=True)
-        for index in result["unsupported"]:  # Not on standard output, which is the summary alone.
-            log.warning(
-                f"Check sentence {index + 1}{f' of {story.id}' if many else ''}. No one sentence "
-                f"of the article supports it: {detokenize(sentences[index], article)}"
-            )
+        _report(story, result, many)
+
+
+def _report(story: Story, result: dict[str, Any], many: bool) -> None:
+    """Say what a reader should know, on standard error. Standard output is the summary alone."""
+    if many and result["note"]:
+        log.warning(f"{story.id}: {result['note']}")
+    if many and result["unread"]:
+        log.warning(f"{story.id}: The model did not read its last {result['unread']:,} tokens.")
+    for index in result["unsupported"]:
+        sentence = detokenize(split_sentences(result["tokens"])[index], story.article)
+        log.warning(
+            f"Check sentence {index + 1}{f' of {story.id}' if many else ''}. No one sentence "
+            f"of the article supports it: {sentence}"
+        )
 
 
 def _matches(name: str) -> list[str]:
@@ -86,8 +98,8 @@ def _read(file: str, column: str | None, among_others: bool) -> list[Story]:
             print("Paste an article, then press Ctrl-D (Windows: Ctrl-Z, Enter).", file=sys.stderr)
         return [read_article(sys.stdin.buffer, "Standard input")]
     stories = read_articles(Path(file), column)
-    if among_others and holds_many(Path(file)):  # Two tables may both have a row 1.
-        return [replace(story, id=f"{file}:{story.id}") for story in stories]
+    if among_others and holds_many(Path(file)):
+        return named_after(Path(file), stories)
     return stories
 
 
@@ -97,8 +109,8 @@ def _traced(
     summaries = [summarizer.summarize(story.article, **decoding) for story in stories]
     if html:
         titles = [story.id for story in stories]
-        write_text(Path(html), summary_page(*summaries, titles=titles, model=summarizer.name))
-    fields = "tokens", "p_gen", "copied", "log_probs"
+        write_output(Path(html), summary_page(*summaries, titles=titles, model=summarizer.name))
+    fields = "tokens", "p_gen", "copied", "log_probs", "unsupported", "note", "unread"
     return [{"summary": s.text} | {name: getattr(s, name) for name in fields} for s in summaries]
 
 
@@ -111,10 +123,14 @@ def _drafted(
     drafts = summarizer.draft(articles, **decoding)
     for warning in tally("article", [d.warning for d in drafts], [story.id for story in stories]):
         log.warning(warning)
-    for story, draft in zip(stories, drafts, strict=True):
-        if draft.note:
-            log.warning(f"{story.id}: {draft.note}")
     return [
-        {"summary": draft.text(article), "tokens": draft.tokens, "p_gen": draft.p_gen}
+        {
+            "summary": draft.text(article),
+            "tokens": draft.tokens,
+            "p_gen": draft.p_gen,
+            "unsupported": draft.unsupported(article),
+            "note": draft.note,
+            "unread": draft.unread,
+        }
         for draft, article in zip(drafts, articles, strict=True)
     ]

@@ -1,5 +1,6 @@
 """Fitting a summary's length to its article, for every model and method."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import accumulate
 
@@ -10,16 +11,28 @@ from pgtutor.text.sentences import closed
 
 TOO_SHORT = "The text is too short to summarise, so it comes back as it is."
 CUT_SHORT = "The summary stops in mid-sentence, since not one sentence fits in {} tokens."
+BRIEF = 3  # sentences
+SEVERAL_SENTENCES = 30  # tokens
+AMPLE = 3  # An article that is this many times the minimum has enough to fill it.
 
 
-def fitted(config: DecodingConfig, default: DecodingConfig, article: int) -> DecodingConfig:
-    """Lower the model's own minimum to half of a short article. It would invent facts to reach it.
+def is_too_short(tokens: list[str], config: DecodingConfig, given: Collection[str]) -> bool:
+    """Whether a text is no longer than its summary would be. `given` names the user's settings."""
+    if "max_length" in given and len(tokens) > config.max_length:
+        return False
+    if len(tokens) <= config.min_length:
+        return True
+    # A model that writes headlines does shorten three sentences, but one that writes three cannot.
+    writes_sentences = config.min_length >= SEVERAL_SENTENCES
+    is_brief = len(tokens) <= 2 * config.max_length and len(split_sentences(tokens)) <= BRIEF
+    return writes_sentences and is_brief
 
-    A minimum that the user chose is kept.
-    """
-    if config.min_length != default.min_length:
+
+def fitted(config: DecodingConfig, given: Collection[str], article: int) -> DecodingConfig:
+    """Drop the model's own minimum for a short article, since it would invent facts to reach it."""
+    if "min_length" in given or config.method != "decoder":
         return config
-    return replace(config, min_length=min(config.min_length, article // 2))
+    return replace(config, min_length=0) if article < AMPLE * config.min_length else config
 
 
 def trimmed(

@@ -1,7 +1,7 @@
 """From articles to summaries: which method each article gets, and in which batches."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -11,16 +11,17 @@ from torch import Tensor
 from pgtutor.batches import Batch, Example, padded
 from pgtutor.beam_search import Hypothesis, beam_search
 from pgtutor.config import DecodingConfig
-from pgtutor.decoding.lengths import TOO_SHORT, fitted, trimmed
+from pgtutor.decoding.lengths import TOO_SHORT, fitted, is_too_short, trimmed
 from pgtutor.decoding.streams import even_batches, in_streams, stream_count
+from pgtutor.extensions.candidates import story_sentences
 from pgtutor.extensions.key_sentences import key_sentences
 from pgtutor.extensions.penalties import Penalties
-from pgtutor.extensions.selector import best_sentences, word_chances
+from pgtutor.extensions.selector import best_sentences, expected_words, word_chances
 from pgtutor.fast.beam import batched_beam_search
 from pgtutor.fast.dispatch import for_batched_search
 from pgtutor.model import PointerGenerator
-from pgtutor.text import END, ExtendedVocabulary, Vocabulary
-from pgtutor.text.detokenizer import written_tokens
+from pgtutor.text import END, ExtendedVocabulary, Vocabulary, article_tokens
+from pgtutor.text.written import as_written
 
 # Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
 FAST_BATCH, PLAIN_BATCH = 1024, 192
@@ -36,6 +37,10 @@ class Article:
     length: int  # in tokens
     source: list[str]  # the tokens that the model reads
 
+    def whole(self) -> "Article":
+        """The same article, for a method that reads all of it."""
+        return replace(self, source=article_tokens(self.text))
+
 
 @dataclass(frozen=True)
 class Result:
@@ -45,10 +50,16 @@ class Result:
     best: Hypothesis
     method: str  # one of the config's, or "unchanged" for a text that is too short
     note: str | None = None
+    verbatim: str | None = None  # the summary as the article writes it, if it was copied whole
 
     @property
     def tokens(self) -> list[str]:
         return self.extended.decode(self.best.words)
+
+    @property
+    def unread(self) -> int:
+        """How many of the article's last tokens the model did not read."""
+        return self.article.length - len(self.article.source)
 
 
 @dataclass
@@ -59,15 +70,17 @@ class Search:
     batched: PointerGenerator | None = None
 
     def results(
-        self, articles: Sequence[Article], config: DecodingConfig, default: DecodingConfig
+        self, articles: Sequence[Article], config: DecodingConfig, given: Collection[str]
     ) -> Iterator[Result]:
-        """A result for each article, in no particular order. `default` is the model's own."""
+        """A result for each article, in no particular order. `given` names the user's settings."""
         groups: dict[DecodingConfig, list[Article]] = defaultdict(list)
         for article in sorted(articles, key=lambda article: len(article.source)):
-            if article.length <= config.min_length:
+            if article.length <= 2 * config.max_length and is_too_short(
+                article.whole().source, config, given
+            ):
                 yield self._unchanged(article)
             else:
-                groups[fitted(config, default, article.length)].append(article)
+                groups[fitted(config, given, article.length)].append(article)
         # For one article, loading the fast path would take longer than it saves.
         self.batched = for_batched_search(self.model, config) if len(articles) > 1 else None
         hypotheses = PLAIN_BATCH if self.batched is self.model else FAST_BATCH
@@ -84,7 +97,7 @@ class Search:
         ]
         if copying:
             for batch in batches:
-                yield from self._copy(*batch)
+                yield from self._copy(*batch, fixed="max_length" in given)
         else:
             with closing(in_streams(self._search, batches, streams)) as searched:
                 for batch, found in zip(batches, searched, strict=True):
@@ -110,28 +123,34 @@ class Search:
             best, note = trimmed(best, extended[row].decode(best.words), config, article.length)
             yield Result(article, shown[row], extended[row], best, "decoder", note)
 
-    def _copy(self, articles: list[Article], config: DecodingConfig) -> Iterator[Result]:
+    def _copy(
+        self, articles: list[Article], config: DecodingConfig, fixed: bool
+    ) -> Iterator[Result]:
         if config.method == "selected-sentences":
             shown = self._selected(articles, config.select or config.min_length or 1)
             yield from self._copies(articles, shown, config.method)
             return
-        lengths, kept = (config.min_length, config.max_length), []
-        for article, chances in zip(articles, self._chances(articles), strict=True):
-            positions, note = key_sentences(written_tokens(article.text), chances, *lengths)
-            if len(positions) == article.length <= config.max_length:
-                yield self._unchanged(article)
-            elif positions:
-                kept.append((article, positions, note))
-            else:  # A text without full stops has no sentence to copy.
+        kept, window = [], self.model.config.max_source
+        for article in articles:
+            sentences = story_sentences(article.text, window)
+            if not sentences:  # A text without full stops has no sentence to copy.
                 yield from self._choose([article], config, self._search([article], config))
+                continue
+            expected = expected_words(self.batched or self.model, self.vocabulary, sentences)
+            chosen, note = key_sentences(
+                sentences, expected, config.min_length, config.max_length, fixed
+            )
+            kept.append((article.whole(), chosen, note))
         if kept:
-            copies = self._copies([own[0] for own in kept], [own[1] for own in kept], config.method)
-            yield from (replace(copy, note=own[2]) for copy, own in zip(copies, kept, strict=True))
+            wholes, summaries, notes = zip(*kept, strict=True)
+            shown = [[i for sentence in chosen for i in sentence.positions] for chosen in summaries]
+            copies = self._copies(list(wholes), shown, config.method)
+            for copy, chosen, note in zip(copies, summaries, notes, strict=True):
+                yield replace(copy, note=note, verbatim=as_written(chosen, copy.article.text))
 
     def _unchanged(self, article: Article) -> Result:
-        whole = replace(article, source=[word.lower() for word in written_tokens(article.text)])
-        (result,) = self._copies([whole], [list(range(whole.length))], "unchanged")
-        return replace(result, note=TOO_SHORT)
+        (result,) = self._copies([article.whole()], [list(range(article.length))], "unchanged")
+        return replace(result, note=TOO_SHORT, verbatim=article.text.strip())
 
     @torch.no_grad()
     def _copies(self, articles: list[Article], shown: list[list[int]], method: str) -> list[Result]:

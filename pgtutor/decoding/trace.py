@@ -29,15 +29,19 @@ class Trace:
     # Any other method copied whole sentences. The numbers then come from teacher forcing on them.
     method: str = "decoder"
     note: str | None = None  # what a reader should know about its length
+    verbatim: str | None = None  # the summary as the article writes it, if it was copied whole
+    unread: int = 0  # how many of the article's last tokens the model did not read
 
     @property
     def text(self) -> str:
         """For people: capitals, normal spacing and a sentence a line."""
-        return text_of(self.tokens, self.article, self.method)
+        return self.verbatim or detokenize(self.tokens, self.article)
 
     @property
     def unsupported(self) -> list[int]:
         """The indices of the summary's sentences that no sentence of the article supports."""
+        if self.verbatim:
+            return []
         return unsupported_sentences(split_sentences(self.tokens), article_tokens(self.article))
 
     def __str__(self) -> str:
@@ -45,10 +49,6 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.text!r}>"
-
-
-def text_of(tokens: list[str], article: str, method: str) -> str:
-    return article.strip() if method == "unchanged" else detokenize(tokens, article)
 
 
 @torch.no_grad()
@@ -87,4 +87,6 @@ def trace_fields(model: PointerGenerator, result: Result) -> dict:
         "shown": shown,
         "method": result.method,
         "note": result.note,
+        "verbatim": result.verbatim,
+        "unread": result.unread,
     }

@@ -5,6 +5,7 @@ their antecedent. These rules find it from the wording. They know no grammar, an
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pgtutor.text.sentences import QUOTES
@@ -33,6 +34,7 @@ _DESCRIPTION = re.compile(
     r"\bthe (\d+ - year - old|(mother|father) - of|pair\b|couple\b|duo\b|trio\b|(wo)?man\b(?! who))"
 )
 OPENING = 8  # tokens. A "they" or "the ..." after these mostly refers to its own sentence.
+MENTIONS = 20  # Only so many of a word's first mentions count, which keeps a long text quick.
 
 
 def needs_of(written: Sentences) -> list[list[set[int]]]:
@@ -40,35 +42,52 @@ def needs_of(written: Sentences) -> list[list[set[int]]]:
 
     `written` has the article's capitals. Without any, names cannot be told from other words.
     """
-    lower = [[word.lower() for word in sentence] for sentence in written]
     names = {word for sentence in written for word in _inner_capitals(sentence)}
     names -= {word.capitalize() for sentence in written for word in sentence if word.islower()}
-    return [
-        [need for need in _needs(written[: i + 1], lower[: i + 1], names) if need]
-        for i in range(len(written))
-    ]
+    earlier, needs = _Earlier(), []
+    for sentence in written:
+        needs.append([need for need in _needs(sentence, earlier, names) if need])
+        earlier.add(sentence, _full_names(sentence, names))
+    return needs
 
 
-def _needs(written: Sentences, lower: Sentences, names: set[str]) -> Iterator[set[int]]:
-    """The needs of the last of these sentences."""
-    *earlier, words = lower
-    if not earlier:
+class _Earlier:
+    """Where the sentences so far have each word, and each word of a full name."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.last_person: int | None = None
+        self.with_word: dict[str, list[int]] = defaultdict(list)
+        self.with_name: dict[str, list[int]] = defaultdict(list)
+
+    def add(self, sentence: list[str], full_names: set[str]) -> None:
+        for word in {word.lower() for word in sentence}:
+            self.with_word[word].append(self.count)
+        for name in full_names:
+            self.with_name[name].append(self.count)
+            self.last_person = self.count
+        self.count += 1
+
+
+def _needs(written: list[str], earlier: _Earlier, names: set[str]) -> Iterator[set[int]]:
+    if not earlier.count:
         return
-    text, previous = " ".join(word for word in words if word not in QUOTES), len(earlier) - 1
+    words, full_names = [word.lower() for word in written], _full_names(written, names)
+    text, previous = " ".join(word for word in words if word not in QUOTES), earlier.count - 1
     if _GOES_ON.search(text):
         yield {previous}
     if _DESCRIPTION.search(text):
-        people = [i for i, sentence in enumerate(written[:-1]) if _full_names(sentence, names)]
-        named_before = bool(_full_names(written[-1], names)) and not _DESCRIPTION.match(text)
-        yield set() if named_before else set(people[-1:] or [previous])
-    elif _opens_with_pronoun(written[-1], names):
+        if not full_names or _DESCRIPTION.match(text):
+            yield {previous if earlier.last_person is None else earlier.last_person}
+    elif _opens_with_pronoun(written, names):
         yield {previous}
-    for place, word in enumerate(written[-1]):
-        if word in names and word not in _full_names(written[-1], names):
-            yield {i for i, own in enumerate(written[:-1]) if word in _full_names(own, names)}
-        elif place < OPENING and word.lower() == "the":  # "The painting" needs "a painting".
-            noun = set(words[place + 1 : place + 2]) - {name.lower() for name in names}
-            yield {i for i, own in enumerate(earlier) if noun.intersection(own)}
+    for place, word in enumerate(written):
+        if word in names and word not in full_names:
+            yield set(earlier.with_name[word][:MENTIONS])
+        elif place < min(OPENING, len(words) - 1) and words[place] == "the":
+            noun = words[place + 1]  # "The painting" needs "a painting".
+            if noun.capitalize() not in names:
+                yield set(earlier.with_word[noun][:MENTIONS])
 
 
 def _opens_with_pronoun(written: list[str], names: set[str]) -> bool:

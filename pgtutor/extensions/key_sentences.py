@@ -1,172 +1,149 @@
 """An extractive summary for readers: whole sentences of the article, in the article's order.
 
-It starts from the sentence that says what happened, and adds those that the selector rates best.
-Each comes with the earlier sentences that it refers to.
+It starts from the sentence that says what happened, and from how the story ends if that comes late.
+It then adds the sentences that the selector rates best. Each comes with the earlier sentences that
+it refers to, and with its answer if it is a question or an allegation.
 """
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
 
-from pgtutor.extensions.antecedents import needs_of
-from pgtutor.extensions.selector import MOST_SHARED, SHORTNESS_COST
-from pgtutor.text import split_sentences
-from pgtutor.text.sentences import QUOTES, STOPS
+from pgtutor.extensions.candidates import Candidate, candidates_of
+from pgtutor.extensions.outcome import ending, ends_late, updates
+from pgtutor.extensions.selector import MOST_SHARED
+from pgtutor.text.written import Sentence
 
 # News says when its event took place, or who made it known.
 _NEWS = re.compile(
     r"\b((?<!every )(mon|tues|wednes|thurs|fri|satur|sun)day|yesterday|today|tonight|last night|"
     r"this (week|morning|month)|announced|revealed|(found|say|suggests?|shows?) that|"
-    r"ha(s|ve) (been )?\w+ed|^now)\b"
-)
-_SPEAKER = {"i", "we", "you", "my", "our", "your", "me"}
-_FURNITURE = re.compile(
-    r"scroll down|click here|^(published|updated|last updated|read more|watch) ?[:a]|^by\b.{,40}$"
-)
-# A sentence may be cut before a clause, if what is kept has a verb and is plainly built.
-_CLAUSE = re.compile(r"(after|when|while|because|, (and|which|with|\w+ing)) ")
-_VERB = re.compile(r"\b(was|were|is|are|has|have|had|will|\w{3,}ed (?!(by|in|at)\b))\b")
-_UNSAFE = re.compile(
-    r"""\b(who|which|that|if|not|n't|after|when|while)\b| ,|["(]|"""
-    r"\b(minutes|hours|days|weeks|months|years|shortly|soon|only|just|even)$"
+    r"ha(s|ve) (been \w+|\w+ed)|^now)\b"
 )
 # Factors on a sentence's rating as the main event.
 FIRST, NEWS, DEPENDENT, LATER = 2.0, 1.7, 0.9, 0.97
-CLOSE = 0.8  # A sentence with this share of the best rating may be the main event too.
-ASIDE = 0.3  # the factor on a quotation, a question, a fragment or a part of the web page
-PRELUDE = 0.6  # the factor on what comes before the main event, which is mostly an anecdote
-SENTENCES = 3  # the fewest in a summary, if they fit and the article has three times as many
-ROOM = 40  # tokens. With less left, an aside would be chosen only because it is short.
-SHORTEST = 7  # tokens of a sentence that is no fragment
+CLOSE = 0.9  # A sentence with this share of the best rating may be the main event too.
 PADDING = 40  # words worth nothing, added to each sentence so that a full statement wins
-
-
-@dataclass(frozen=True)
-class _Sentence:
-    positions: range
-    text: str
-    aside: bool
-    expected: float  # how many of its words the selector expects in a summary
-    needs: list[set[int]]
-    trigrams: set[tuple[str, str, str]]
+# Factors on the worth of any other sentence.
+ASIDE = 0.3  # for a quotation, a question or a fragment
+PRELUDE = 0.7  # before the main event, where there is mostly an anecdote
+COMPANY = 0.88  # if it cannot stand alone
+REPEATED = 0.4  # the cost if all its content words have been said already
+SENTENCES, ENOUGH = 3, 58  # A summary has so many sentences, or else so many tokens.
+ROOM = 40  # tokens. With less left, an aside would be chosen only because it is short.
+SURE = 4  # So many of an ending's best sentences are kept even without what they refer to.
+TRIED = 60  # Only so many of the best sentences are tried, which keeps a long text quick.
 
 
 def key_sentences(
-    written: list[str], chances: Sequence[float], shortest: int, longest: int
-) -> tuple[list[int], str | None]:
-    """The positions to copy, and a note if `longest` stood in the way.
+    sentences: list[Sentence], expected: Sequence[float], shortest: int, longest: int, fixed: bool
+) -> tuple[list[Sentence], str | None]:
+    """The sentences to copy, and a note if `longest` stood in the way.
 
-    `written` is the article with its capitals, and `chances` covers the part that the model read.
-    There are no positions if that part holds no whole sentence.
+    `expected` is the number of each sentence's words that the selector expects in a summary.
+    Unless `longest` is `fixed`, the answer and the ending that truth needs may take as much again.
     """
-    if not (sentences := _sentences(written, chances)):
-        return [], None
-    ratings = [_newsworthiness(sentences, index) for index in range(len(sentences))]
-    main, *rivals = sorted(range(len(sentences)), key=lambda index: -ratings[index])[:2]
-    chosen, note = _with_antecedents(sentences, main, set()), None
-    if _length(sentences, chosen) > longest:
-        chosen = {main}
-    if (needed := _length(sentences, chosen)) > longest:
-        if clause := _main_clause(sentences[main], longest):
-            return clause, "The sentence that says what happened was shortened to fit."
-        chosen = set()
-        note = f"The sentence that says what happened has {needed} tokens, so it did not fit."
-    for rival in rivals:
-        group = _with_antecedents(sentences, rival, chosen)
-        if ratings[rival] >= CLOSE * ratings[main] and _fits(sentences, group, chosen, longest):
-            chosen |= group
+    if sum(len(sentence.words) for sentence in sentences) <= longest:
+        return sentences, None  # A short item may turn on its last sentence, and all of it fits.
+    story, limit = candidates_of(sentences, expected), longest if fixed else 2 * longest
+    choice, note = _Choice(story), None
+    ratings = [_newsworthiness(story, index) for index in range(len(story))]
+    main, *rivals = sorted(range(len(story)), key=lambda index: -ratings[index])[:2]
+    needed = choice.length(choice.group(main, None, antecedents=False))
+    choice.chosen |= choice.group(main, longest) or choice.group(main, limit, antecedents=False)
+    if main not in choice.chosen:
+        note = f"The sentence that says what happened needs {needed} tokens, so it did not fit."
 
-    fewest = min(SENTENCES, max(len(sentences) // 3, 1))
-    while _length(sentences, chosen) < shortest or len(chosen) < fewest:
-        groups = [_with_antecedents(sentences, i, chosen) for i in range(len(sentences))]
-        groups = [group for group in groups if group and _fits(sentences, group, chosen, longest)]
-        if main not in chosen or longest - _length(sentences, chosen) < ROOM:
-            groups = [group for group in groups if not any(sentences[i].aside for i in group)]
+    for rank, index in enumerate(updates(story) + (ending(story) if ends_late(story) else [])):
+        group = choice.group(index, min(limit, choice.length() + story[index].length + ROOM))
+        if not group and rank < SURE:
+            group = choice.group(index, limit, antecedents=False)
+        choice.chosen |= group
+    leads = [index for index in rivals if ratings[index] >= CLOSE * ratings[main]]
+    if _NEWS.search(story[0].text) and not story[0].aside:
+        leads.insert(0, 0)
+    for index in leads:
+        group = choice.group(index, limit if choice.length() > longest else longest)
+        if not choice.repeats(group):
+            choice.chosen |= group
+
+    _fill(choice, main, shortest, longest)
+    if not choice.chosen:
+        choice.chosen = choice.group(main, None, antecedents=False)
+        note = f"No whole sentence fits in {longest} tokens, so this summary has {needed}."
+    return [sentences[index] for index in sorted(choice.chosen)], note
+
+
+class _Choice:
+    """The sentences that are chosen so far, by their indices."""
+
+    def __init__(self, story: list[Candidate]) -> None:
+        self.story = story
+        self.chosen: set[int] = set()
+
+    def length(self, group: set[int] | None = None) -> int:
+        """The tokens of a group, or else of all that is chosen."""
+        return sum(self.story[index].length for index in (self.chosen if group is None else group))
+
+    def group(self, index: int, longest: int | None, antecedents: bool = True) -> set[int]:
+        """A sentence with what it cannot do without. It is empty if there is no room for that."""
+        group, waiting, length = set[int](), [index], self.length()
+        while waiting:
+            current = waiting.pop()
+            if current in group or current in self.chosen:
+                continue
+            group.add(current)
+            length += self.story[current].length
+            if longest is not None and length > longest:
+                return set()
+            waiting += self.story[current].answers
+            for need in self.story[current].needs if antecedents else []:
+                if need.isdisjoint(group) and need.isdisjoint(self.chosen):
+                    waiting.append(min(need))
+        return group
+
+    def repeats(self, group: set[int]) -> bool:
+        """Whether a sentence of the group says again what is chosen already."""
+        seen = set().union(*(self.story[index].trigrams for index in self.chosen))
+        sentences = (self.story[index].trigrams for index in group)
+        return any(len(trigrams & seen) > MOST_SHARED * len(trigrams) for trigrams in sentences)
+
+    def overlap(self, group: set[int]) -> float:
+        """The share of the group's content words that are chosen already."""
+        words = set().union(*(self.story[index].content for index in group))
+        seen = set().union(*(self.story[index].content for index in self.chosen))
+        return len(words & seen) / max(len(words), 1)
+
+
+def _fill(choice: _Choice, main: int, shortest: int, longest: int) -> None:
+    """Add the groups that the selector rates best, until the summary is long enough."""
+    story, expected = choice.story, []
+    for index, candidate in enumerate(story):
+        factor = LATER ** min(index, 15) * (ASIDE if candidate.aside else 1)
+        factor *= PRELUDE if index < main else 1
+        expected.append(factor * candidate.expected)
+
+    def worth(group: set[int]) -> float:
+        share = sum(expected[index] for index in group) / choice.length(group)
+        return share * (COMPANY if len(group) > 1 else 1) * (1 - REPEATED * choice.overlap(group))
+
+    best = sorted(range(len(story)), key=lambda i: -expected[i] / story[i].length)[:TRIED]
+    while choice.length() < shortest or (
+        len(choice.chosen) < SENTENCES and choice.length() < ENOUGH
+    ):
+        groups = [choice.group(index, longest) for index in best]
+        groups = [group for group in groups if group and not choice.repeats(group)]
+        if main not in choice.chosen or longest - choice.length() < ROOM:
+            groups = [group for group in groups if not any(story[i].aside for i in group)]
         if not groups:
             break
-        chosen |= max(groups, key=lambda group: _worth(sentences, group, main))
-    if not chosen:
-        chosen = {main}
-        note = f"No whole sentence fits in {longest} tokens, so this summary has {needed}."
-    return [position for i in sorted(chosen) for position in sentences[i].positions], note
+        choice.chosen |= max(groups, key=worth)
 
 
-def _sentences(written: list[str], chances: Sequence[float]) -> list[_Sentence]:
-    """The sentences that the model read to their end."""
-    tokens = [word.lower() for word in written]
-    ends = accumulate(map(len, split_sentences(tokens)), initial=0)
-    spans = [range(start, end) for start, end in pairwise(ends) if end <= len(chances)]
-    needs = needs_of([written[span.start : span.stop] for span in spans])
-    sentences, in_quotation = [], False
-    for span, own_needs in zip(spans, needs, strict=True):
-        words = tokens[span.start : span.stop]
-        continues, in_quotation = _quotation(words, in_quotation)
-        aside = continues or in_quotation or _is_aside(words)
-        expected = sum(chances[span.start : span.stop]) * (ASIDE if aside else 1)
-        trigrams = set(zip(words, words[1:], words[2:], strict=False))
-        sentences.append(_Sentence(span, " ".join(words), aside, expected, own_needs, trigrams))
-    return sentences
-
-
-def _quotation(words: list[str], is_open: bool) -> tuple[bool, bool]:
-    """Whether the sentence starts inside a quotation, and whether it ends inside one."""
-    continues = is_open and words[0] not in QUOTES  # A new paragraph opens its quotation again.
-    after = zip(["", *words], words, strict=False)
-    marks = sum(word in QUOTES and not (word == "'" and last.endswith("s")) for last, word in after)
-    return continues, continues != bool(marks % 2)
-
-
-def _is_aside(words: list[str]) -> bool:
-    ending = next((word for word in reversed(words) if word not in (*QUOTES, ")")), "")
-    quoted = words[0] in QUOTES and words[-1] in QUOTES
-    spoken = quoted or not (_SPEAKER.isdisjoint(words) or QUOTES.isdisjoint(words))
-    furniture = bool(_FURNITURE.search(" ".join(words)))
-    return spoken or furniture or len(words) < SHORTEST or ending not in STOPS - {"?"}
-
-
-def _newsworthiness(sentences: list[_Sentence], index: int) -> float:
+def _newsworthiness(story: list[Candidate], index: int) -> float:
     """How likely a sentence is to state the main event. Most news does so at once, but not all."""
-    sentence = sentences[index]
-    rating = sentence.expected / (len(sentence.positions) + PADDING) * LATER**index
+    sentence = story[index]
+    rating = sentence.expected / (sentence.length + PADDING) * LATER**index
+    rating *= ASIDE if sentence.aside else 1
     rating *= FIRST if index == 0 else 1
     rating *= NEWS if _NEWS.search(sentence.text) else 1
     return rating * (DEPENDENT if {index - 1} in sentence.needs else 1)
-
-
-def _main_clause(sentence: _Sentence, longest: int) -> list[int]:
-    """The sentence up to a clause that it can do without, then its full stop. Or else nothing."""
-    words = sentence.text.split(" ")
-    for end in reversed(range(SHORTEST, min(longest, len(words)))):
-        kept, dropped = " ".join(words[:end]), " ".join(words[end:])
-        if _CLAUSE.match(dropped) and _VERB.search(kept) and not _UNSAFE.search(kept):
-            return [*sentence.positions[:end], sentence.positions[-1]] if words[-1] == "." else []
-    return []
-
-
-def _with_antecedents(sentences: list[_Sentence], index: int, chosen: set[int]) -> set[int]:
-    """What must be added to `chosen` for this sentence to make sense, itself included."""
-    group, waiting = set[int](), [index]
-    while waiting:
-        if (current := waiting.pop()) not in group | chosen:
-            group.add(current)
-            waiting += [min(n) for n in sentences[current].needs if n.isdisjoint(group | chosen)]
-    return group
-
-
-def _fits(sentences: list[_Sentence], group: set[int], chosen: set[int], longest: int) -> bool:
-    """Whether there is room for the group, and it does not say again what is chosen already."""
-    seen = set().union(*(sentences[i].trigrams for i in chosen))
-    own = [sentences[i].trigrams for i in group]
-    repeats = any(len(trigrams & seen) > MOST_SHARED * len(trigrams) for trigrams in own)
-    return not repeats and _length(sentences, group | chosen) <= longest
-
-
-def _worth(sentences: list[_Sentence], group: set[int], main: int) -> float:
-    """The share of the group's words that the selector expects in a summary."""
-    expected = sum(sentences[i].expected * (PRELUDE if i < main else 1) for i in group)
-    return expected / (_length(sentences, group) + SHORTNESS_COST * len(group))
-
-
-def _length(sentences: list[_Sentence], indices: set[int]) -> int:
-    return sum(len(sentences[i].positions) for i in indices)

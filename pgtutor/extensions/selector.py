@@ -4,15 +4,16 @@ The decoder is then shown only the best sentences. The idea is from Gehrmann et 
 """
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from pgtutor.batches import Batch
+from pgtutor.batches import Batch, padded
 from pgtutor.model import PointerGenerator
-from pgtutor.text import PAD, split_sentences
+from pgtutor.text import PAD, ExtendedVocabulary, Vocabulary, split_sentences
+from pgtutor.text.written import Sentence
 
 LONGEST_PHRASE = 3
 FEATURES = 2 * LONGEST_PHRASE + 2
@@ -20,6 +21,7 @@ WIDTH = 64
 _BASE = 2**20  # A phrase's ids are the digits of one number, so phrases compare as numbers do.
 MOST_SHARED = 0.1  # of a sentence's trigrams. With more, it repeats one that is already chosen.
 SHORTNESS_COST = 2  # words worth nothing, added to each sentence so that a fragment does not win
+WINDOWS_AT_ONCE, LATER_WINDOWS = 32, 0.4
 
 
 class Selector(nn.Module):
@@ -86,6 +88,30 @@ def word_chances(model: PointerGenerator, source: Tensor) -> Tensor:  # [batch, 
     assert isinstance(model.selector, Selector)
     encoded, _ = model.encode(source, decoding=False)
     return model.selector(encoded.values, source).sigmoid()
+
+
+def expected_words(
+    model: PointerGenerator, vocabulary: Vocabulary, sentences: list[Sentence]
+) -> list[float]:
+    """For each sentence, how many of its words the selector expects in a summary.
+
+    It was trained on the openings of articles, so it reads a long one in windows of that length.
+    """
+    windows: list[list[str]] = [[]]
+    for sentence in sentences:
+        if len(windows[-1]) + len(sentence.words) > model.config.max_source:
+            windows.append([])
+        windows[-1] += [word.lower() for word in sentence.words]
+    chances: list[float] = []
+    for first in range(0, len(windows), WINDOWS_AT_ONCE):
+        batch = windows[first : first + WINDOWS_AT_ONCE]
+        source = padded([ExtendedVocabulary(vocabulary, tokens).encode(tokens) for tokens in batch])
+        source = source.to(model.v.device)
+        chances += word_chances(model, source)[source != PAD].tolist()
+    # It takes every window for an opening, and a summary uses far fewer of the later words.
+    chances[len(windows[0]) :] = [LATER_WINDOWS * chance for chance in chances[len(windows[0]) :]]
+    remaining = iter(chances)
+    return [sum(islice(remaining, len(sentence.words))) for sentence in sentences]
 
 
 def best_sentences(tokens: list[str], chances: Sequence[float], wanted: int) -> list[int]:

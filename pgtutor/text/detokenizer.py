@@ -41,7 +41,8 @@ def spell(tokens: list[str], article: str = "") -> list[str]:
             index = len(pieces)
             place = places[index]
             copied_pair = offset > 0 and place >= 1 and place - 1 == places[index - 1]
-            as_written = copied_pair or (offset == 0 and place == 0)  # a dateline's capitals too
+            copied_opening = offset == 0 and place >= 0 and source.opens_sentence(place)
+            as_written = copied_pair or copied_opening
             word = source.written[place] if as_written else source.spelling(token, place)
             if capital_due and _WORD_OR_NUMBER.match(word):
                 as_it_is = not word.islower() or _ADDRESS.search(word)
@@ -65,11 +66,6 @@ def spell(tokens: list[str], article: str = "") -> list[str]:
             if after_opening_quote:
                 open_quotes.add(token)
     return pieces
-
-
-def written_tokens(article: str) -> list[str]:
-    """The tokens of `article_tokens`, with the article's capitals."""
-    return _Article(article).written
 
 
 def _touches(previous: str, token: str, spaced_in_article: bool | None, closes: bool) -> bool:
@@ -103,6 +99,8 @@ class _Article:
 
     def align(self, tokens: list[str]) -> list[int]:
         """For each token, its place in the longest run shared with the article; -1 if in none."""
+        if len(tokens) > 1 and tokens == self.tokens[: len(tokens)]:  # the article itself
+            return list(range(len(tokens)))
         aligned: list[int] = []
         while len(aligned) < len(tokens):
             rest = tokens[len(aligned) :]
@@ -115,10 +113,10 @@ class _Article:
         """`token` as it would be written in the middle of a sentence."""
         if token == SPECIAL_WORDS[UNK]:
             return "UNK"
-        if place >= 0 and not self._opens_sentence(place):
+        if place >= 0 and not self.opens_sentence(place):
             return self.written[place]
         places = self.places.get(token, [])
-        inside = [self.written[at] for at in places if not self._opens_sentence(at)]
+        inside = [self.written[at] for at in places if not self.opens_sentence(at)]
         if _ALWAYS_CAPITAL.fullmatch(token):
             return token.capitalize()
         if token in inside or _OPENERS.fullmatch(token):
@@ -133,6 +131,6 @@ class _Article:
         limit = min(len(tokens), len(self.tokens) - place)
         return next((n for n in range(limit) if tokens[n] != self.tokens[place + n]), limit)
 
-    def _opens_sentence(self, place: int) -> bool:
+    def opens_sentence(self, place: int) -> bool:
         before = [token for token in self.tokens[max(place - 3, 0) : place] if token not in QUOTES]
         return not before or before[-1] in (*STOPS, ":", "--")

@@ -1,10 +1,12 @@
 """The line breaks of pasted text. Some end a headline or a bullet, and some only wrap a line."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+
+from pgtutor.text.repairs import repaired, without_byline
 
 _SYMBOL = r"[•◦▪▫■□●○‣⁃▸►➢✓·\uf0b7]"  # The last is the bullet that Word puts on the clipboard.
 BULLET = re.compile(rf"^\s*(?:{_SYMBOL}\s*|(?:[-*–]|\d{{1,2}}[.)])\s+(?=\S))")
@@ -12,13 +14,15 @@ _BYLINE = re.compile(r"By [A-Z]")
 _NAME_OR_BYLINE = re.compile(r"(al|bin|by|da|de|del|du|el|la|le|van|von)[ -][A-Z]")
 _UNFINISHED = re.compile(r"([\w][-\u00ad]|,|\b(the|an?|of|and|or|to|for|with|from|at|by|its))$")
 _SPLIT_WORD = re.compile(r"\b(\w+)([-\u00ad])\n(?=(\w+)(-?))")
+_PAGE_HEADER = re.compile(r"(.{,70}\s)?Page \d+( of \d+)?(\s\s.{,70})?")
 _LINKS = ("and", "or", "to")
 NARROWEST = 25  # characters. Shorter lines than this are not taken for wrapped ones.
 
 
 def paragraphs(text: str) -> list[str]:
     """The text's paragraphs. A headline, byline, caption or bullet counts as one of its own."""
-    blocks = re.split(r"\n\n+", "\n".join(map(str.strip, text.strip().splitlines())))
+    text = "\n".join(map(str.strip, without_byline(text.strip()).splitlines()))
+    blocks = _blocks(text)
     breaks = [pair for block in blocks for pair in pairwise(block.split("\n"))]
     width = median([len(line) for line, after in breaks if continues(line, after)] or [0])
     found: list[list[str]] = []
@@ -28,7 +32,27 @@ def paragraphs(text: str) -> list[str]:
                 found[-1].append(after)
             else:
                 found.append([BULLET.sub("", after)])
-    return [rejoin_words("\n".join(lines), text) for lines in found]
+    return [repaired(rejoin_words("\n".join(lines), text)) for lines in found]
+
+
+def _blocks(text: str) -> list[str]:
+    """Cut at blank lines, except for those that copying from a PDF put inside a sentence."""
+    blocks = [block for block in re.split(r"\n\n+", text) if not _PAGE_HEADER.fullmatch(block)]
+    if len(blocks) < 2 or text.islower():
+        return blocks or [text]
+    joined = [[blocks[0]]]
+    goes_on = [
+        before[-1] not in ".!?" and after[0].islower() and continues(before, after)
+        for before, after in pairwise(blocks)
+    ]
+    if 4 * sum(goes_on) > len(blocks) > 4:  # Every line is followed by a blank one.
+        return ["\n".join(blocks)]
+    for block, is_inside in zip(blocks[1:], goes_on, strict=True):
+        if is_inside:
+            joined[-1].append(block)
+        else:
+            joined.append([block])
+    return ["\n".join(lines) for lines in joined]
 
 
 def continues(line: str, after: str) -> bool:
@@ -47,9 +71,9 @@ def rejoin_words(lines: str, whole_text: str) -> str:
         joined, words = left + right, _common_words()
         if hyphen != "-":  # a soft hyphen
             return left
-        if f"{left}-{right}" in whole_text or not joined.isalpha():
+        if f"{left}-{right}" in _spellings(whole_text) or not joined.isalpha():
             return f"{left}-"
-        if joined.lower() in words or re.search(rf"\b{joined}\b", whole_text):
+        if joined.lower() in words or joined in _spellings(whole_text):
             return f"{left}-" if next_hyphen and right in _LINKS else left
         if right in _LINKS and not next_hyphen:  # short- and long-term
             return f"{left}- "
@@ -68,6 +92,12 @@ def _is_wrapped(line: str, after: str, width: float) -> bool:
         return no_room and width >= NARROWEST and not (BULLET.match(line) or line[-1] in ".:")
     is_title = bool(re.search(r" [A-Z][a-z]{0,3}\.$", line[-6:]))  # Mr.
     return continues(line, after) or is_title or (no_room and width >= NARROWEST)
+
+
+@lru_cache(maxsize=1)
+def _spellings(text: str) -> frozenset[str]:
+    """The text's words, and its pairs of words that a hyphen joins."""
+    return frozenset(re.findall(r"\w+", text) + re.findall(r"\b(?=(\w+-\w+))", text))
 
 
 @cache

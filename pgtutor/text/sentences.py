@@ -1,5 +1,6 @@
 """Sentence boundaries, found without capitals because half of the corpus has none."""
 
+import re
 from functools import lru_cache
 
 from pgtutor.text.layout import BULLET, paragraphs
@@ -7,19 +8,28 @@ from pgtutor.text.tokenizer import tokenize
 
 STOPS = {".", "!", "?"}
 QUOTES = {'"', "'"}
+_CITATION = re.compile(
+    r"\[ (?:[\d,–\- ]+|[a-z] |note \d+ |\w+ needed |\w+ source \? )\]"
+)  # [1]  [2, 3]  [a]
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_LAST_CITATIONS = re.compile(rf"(?: {_CITATION.pattern}| [{_RAISED}]+)+$")
 
 
 def split_sentences(tokens: list[str]) -> list[list[str]]:
-    """Cut after each stop and the quotation marks or brackets that it closes."""
+    """Cut after each stop and the quotation marks, brackets and citations that go with it."""
     sentences: list[list[str]] = []
     open_quotes: set[str] = set()
-    ended = True
+    ended, citation_end = True, 0
     for position, token in enumerate(tokens):
         if not ended and token not in STOPS and token not in QUOTES:  # nearly every token
             sentences[-1].append(token)
             continue
+        if token == "[" and sentences:
+            citation = _CITATION.match(" ".join(tokens[position : position + 9]))
+            citation_end = position + len(citation[0].split()) if citation else 0
         trails = token in STOPS or token in (")", "]") or token in open_quotes
-        trails |= position > 0 and not token.strip("⁰¹²³⁴⁵⁶⁷⁸⁹")  # a footnote's mark
+        trails |= position < citation_end
+        trails |= position > 0 and not token.strip(_RAISED)  # a footnote's mark
         trails |= token in QUOTES and position == len(tokens) - 1
         numbered = token.isdigit() and tokens[position - 2 : position] == ["no", "."]
         if not sentences or (ended and not trails and not numbered):
@@ -66,8 +76,14 @@ def _line_tokens(line: str) -> list[str]:
 
 def closed(tokens: list[str]) -> list[str]:
     """The tokens, with a full stop added unless they end in punctuation."""
-    last = next((token for token in reversed(tokens) if token not in (*QUOTES, ")")), ".")
-    return tokens if last in (*STOPS, ":", ",", ";") else [*tokens, "."]
+    return tokens if last_mark(tokens) in (*STOPS, ":", ",", ";") else [*tokens, "."]
+
+
+def last_mark(tokens: list[str]) -> str:
+    """The last token before any closing quotation marks, brackets and citations."""
+    if tokens and (tokens[-1] == "]" or not tokens[-1].strip(_RAISED)):
+        tokens = _LAST_CITATIONS.sub("", " ".join(tokens[-30:])).split()
+    return next((token for token in reversed(tokens) if token not in (*QUOTES, ")")), ".")
 
 
 def _is_possessive(tokens: list[str], position: int) -> bool:

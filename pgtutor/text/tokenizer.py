@@ -15,7 +15,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import chain
 
-VERSION = 2  # Part of every cache key: raise it whenever any text would give other tokens.
+VERSION = 3  # Part of every cache key: raise it whenever any text would give other tokens.
 
 _RESPELLINGS = {
     **dict.fromkeys(["``", "''", "“", "”", "„", "«", "»"], '"'),

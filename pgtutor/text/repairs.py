@@ -1,0 +1,97 @@
+"""Repairs to text that was taken from web pages, so that it splits into its true sentences.
+
+The Daily Mail's articles in CNN/DailyMail need them most. The script that made the data set put
+" ." at the end of every line of the page, even in a byline or in the middle of a sentence.
+"""
+
+import html
+import re
+
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]{2,8});")
+
+_NAME = r"(?:\S+ ){1,12}?\. "
+_TIME = r"(?:\S+ ){0,2}?\d{1,2}[:.]\d\d ?(?:\S+ ){1,9}?\. "
+_DATE_LINE = rf"(?:\| \. |(?:published|created|(?:last )?updated)(?: at| ?:)? (?:\. )?{_TIME})"
+_MORE_AUTHORS = rf"(?:and (?:\. )?(?:\S+ ){{1,6}}?\. |follow @{_NAME})"
+_BYLINE = re.compile(
+    rf"(?:by (?:\. {_NAME}{_MORE_AUTHORS}*|{_NAME}(?={_DATE_LINE})))?{_DATE_LINE}*(?=\S)",
+    re.IGNORECASE,
+)
+
+_HAS_CAPITALS = re.compile(r"(?:^|[.!?]\s)\W?[A-Z](?![A-Z])")
+_TOUCHING_STOP = re.compile(r"(?:(?<=[a-z]{3}[.!?])|(?<=[a-z][.!?]['\"’”])) ")
+# No sentence ends in one of these words, in a comma, or before the day that it names.
+_LEADS_ON = re.compile(
+    r"(?:,|\b(?:[Tt]he|an?|An|and|or|but|of|to|from|with|at|by|than|its|their|Mrs?|Ms|Dr)) \. \S*$"
+    r"| (?:on|last|next) \. \w+day\b"
+)
+
+# A stop with any citation and quotation mark after it, where the next sentence follows at once.
+_TIGHT_STOP = r"""
+    (?P<stop> [.!?] (?<=[\w)%][.!?]) [”’)]? (?:\[\d+\])* ) (?P<quote> ["']? )
+    (?= [“‘]? (?!(?:Com|Net|Org|Gov|Js|Sc|Phil)\b)
+        (?: [A-Z][a-z] | (?<![A-Z]\.)[AI][\s'’]
+          | (?<=[A-Za-z]{4}\.)[A-Z]{3}(?<!COM|NET|ORG|GOV|PDF|JPG) ) )
+"""
+_HAS_TIGHT_STOP = re.compile(_TIGHT_STOP, re.VERBOSE)
+_ADDRESS_STOP_OR_QUOTE = re.compile(
+    rf"""(?:https?://|www\.|@)\S+ | {_TIGHT_STOP} | (?P<mark> " | (?<!\w)' | (?<!s)'(?!\w) )""",
+    re.VERBOSE,
+)
+_FOOTNOTE = re.compile(r"\.(?<=[a-z]{4}\.)(\d{1,2})(?=\s[A-Z]|$)")
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def repaired(paragraph: str) -> str:
+    """The paragraph with a full stop and a space where its sentences end, and nowhere else."""
+    paragraph = _ENTITY.sub(lambda entity: html.unescape(entity[0]), paragraph)
+    paragraph = _FOOTNOTE.sub(lambda number: number[0].translate(_RAISED), paragraph)
+    return _with_spaces(_without_false_stops(paragraph))
+
+
+def without_byline(article: str) -> str:
+    """Drop an opening such as "By . Ann Lee . PUBLISHED: . 09:14 EST, 3 March 2013 . "."""
+    byline = _BYLINE.match(article)
+    return article[byline.end() :] if byline else article
+
+
+def _without_false_stops(paragraph: str) -> str:
+    """Join "the centre of . Harlow". In a text without capitals, no false stop can be told."""
+
+    if paragraph.islower() or " . " not in paragraph or not _HAS_CAPITALS.search(paragraph):
+        return paragraph
+    # Where true stops touch their word, a sentence with one false stop has no true loose one.
+    sentences = _TOUCHING_STOP.split(paragraph)
+    is_raw = len(sentences) > 2 and " , " not in paragraph
+    return " ".join(_joined(sentence, is_raw) for sentence in sentences)
+
+
+def _joined(text: str, is_one_sentence: bool) -> str:
+    first, *lines = text.split(" . ")
+    pieces, is_broken = [first], False
+    for line in lines:
+        word = line.split(" ", 1)[0]
+        goes_on = (word[:1].isalpha() and word.islower()) or _LEADS_ON.search(
+            f"{pieces[-1][-8:]} . {word}"
+        )
+        is_broken = bool(goes_on) or (is_broken and is_one_sentence)
+        pieces.append(f" {line}" if is_broken else f" . {line}")
+    return "".join(pieces)
+
+
+def _with_spaces(paragraph: str) -> str:
+    """Part "supply.Engineers". A straight quotation mark there stays with its quotation."""
+    open_quotes: set[str] = set()
+
+    def spaced(found: re.Match[str]) -> str:
+        quote = found["quote"] or found["mark"]
+        closes = quote in open_quotes
+        if quote:
+            open_quotes.symmetric_difference_update({quote})
+        if not found["stop"]:
+            return found[0]
+        return f"{found[0]} " if closes else f"{found['stop']} {found['quote']}"
+
+    if not _HAS_TIGHT_STOP.search(paragraph):  # Most have none, and this search is the faster.
+        return paragraph
+    return _ADDRESS_STOP_OR_QUOTE.sub(spaced, paragraph)
