@@ -1,20 +1,22 @@
 """load, train, evaluate and compare: what the lessons and the command line both call."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
 
 from pgtutor import UserError, resources
 from pgtutor.config import Config, known_settings
-from pgtutor.corpora import SPLITS, Corpus, Story, open_corpus
+from pgtutor.corpora import Corpus, Story, open_corpus
+from pgtutor.corpora.choosing import choose_stories
 from pgtutor.corpora.predictions import read_predictions
 from pgtutor.corpora.splitting import SeededSplits, default_split, splits_to_score, splits_to_train
-from pgtutor.corpora.suitability import tally, warnings_about
+from pgtutor.corpora.suitability import refuse_misread, refuse_other_scripts, tally
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.metrics.switch import switch_measures
 from pgtutor.model import PointerGenerator
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from pgtutor.metrics.significance import Comparison
 
 SCORED_A_TASK = 400
+CHECKED_ROWS = 200  # enough to show, before training, that a file is being misread
 
 
 def load(
@@ -68,7 +71,7 @@ def train(
     log_every: int | None = None,
     watch: Watcher | None = None,
     article_column: str | None = None,
-    summary_column: str | None = None,
+    summary_column: str | Sequence[str] | None = None,
     summary_list: str | None = None,
     **settings: Any,
 ) -> Summarizer:
@@ -86,6 +89,9 @@ def train(
     start = None if init is None else RunFolder(resources.model_folder(init))
     corpus = splits_to_train(open_corpus(data, article_column, summary_column, summary_list))
     request = Request(corpus, preset, settings, start, minutes)
+    if not RunFolder(Path(out)).config_file.exists():
+        usable = (story for story in corpus.stories("train") if not story.blank)
+        refuse_misread(list(islice(usable, CHECKED_ROWS)), corpus.name)
     advice = "lower batch_size and late_batch_size with --set, in a new --out"
     with using_threads(threads), naming_memory(advice), process_group(choose_device(device)) as own:
         code = mechanisms, model_class, loss_function
@@ -104,17 +110,20 @@ def evaluate(
     device: str | None = None,
     threads: int | None = None,
     article_column: str | None = None,
-    summary_column: str | None = None,
+    summary_column: str | Sequence[str] | None = None,
     summary_list: str | None = None,
     seeded_splits: bool = False,
+    include_training_rows: bool = False,
     **decoding: Any,
 ) -> "Evaluation":
     """Score a model, "lead3" or a file of predictions on a split, with lead-3 beside it.
 
     The split is "test", or the only one that there is. Data without splits is scored whole, unless
     the model was trained on it or `seeded_splits` is set: then on the part that training holds out.
-    A model that is already loaded runs where it is, unless `device` is given.
-    `summary_list` says whether a list of summaries holds "sentences" or "alternatives".
+    Rows that the model was trained on are left out, unless `include_training_rows` is set or
+    `split` is "train". A model that is already loaded runs where it is, unless `device` is given.
+    `summary_list` says whether a row's several summaries are "sentences" or "alternatives". They
+    come from a list in one column, or from several columns that `summary_column` lists.
     """
     # rouge-score takes a second to import, which `summarize` should not pay.
     from pgtutor.metrics.evaluation import Evaluation, mean_scores
@@ -124,18 +133,26 @@ def evaluate(
     summarizer = None
     if predictions is None and model != "lead3":
         summarizer = model if isinstance(model, Summarizer) else load(model, device=device)
-        summarizer = summarizer.to(device) if device else summarizer
-        decoding = asdict(summarizer.decoding(**decoding))
+        summarizer = summarizer if device is None else summarizer.to(device)
+        rules = asdict(summarizer.decoding(**decoding))
     elif decoding:
         raise UserError(f"Only a model decodes, so {', '.join(decoding)} would do nothing here.")
     if out is not None:
         Evaluation.claim(Path(out), predictions)
 
     corpus = open_corpus(data, article_column, summary_column, summary_list)
-    leakage = Leakage(summarizer.folder, corpus, split) if summarizer else None
-    corpus = splits_to_score(corpus, leakage.own_splits if leakage else None, seeded_splits)
-    split = split or default_split(corpus)
-    stories, chosen = choose_stories(corpus, split, sample)
+    leakage = Leakage(summarizer, corpus) if summarizer else None
+    every_row = include_training_rows and split is None
+    seen = leakage.own_splits if leakage and not every_row else None
+    corpus = splits_to_score(corpus, seen, seeded_splits)
+    wants_training_rows = include_training_rows or split == "train"
+    split = default_split(corpus) if split is None else split
+    keep = partial(leakage.held_out, corpus, split) if leakage and not wants_training_rows else None
+    stories, chosen = choose_stories(corpus, split, sample, keep)
+    scored = [stories[index] for index in chosen]
+    refuse_misread(scored, corpus.name)
+    refuse_other_scripts(scored, corpus.name)
+
     about: dict[str, Any] = {"system": "lead3"}
     summaries: list[str] | list[None] = [None] * len(chosen)
     extras: list[dict[str, Any]] = [{}] * len(chosen)
@@ -144,29 +161,28 @@ def evaluate(
         about = {"system": Path(predictions).name}
         summaries = read_predictions(Path(predictions), stories, chosen)
     elif summarizer:
-        about = {"system": summarizer.name, "decoding": decoding}
+        about = {"system": summarizer.name, "decoding": rules}
         with using_threads(threads), naming_memory("use a smaller --beam, or --device cpu"):
-            drafts = summarizer.draft([stories[index].article for index in chosen], **decoding)
+            drafts = summarizer.draft([story.article for story in scored], **decoding)
         summaries = [" ".join(draft.tokens).replace("<unk>", "UNK") for draft in drafts]
-        if decoding["method"] == "decoder":
+        if rules["method"] == "decoder":
             extras = [switch_measures(d.tokens, d.p_gen, summarizer.vocabulary) for d in drafts]
         else:
-            about["system"] += f" ({decoding['method']})"
+            about["system"] += f" ({rules['method']})"
 
-    scored = [stories[index] for index in chosen]
     with using_threads(threads):
         rows = _score(list(zip(scored, summaries, strict=True)))
     rows = [row | extra for row, extra in zip(rows, extras, strict=True)]
     about |= {"data": corpus.name, "split": split, "n": len(rows)}
     about |= {"seeded_splits": isinstance(corpus, SeededSplits)}
     about |= {"summary_list": summary_list} if summary_list == "alternatives" else {}
-    warnings = warnings_about(scored)
     if leakage:
-        warnings += leakage.warnings(scored)
-        warnings += tally("article", [d.warning for d in drafts], [story.id for story in scored])
-    if warnings:
-        about["warnings"] = warnings
-        log.warning(" ".join(warnings))
+        about["training_rows"] = sum(map(leakage.trained_on, scored)) if leakage.known else None
+        about["training_rows_left_out"] = leakage.left_out
+        warnings = tally("article", [d.warning for d in drafts], [story.id for story in scored])
+        if warnings:
+            about["warnings"] = warnings
+            log.warning(" ".join(warnings))
     evaluation = Evaluation(about | mean_scores(rows), rows)
     if out is not None:
         evaluation.save(Path(out))
@@ -190,21 +206,3 @@ def compare(first: "str | Path | Evaluation", second: "str | Path | Evaluation")
     return Comparison.of(
         *(e if isinstance(e, Evaluation) else Evaluation.read(e) for e in (first, second))
     )
-
-
-def choose_stories(corpus: Corpus, split: str, sample: int | None) -> tuple[list[Story], list[int]]:
-    """The whole split, and which of its rows to score."""
-    if split not in SPLITS:
-        raise UserError(f"There is no split '{split}'. Choose from: {', '.join(SPLITS)}.")
-    if sample is not None and sample < 1:
-        raise UserError(f"--sample must be at least 1, not {sample}.")
-    stories = list(corpus.stories(split))
-    usable = [index for index, story in enumerate(stories) if not story.blank]
-    if not usable:
-        raise UserError(f"The {split} split of {corpus.name} has no row with article and summary.")
-    if len(usable) < len(stories):
-        log.warning(f"Skipped {len(stories) - len(usable)} rows with a blank article or summary.")
-    if sample is not None and sample > len(usable):
-        log.warning(f"The split has only {len(usable):,} articles: scoring them all.")
-    # Never a prefix: the test split starts with CNN's stories, which score 10 points lower.
-    return stories, sorted(np.random.default_rng(0).permutation(usable)[:sample].tolist())

@@ -72,10 +72,12 @@ def test_new_rows_join_the_test_split_and_push_no_training_row_into_it(mine, tmp
     assert evaluation["n"] == 32 and "warnings" not in evaluation.report
 
 
-def test_scoring_training_rows_is_said_aloud(mine, tmp_path):
+def test_scoring_training_rows_takes_a_request(mine, tmp_path):
     assert "trained on 36 of these 36" in repr(pgtutor.evaluate(PAIRS, mine, split="train"))
     write_rows(tmp_path / "test.jsonl", ROWS)
-    assert "trained on 36 of these 40" in repr(pgtutor.evaluate(tmp_path, mine))
+    assert pgtutor.evaluate(tmp_path, mine)["n"] == 4
+    everything = pgtutor.evaluate(tmp_path, mine, include_training_rows=True)
+    assert "trained on 36 of these 40" in repr(everything)
 
 
 def test_a_model_remembers_the_rows_of_the_one_it_started_from(tune, small_data):

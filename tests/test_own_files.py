@@ -294,8 +294,12 @@ def test_text_that_does_not_suit_gets_a_warning(tmp_path, warnings, article, sai
     model.summarize(article, max_length=5)
     assert said in warnings() if said else not warnings()
     path = write_rows(tmp_path / "a.jsonl", [ROWS[0], {"article": article, "summary": article}])
-    assert said in repr(pgtutor.evaluate(path, model, max_length=5))
-    assert ("warnings" in pgtutor.evaluate(path, "lead3").report) == ("Latin" in said)
+    if "Latin" in said:
+        with pytest.raises(UserError, match=said):
+            pgtutor.evaluate(path, "lead3")
+    else:
+        assert said in repr(pgtutor.evaluate(path, model, max_length=5))
+        assert "warnings" not in pgtutor.evaluate(path, "lead3").report
 
 
 def test_words_like_our_special_tokens_are_just_words(tmp_path):

@@ -207,7 +207,9 @@ def test_a_stored_run_has_no_record_of_its_rows_until_it_is_resumed(stored):
     columns = {key: options[key] for key in ("article_column", "summary_column")}
     resaved = stored / "resaved.csv"
     resaved.write_bytes(data.read_bytes().replace(b"\r\n", b"\n"))
-    assert "give --seeded-splits" in repr(pgtutor.evaluate(resaved, stored / "plain", **columns))
+    with pytest.raises(pgtutor.UserError, match="keeps no record of its training rows"):
+        pgtutor.evaluate(resaved, stored / "plain", **columns)
+    assert pgtutor.evaluate(resaved, stored / "plain", seeded_splits=True, **columns)["n"] == 3
     on_train = pgtutor.evaluate(stored / "news", stored / "extended", split="train")
     assert "trained on 40 of these 40" in repr(on_train)
     resumed = pgtutor.train(stored / "plain", data, **options)

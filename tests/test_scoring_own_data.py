@@ -31,11 +31,12 @@ def rouges(data=THREE, predictions=INPUTS / "pred_space.txt", **options):
     return [round(evaluation[name], 1) for name in ROUGES]
 
 
-def test_a_list_is_sentences_with_a_note_or_else_alternatives(warnings):
+def test_a_list_is_sentences_or_alternatives_as_the_user_says(warnings):
     data = INPUTS / "multiref.jsonl"
     assert rouges(data, summary_list="alternatives") == [100] * 3
     assert rouges(data, summary_list="sentences")[0] == 57.6 and "list" not in warnings()
-    assert rouges(data)[0] == 57.6 and "give --summary-list alternatives" in warnings()
+    with pytest.raises(UserError, match="give --summary-list alternatives"):
+        rouges(data)
     with pytest.raises(UserError, match="sentences or alternatives"):
         rouges(data, summary_list="both")
 
@@ -96,8 +97,8 @@ def test_unknown_marks_and_subwords_are_named(tmp_path, form, mark):
     with pytest.raises(UserError, match=f"hold {mark}"):
         rouges(predictions=written(tmp_path / "p.txt", "\n".join(lines)))
     rows = [row | {"summary": line} for row, line in zip(ROWS, lines, strict=True)]
-    evaluation = pgtutor.evaluate(write_rows(tmp_path / "a.jsonl", rows), "lead3")
-    assert "references hold" in evaluation["warnings"][0]
+    with pytest.raises(UserError, match=f"references of a.jsonl hold {mark}"):
+        pgtutor.evaluate(write_rows(tmp_path / "a.jsonl", rows), "lead3")
 
 
 def test_the_whole_of_fairseqs_log(tmp_path):
@@ -167,16 +168,16 @@ def test_one_column_is_never_both_article_and_summary():
     with pytest.raises(UserError, match="cannot be both"):
         rouges(data, article_column="text", summary_column="TEXT")
     assert rouges(data, article_column="ctext", summary_column="text") == [100] * 3
-    swapped = pgtutor.evaluate(data, "lead3", article_column="text", summary_column="ctext")
-    assert "no shorter than their articles" in swapped["warnings"][0]
+    with pytest.raises(UserError, match="far longer than their articles"):
+        pgtutor.evaluate(data, "lead3", article_column="text", summary_column="ctext")
 
 
 def test_rows_that_stand_twice_are_counted_aloud(tmp_path, warnings):
     data = write_rows(tmp_path / "train.jsonl", ROWS + ROWS)
     pgtutor.train(tmp_path / "run", data, preset="toy", **TINY)
     assert "3 training rows of train.jsonl repeat" in warnings()
-    assert "3 of the 6 rows repeat" in repr(pgtutor.evaluate(INPUTS / "twice", "lead3"))
-    assert "warnings" not in pgtutor.evaluate(THREE, "lead3").report
+    assert pgtutor.evaluate(INPUTS / "twice", "lead3")["n"] == 3
+    assert "3 of the 6 rows repeat" in warnings()
 
 
 @pytest.mark.parametrize(
@@ -189,7 +190,8 @@ def test_rows_that_stand_twice_are_counted_aloud(tmp_path, warnings):
 )
 def test_compare_names_the_option_that_differs(one, other, flag):
     first, second = (
-        pgtutor.evaluate(INPUTS / "multiref.jsonl", "lead3", **o) for o in (one, other)
+        pgtutor.evaluate(INPUTS / "multiref.jsonl", "lead3", **{"summary_list": "sentences"} | o)
+        for o in (one, other)
     )
     with pytest.raises(UserError, match=flag):
         pgtutor.compare(first, second)

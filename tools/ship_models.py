@@ -2,7 +2,8 @@
 
     python tools/ship_models.py
 
-A model that is already shipped keeps its weights: delete its folder to replace them.
+A model that is already shipped keeps its weights: delete its folder to replace them, and then run
+tools/record_shipped_rows.py.
 """
 
 from typing import Any

@@ -6,6 +6,7 @@ from typing import Any
 
 from pgtutor import __version__
 from pgtutor.cli import commands
+from pgtutor.cli.parser import Parser
 
 _DATA = "newswire, cnn_dailymail, a file, a folder, or a Hub data set as OWNER/NAME[:CONFIG]"
 _ASSIGNMENT = (
@@ -19,7 +20,7 @@ _MODEL = "a shipped model's name or a run folder"
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="pgtutor", description="Build, train and judge a news summariser.")
+    parser = Parser(prog="pgtutor", description="Build, train and judge a news summariser.")
     parser.add_argument("--version", action="version", version=f"pgtutor {__version__}")
     group = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -82,6 +83,8 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--data", required=True, metavar="SOURCE", help=_DATA)
     _columns(parser)
     add("--seeded-splits", action="store_true", help="split data without splits as training does")
+    meaning = "also score rows that the model was trained on"
+    add("--include-training-rows", action="store_true", help=meaning)
     add("--split", help="train, validation or test (default: test, or the only one)")
     add("--model", metavar="M", help=f"{_MODEL}, or lead3 (default: as for summarize)")
     add("--predictions", metavar="FILE", help="another system's summaries: JSON, or one a line")
@@ -156,8 +159,9 @@ def _slides(parser: ArgumentParser) -> None:
 def _columns(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--article-column", metavar="NAME", help="if it is not article, text or document")
-    add("--summary-column", metavar="NAME", help="if it is not highlights, summary or abstract")
-    meaning = "what a list of summaries holds (default: the sentences of one reference)"
+    meaning = "if it is not highlights, summary or abstract; repeat it for several"
+    add("--summary-column", action="append", metavar="NAME", help=meaning)
+    meaning = "what several summaries in a row are: the sentences of one reference, or references"
     add("--summary-list", choices=["sentences", "alternatives"], help=meaning)
 
 

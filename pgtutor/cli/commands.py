@@ -22,11 +22,7 @@ def summarize(**options: Any) -> None:
 
 def train(out: str, assignments: Sequence[str] = (), **options: Any) -> None:
     """Train a model, or resume its training."""
-    for key, value in map(_parse_setting, assignments):
-        if key in options and options[key] != value:
-            raise UserError(f"{key} is given twice, as {options[key]} and as {value}.")
-        options[key] = value
-    pgtutor.train(out, **options)
+    pgtutor.train(out, **_with_settings(options, assignments))
     if os.environ.get("RANK", "0") == "0":  # Under torchrun, once is enough.
         print(out)
 
@@ -63,7 +59,7 @@ def study(
             options.pop(k, None) for k in ("article_column", "summary_column", "summary_list")
         ]
         corpus = open_corpus(options.pop("data", "newswire"), *columns)
-        print(run_study(out, corpus, settings=dict(map(_parse_setting, assignments)), **options))
+        print(run_study(out, corpus, settings=_with_settings({}, assignments), **options))
 
 
 def lab(folder: str = "pgtutor-lessons", browser: bool = True) -> None:
@@ -111,6 +107,16 @@ def slides(out: str, lessons: Sequence[str] = ()) -> None:
     from pgtutor.classroom.slides import write_slides
 
     print(*write_slides(Path(out), lessons), sep="\n")
+
+
+def _with_settings(options: dict[str, Any], assignments: Sequence[str]) -> dict[str, Any]:
+    """The options with each KEY=VALUE of --set added. No value may replace another."""
+    options = dict(options)
+    for key, value in map(_parse_setting, assignments):
+        if key in options and options[key] != value:
+            raise UserError(f"{key} is given twice, as {options[key]} and as {value}.")
+        options[key] = value
+    return options
 
 
 def _parse_setting(assignment: str) -> tuple[str, Any]:

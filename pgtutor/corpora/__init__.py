@@ -1,6 +1,7 @@
 """Where articles come from, and how they become batches."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from pgtutor import UserError
@@ -19,10 +20,13 @@ __all__ = ["BUILT_IN", "SPLITS", "Corpus", "LocalCorpus", "Newswire", "Story", "
 def open_corpus(
     source: str | Path | Corpus,
     article_column: str | None = None,
-    summary_column: str | None = None,
+    summary_column: str | Sequence[str] | None = None,
     summary_list: str | None = None,
 ) -> Corpus:
     """Open `newswire`, `cnn_dailymail`, a file, a folder, or the Hub's OWNER/NAME[:CONFIG]."""
+    if summary_column is not None and not isinstance(summary_column, str):
+        names = tuple(dict.fromkeys(summary_column))
+        summary_column = names[0] if len(names) == 1 else names
     columns = Columns(article_column, summary_column, summary_list=summary_list)
     if isinstance(source, Corpus) or source == "newswire":
         if columns != Columns():

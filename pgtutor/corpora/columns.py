@@ -12,12 +12,13 @@ from pgtutor import UserError
 from pgtutor.corpora.corpus import Story
 from pgtutor.corpora.marks import without_marks
 from pgtutor.support.files import MAX_ARTICLE_BYTES
-from pgtutor.support.progress import warn_once
 from pgtutor.text.layout import BULLET, continues, rejoin_words
 
 Rows = Iterator[tuple[str, dict[str, Any]]]  # each row, after its place for messages
 Wanted = Sequence[Sequence[str]]  # a table needs one name of each of these groups
 SUMMARY_LISTS = ("sentences", "alternatives")
+_SUMMARY_NAMES = ("highlights", "summary", "abstract")
+_NUMBERED_SUMMARY = re.compile(rf"({'|'.join(_SUMMARY_NAMES)})[ ._-]?(\d+|alt\w*)")
 _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|N/A|DIV/0!|NUM!)")
 _ENDS_A_SENTENCE = re.compile(r"([.!?][\"'’”)]*| '')$")
 _PRINTED_LIST = re.compile(r"""\[\s*(["']).*["']\s*\]""", re.DOTALL)
@@ -28,7 +29,7 @@ class Columns:
     """Which columns to read. None means the usual names, and `summaries=False` only articles."""
 
     article: str | None = None
-    summary: str | None = None
+    summary: str | tuple[str, ...] | None = None
     summaries: bool = True
     summary_list: str | None = field(default=None, repr=False)  # one of SUMMARY_LISTS
 
@@ -37,6 +38,10 @@ class Columns:
             raise UserError(
                 f"summary_list is {' or '.join(SUMMARY_LISTS)}, not {self.summary_list}."
             )
+        if self.article is not None and not isinstance(self.article, str):
+            raise UserError(f"article_column is one column's name, not {self.article!r}.")
+        if self.article == "" or self.summary in ("", ()):
+            raise UserError("A column's name cannot be empty.")
 
     @property
     def fingerprint(self) -> str:
@@ -46,16 +51,21 @@ class Columns:
 
     @property
     def wanted(self) -> Wanted:
-        article = [plain_name(self.article)] if self.article else ["article", "text", "document"]
-        summary = (
-            [plain_name(self.summary)] if self.summary else ["highlights", "summary", "abstract"]
-        )
-        if article == summary:
-            raise UserError(f"The column '{self.article}' cannot be both article and summary.")
+        """The names that the article's column may have, and then those of each summary's."""
+        named = [self.summary] if isinstance(self.summary, str) else self.summary or []
+        named = list(dict.fromkeys(map(plain_name, named)))
         # A column that is named for one of the two is never taken for the other as well.
-        article = [name for name in article if self.article or name not in summary]
-        summary = [name for name in summary if self.summary or name not in article]
-        return [article, summary][: 1 + self.summaries]
+        if self.article is None:
+            article = [name for name in ("article", "text", "document") if name not in named]
+        elif plain_name(self.article) in named:
+            raise UserError(f"The column '{self.article}' cannot be both article and summary.")
+        else:
+            article = [plain_name(self.article)]
+        if not self.summaries:
+            return [article]
+        if named:
+            return [article, *([name] for name in named)]
+        return [article, [name for name in _SUMMARY_NAMES if name not in article]]
 
     def stories(self, rows: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[Story]:
         wanted, texts = self.wanted, set(chain(*self.wanted))
@@ -63,25 +73,44 @@ class Columns:
             article = without_marks("\n".join(_cell(row, wanted[0], place)[0]))
             if len(article.encode()) > MAX_ARTICLE_BYTES:
                 raise UserError(f"{place}: the article is over the limit of 1 MB.")
-            summary, *others = self._references(row, wanted[1], place) if self.summaries else [""]
+            summary, *others = self._references(row, wanted[1:], place) if self.summaries else [""]
             labels = {key: row[name] for name in row if (key := plain_name(name)) not in texts}
+            if self.summaries and self.summary is None:
+                _refuse_numbered_summaries(labels, place)
             given = labels.get("id")
             story_id = "" if given is None else str(given).strip()
             yield Story(story_id or str(number), article, summary, labels, tuple(others))
 
-    def _references(self, row: dict[str, Any], names: Sequence[str], place: str) -> list[str]:
-        items, is_list = _cell(row, names, place)
-        if not is_list:
-            return [without_marks(_unwrapped(items[0]))]
-        texts = [text for item in items if (text := without_marks(item)).strip()]
-        if self.summary_list == "alternatives":
-            return texts or [""]
+    def _references(self, row: dict[str, Any], columns: Wanted, place: str) -> list[str]:
+        texts: list[str] = []
+        for names in columns:
+            items, is_list = _cell(row, names, place)
+            if is_list and self.summary_list is None and all(map(_is_one_tagged_sentence, items)):
+                items = ["\n".join(items)]
+            texts += map(without_marks, items if is_list else map(_unwrapped, items))
+        texts = [text for text in texts if text.strip()]
         if len(texts) > 1 and self.summary_list is None:
-            warn_once(
-                f"{place.rpartition(', ')[0]}: reading each list of summaries as the sentences of "
-                "one reference. If each is a reference, give --summary-list alternatives."
+            raise UserError(
+                f"{place} has {len(texts)} summaries. If each is a reference, give --summary-list "
+                "alternatives. If they are the sentences of one, give --summary-list sentences."
             )
+        if texts and self.summary_list == "alternatives":
+            return texts
         return ["\n".join(texts)]
+
+
+def _is_one_tagged_sentence(text: str) -> bool:
+    """The arXiv and PubMed data sets list a summary's sentences, each between <S> and </S>."""
+    return text.lstrip().startswith("<S>") and text.count("<S>") == 1
+
+
+def _refuse_numbered_summaries(labels: dict[str, Any], place: str) -> None:
+    """A column `summary2` beside `summary` is likely to be a further reference."""
+    for name in filter(_NUMBERED_SUMMARY.fullmatch, labels):
+        raise UserError(
+            f"{place} has a further summary in '{name}'. Name each column that counts with a "
+            "--summary-column of its own."
+        )
 
 
 def plain_name(name: object) -> str:

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from pgtutor import UserError
+
 _TAGGED = re.compile(r"\s*<([st])>.*</\1>\s*", re.DOTALL | re.IGNORECASE)  # See et al., arXiv
 _TAG = re.compile(r"\s*(?:</?[st]>\s*)+", re.IGNORECASE)
 _NEW_LINE = re.compile(r" ?(?:<n>|\[X_SEP\]|NEWLINE_CHAR) ?")  # PEGASUS, ProphetNet, Multi-News
@@ -14,6 +16,7 @@ _SPECIAL = re.compile(
 )
 _UNKNOWN = re.compile(r"<unk>|\[unk\]", re.IGNORECASE)
 _ANY_MARK = re.compile(r"<[|/]?\w+\|?>|\[[A-Z_]{3,}\d*\]|\\n")
+_PLACEHOLDER = re.compile(r"[<\[][A-Z_]{3,}\d*[>\]]")  # such as [NAME] in anonymised data
 _SUBWORD = re.compile(r"@@(?= )|(?<= )##(?=\w)|[▁Ġ](?=\w)")
 
 
@@ -31,9 +34,19 @@ def without_special_tokens(summary: str) -> str:
     return _UNKNOWN.sub("UNK", _SPECIAL.sub("\n", without_marks(summary)))
 
 
-def marks_left_in(texts: Sequence[str]) -> list[str]:
-    """Signs of subwords, and what looks like a special token and stands in half of the texts."""
+def refuse_marks(texts: Sequence[str], articles: Sequence[str], subject: str) -> None:
+    """Refuse subwords, and what looks like a special token, if a tenth of the texts have them."""
     subwords = Counter(mark for text in texts for mark in set(_SUBWORD.findall(text)))
     marks = Counter(mark for text in texts for mark in set(_ANY_MARK.findall(text)))
-    common = [mark for mark, count in marks.items() if 2 * count >= len(texts)]
-    return sorted(common + [mark for mark, count in subwords.items() if 10 * count >= len(texts)])
+    found = [mark for mark, count in subwords.items() if 10 * count >= len(texts)]
+    for mark, count in marks.items():
+        # One text alone may well be about a tag.
+        is_common = 2 * count >= len(texts) or (count > 1 and 10 * count >= len(texts))
+        is_a_word = _PLACEHOLDER.fullmatch(mark) and not _SPECIAL.fullmatch(mark)
+        if is_common and not (is_a_word and any(mark in article for article in articles)):
+            found.append(mark)
+    if found:
+        raise UserError(
+            f"{subject} hold {' and '.join(sorted(found))}, which would be scored as words. "
+            "Join their subwords, remove special tokens, and use line breaks between sentences."
+        )

@@ -9,9 +9,10 @@ from pgtutor.corpora.columns import plain_name, texts_in
 from pgtutor.corpora.corpus import Story
 from pgtutor.corpora.encodings import read_lines, suffix_of
 from pgtutor.corpora.json_files import read_json
-from pgtutor.corpora.marks import marks_left_in, without_special_tokens
+from pgtutor.corpora.marks import refuse_marks, without_special_tokens
 
 KEYS = ("summary", "summary_text", "generated_summary", "generated_text", "prediction", "pred")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _FAIRSEQ = re.compile(r"([HD])-(\d+)\t\S+(?:\t(.*))?")
 
 
@@ -22,11 +23,8 @@ def read_predictions(path: Path, split: list[Story], chosen: list[int]) -> list[
         row["summary"] = without_special_tokens(row["summary"])
         if ("id" in row) != ("id" in rows[0][1]):
             raise UserError(f'{place}: either every line has an "id" or none has.')
-    if marks := marks_left_in([row["summary"] for _, row in rows]):
-        raise UserError(
-            f"The summaries in {path} hold {' and '.join(marks)}, which would be scored as words. "
-            "Join their subwords, remove special tokens, and use line breaks between sentences."
-        )
+    articles = [story.article for story in split]
+    refuse_marks([row["summary"] for _, row in rows], articles, f"The summaries in {path}")
 
     if not (rows and "id" in rows[0][1]):
         if len(rows) != len(split):
@@ -34,17 +32,22 @@ def read_predictions(path: Path, split: list[Story], chosen: list[int]) -> list[
                 f"{path} has {len(rows):,} summaries but the split has {len(split):,} articles. "
                 'Give one for each, in order, or give each line an "id".'
             )
+        _refuse_another_order([row for _, row in rows], split, path)
         return [rows[index][1]["summary"] for index in chosen]
 
     known = {story.id for story in split}
     if len(known) < len(split):
         raise UserError("The split's ids are not unique: give the summaries in order, without ids.")
+    by_number = {_without_decimals(story_id): story_id for story_id in known}
+    if len(by_number) < len(known):  # The split itself tells 1.0 from 1.
+        by_number = {}
     summaries: dict[str, str] = {}
     for place, row in rows:
-        story_id = str(row["id"])
+        given = str(row["id"]).strip()
+        story_id = by_number.get(_without_decimals(given), given)
         if story_id not in known or story_id in summaries:
             problem = "came before" if story_id in summaries else "is not in the split"
-            raise UserError(f"{place}: the id '{story_id}' {problem}.")
+            raise UserError(f"{place}: the id '{given}' {problem}.")
         summaries[story_id] = row["summary"]
     if missing := [split[index].id for index in chosen if split[index].id not in summaries]:
         raise UserError(
@@ -52,6 +55,24 @@ def read_predictions(path: Path, split: list[Story], chosen: list[int]) -> list[
             f"'{missing[0]}' among them."
         )
     return [summaries[split[index].id] for index in chosen]
+
+
+def _without_decimals(story_id: str) -> str:
+    """pandas and spreadsheets turn 1 into 1.0. Ids such as 01, 1.5 and 1.50 stay as they are."""
+    whole = _WHOLE_NUMBER.fullmatch(story_id)
+    return whole[1] if whole else story_id
+
+
+def _refuse_another_order(rows: list[dict[str, Any]], split: list[Story], path: Path) -> None:
+    """A column that both files have, such as `paper_id`, can show that the rows are shuffled."""
+    for name in sorted(rows[0].keys() & split[0].labels.keys()):
+        theirs = [_without_decimals(str(row.get(name))) for row in rows]
+        ours = [_without_decimals(str(story.labels.get(name))) for story in split]
+        if theirs != ours and sorted(theirs) == sorted(ours):
+            raise UserError(
+                f"By their '{name}', the summaries in {path} are in another order than the "
+                'articles. Sort them alike, or give each line and each row an "id".'
+            )
 
 
 def _rows(path: Path, expected: int) -> list[tuple[str, dict[str, Any]]]:
@@ -83,4 +104,4 @@ def _with_summary(row: dict[str, Any], place: str) -> dict[str, Any]:
     value = row[keys[0]] if keys else None
     if (texts := [value] if isinstance(value, str) else texts_in(value)) is None:
         raise UserError(f'{place} needs a "summary" that is text.')
-    return row | {"summary": "\n".join(texts)}
+    return {plain_name(key): row[key] for key in row} | {"summary": "\n".join(texts)}

@@ -3,12 +3,14 @@
 import unicodedata
 from collections.abc import Sequence
 
-from pgtutor.corpora.corpus import Story, content_hash
-from pgtutor.corpora.marks import marks_left_in
+from pgtutor import UserError
+from pgtutor.corpora.corpus import Story
+from pgtutor.corpora.marks import refuse_marks
 from pgtutor.text.vocabulary import Vocabulary
 
 FEWEST_WORDS = 15
 MOST_UNKNOWN = 0.4  # English news has about a tenth of its words outside a 10,000-word vocabulary.
+SWAPPED_RATIO = 1.5  # A very short article can have a reference of about its own length.
 OTHER_SCRIPT = "is mostly not in the Latin alphabet, the only one that ROUGE and our models read"
 
 
@@ -42,18 +44,23 @@ def tally(subject: str, warnings: Sequence[str | None], names: Sequence[str]) ->
     ]
 
 
-def warnings_about(stories: Sequence[Story]) -> list[str]:
-    """Reasons not to take scores on these rows at face value."""
-    foreign = [OTHER_SCRIPT if is_other_script(story.summary) else None for story in stories]
-    found = tally("reference", foreign, [story.id for story in stories])
-    pairs = {(content_hash(story.article), content_hash(story.summary)) for story in stories}
-    if repeats := len(stories) - len(pairs):
-        found.append(
-            f"{repeats:,} of the {len(stories):,} rows repeat an earlier row, and count again. "
-            "Check that no data is there twice."
+def refuse_misread(stories: Sequence[Story], name: str) -> None:
+    """Refuse rows of the data `name` whose references cannot be what its author meant."""
+    too_long = sum(len(story.summary) > SWAPPED_RATIO * len(story.article) for story in stories)
+    if 2 * too_long > len(stories):
+        raise UserError(
+            f"Most references of {name} are far longer than their articles, so the two seem to be "
+            "swapped. Check the columns, and name them with --article-column and --summary-column."
         )
-    if 2 * sum(len(story.summary) >= len(story.article) for story in stories) > len(stories):
-        found.append("Most references are no shorter than their articles. Check the columns.")
-    if marks := marks_left_in([story.summary for story in stories]):
-        found.append(f"The references hold {' and '.join(marks)}, which are scored as words.")
-    return found
+    references = [text for story in stories for text in story.references]
+    refuse_marks(references, [story.article for story in stories], f"The references of {name}")
+
+
+def refuse_other_scripts(stories: Sequence[Story], name: str) -> None:
+    """ROUGE drops every letter outside the Latin alphabet, so a perfect summary would get 0."""
+    foreign = [story.id for story in stories if any(map(is_other_script, story.references))]
+    if foreign:
+        raise UserError(
+            f"In {len(foreign):,} of {len(stories):,} rows of {name}, the first '{foreign[0]}', a "
+            f"reference {OTHER_SCRIPT}. Remove those rows, or use a scorer for their language."
+        )

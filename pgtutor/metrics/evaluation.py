@@ -1,5 +1,7 @@
 """Score a set of summaries article by article, average the scores, and save or read them."""
 
+import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -11,6 +13,7 @@ from tabulate import tabulate
 
 from pgtutor import UserError
 from pgtutor.corpora import Story
+from pgtutor.corpora.corpus import content_hash
 from pgtutor.corpora.json_files import read_json_lines
 from pgtutor.metrics.faithfulness import faithfulness
 from pgtutor.metrics.overlap import UNITS, duplication, novelty, trigram_overlap
@@ -29,6 +32,7 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
     sentences = lead if summary is None else sentences_of(summary)
     return {
         "id": story.id,
+        "row_hash": _row_hash(story),
         "summary": "\n".join(map(" ".join, sentences)),
         **best_rouge(sentences, references),
         "lead3": best_rouge(lead, references),
@@ -39,6 +43,12 @@ def score_story(story: Story, summary: str | None) -> dict[str, Any]:
         "novel_words": sorted(set(chain(*sentences)) - set(article)),
         "length": sum(map(len, sentences)),
     }
+
+
+def _row_hash(story: Story) -> str:
+    """Identifies the article together with its references, in whatever order those come."""
+    hashes = [content_hash(story.article), *sorted(set(map(content_hash, story.references)))]
+    return f"{content_hash(' and '.join(map(str, hashes))):014x}"
 
 
 def score_stories(pairs: Sequence[tuple[Story, str | None]]) -> list[dict[str, Any]]:
@@ -90,16 +100,30 @@ class Evaluation:
     @property
     def scope(self) -> str:
         """Which articles were scored, in words."""
-        return f"{self['n']:,} {self['split']} articles of {self['data']}"
+        left_out = self.report.get("training_rows_left_out")
+        kind = "held-out" if left_out else self["split"]
+        scope = f"{self['n']:,} {kind} articles of {self['data']}"
+        if left_out:
+            scope += f", without the {left_out:,} that the model was trained on"
+        if self.report.get("training_rows"):
+            scope += f". The model was trained on {self['training_rows']:,} of these {self['n']:,}"
+        return scope
 
     @staticmethod
-    def claim(folder: Path, predictions: str | Path | None) -> None:
+    def claim(folder: Path, predictions: str | Path | None = None) -> None:
         """Create the output folder, so that a bad --out is reported before any scoring."""
         if predictions and Path(predictions).resolve() == (folder / ARTICLES_FILE).resolve():
             raise UserError(f"--out {folder} would overwrite the predictions. Choose another.")
+        for path in (folder / MEANS_FILE, folder / ARTICLES_FILE):
+            if os.path.lexists(path) and not _is_ours(path):
+                raise UserError(
+                    f"{path} was not written by pgtutor, so it must stay. Choose another --out."
+                )
         make_folder(folder)
 
     def save(self, folder: Path) -> None:
+        """Write both files, which may replace only those of an earlier evaluation."""
+        self.claim(folder)
         write_json_lines(folder / ARTICLES_FILE, self.articles)
         write_json(folder / MEANS_FILE, {"format_version": FORMAT_VERSION, **self.report})
 
@@ -108,3 +132,16 @@ class Evaluation:
         path = Path(folder) / MEANS_FILE
         report = read_stored(path, FORMAT_VERSION, "Evaluate again.")
         return cls(report, [row for _, row in read_json_lines(path.with_name(ARTICLES_FILE))])
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether the file has the keys that every release has written to a file of that name."""
+    try:
+        if path.name == MEANS_FILE:
+            records, keys = [json.loads(path.read_bytes())], {"format_version", "system", "lead3"}
+        else:
+            records = list(map(json.loads, path.read_bytes().splitlines()))
+            keys = {"id", "summary", "lead3", "novel_words"}
+    except (OSError, ValueError):
+        return False
+    return bool(records) and all(isinstance(r, dict) and keys <= r.keys() for r in records)

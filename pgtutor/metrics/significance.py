@@ -13,6 +13,7 @@ from pgtutor import UserError
 from pgtutor.metrics.evaluation import Evaluation
 from pgtutor.metrics.rouge import ROUGES
 
+Rows = list[dict[str, Any]]
 ALPHA = 0.01
 COMPARED = (*ROUGES, "faithfulness", "novel_ngrams/2", "duplicate_ngrams/3", "length", "p_gen")
 
@@ -64,18 +65,18 @@ class Comparison:
 
     @classmethod
     def of(cls, first: Evaluation, second: Evaluation) -> "Comparison":
-        same_rows = [[(row["id"], row["lead3"]) for row in e.articles] for e in (first, second)]
-        if same_rows[0] != same_rows[1]:
+        first_rows, second_rows = _paired_rows(first, second)
+        if not first_rows:
             raise UserError(
                 f"The evaluations are of different articles: {first.scope} and {second.scope}. "
                 + _advice(first.report, second.report)
             )
         measures = {}
         for name in COMPARED:
-            a, b = column(first.articles, name), column(second.articles, name)
+            a, b = column(first_rows, name), column(second_rows, name)
             if (both := ~np.isnan(a + b)).any():
                 measures[name] = Difference.of(a[both], b[both])
-        return cls(first["system"], second["system"], first["n"], measures)
+        return cls(first["system"], second["system"], len(first_rows), measures)
 
     def __repr__(self) -> str:
         rows = []
@@ -87,6 +88,25 @@ class Comparison:
         formats = "", ".2f", ".2f", "+.2f", "", ".2g"
         table = tabulate(rows, header, "plain", formats, numalign="right")
         return f"From {self.first} to {self.second}, on {self.n:,} articles\n\n{table}"
+
+
+def _paired_rows(first: Evaluation, second: Evaluation) -> tuple[Rows, Rows]:
+    """The rows of each, if they are of the same articles and references. Otherwise none."""
+    ours, theirs = first.articles, second.articles
+    if any(each.report.get("training_rows_left_out") for each in (first, second)):
+        # A row that one model was trained on is left out for the other too.
+        shared = {row["id"] for row in ours} & {row["id"] for row in theirs}
+        ours = [row for row in ours if row["id"] in shared]
+        theirs = [row for row in theirs if row["id"] in shared]
+    if len(ours) == len(theirs) and all(map(_is_same_row, ours, theirs)):
+        return ours, theirs
+    return [], []
+
+
+def _is_same_row(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    # Lead-3's scores also show whether the scorer has changed. Older evaluations have no hash.
+    identity = "row_hash" if "row_hash" in first and "row_hash" in second else "id"
+    return bool(first[identity] == second[identity] and first["lead3"] == second["lead3"])
 
 
 def _advice(first: dict[str, Any], second: dict[str, Any]) -> str:

@@ -42,8 +42,17 @@ class TrainingData:
         random, size = np.random.default_rng(0), config.training.validation_size
         if corpus.has_own("validation"):
             self.validation_hashes = survey(corpus, "validation")["article"]
+            leaked = np.isin(self.validation_hashes, self.hashes)
+            if leaked.all():
+                raise UserError(
+                    f"Every validation row of {corpus.name} is a training row as well. Remove the "
+                    "validation split, and some training rows will be held out instead."
+                )
+            if leaked.any():
+                log.warning(f"Not validating on {leaked.sum():,} rows that are training rows too.")
             split = encode_split(corpus, "validation", vocabulary, *limits)
-            chosen = random.permutation(len(split))[:size]
+            chosen = random.permutation(len(split))
+            chosen = chosen[~leaked[chosen]][:size]
         else:
             split = self.train
             chosen = random.permutation(len(split))[: min(size, max(len(split) // 20, 1))]
@@ -54,8 +63,6 @@ class TrainingData:
                 raise UserError(f"{corpus.name} has one usable row. Training needs at least two.")
             log.warning(f"{corpus.name} has no validation split: holding out {len(chosen)} rows.")
         self.articles, self.oversampled = len(np.unique(self.hashes[self.rows])), 0
-        if leaked := np.isin(self.validation_hashes, self.hashes[self.rows]).sum():
-            log.warning(f"{leaked:,} validation rows of {corpus.name} are training rows as well.")
         if config.training.oversample:
             wanted = rows_with(corpus, "train", *config.training.oversample.split("=", 1))
             again = self.rows[wanted[self.rows]]

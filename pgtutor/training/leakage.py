@@ -1,50 +1,85 @@
-"""Finding out whether the rows that a model is scored on are among those it was trained on."""
+"""Keeping the rows that a model was trained on out of its scores."""
 
 import copy
-from collections.abc import Sequence
 
 import numpy as np
 
+from pgtutor import UserError
 from pgtutor.corpora import BUILT_IN, Corpus, LocalCorpus, Story
 from pgtutor.corpora.cache import survey
+from pgtutor.corpora.choosing import MOST_REPEATS
 from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.splitting import SEEDED, SeededSplits, SeenRows
-from pgtutor.training.run_folder import RunFolder
+from pgtutor.summarizer import Summarizer
+from pgtutor.training.shipped_rows import shipped_rows_of
 
 
 class Leakage:
-    def __init__(self, folder: RunFolder, corpus: Corpus, split: str | None) -> None:
-        self.data, self.seen = folder.read_config().data, folder.read_rows()
+    """What is known of a model's training rows, for scoring it on `corpus`."""
+
+    def __init__(self, model: Summarizer, corpus: Corpus) -> None:
+        self.name, self.data = model.name, model.run_config.data
         self.seeded = SEEDED in self.data["fingerprint"]
+        self.seen = model.folder.read_rows()
+        self.shipped = shipped_rows_of(model.vocabulary, self.data["fingerprint"])
+        self.known = bool(self.seen) or any(
+            rows.fingerprint == self.data["fingerprint"] for rows in self.shipped
+        )
         # Reading all of CNN/DailyMail would only show that its splits are apart.
-        if not self.seen and (corpus.name not in BUILT_IN or split == "train"):
+        if not self.known and corpus.name not in BUILT_IN:
             self.seen = self._recover(corpus)
+            self.known = bool(self.seen)
+        self.left_out = 0
 
     @property
     def own_splits(self) -> SeenRows | None:
         """The run's rows, if it was given data without splits and made its own."""
         return self.seen if self.seeded else None
 
-    def warnings(self, stories: Sequence[Story]) -> list[str]:
-        if self.seen is None:
-            unknown = (
-                f"This model keeps no record of its training rows. If these are rows of "
-                f"{self.data['name']}, give --seeded-splits to score only those that it held out."
+    def trained_on(self, story: Story) -> bool:
+        """Whether the model, or one that it started from, is known to have trained on this row."""
+        if self.seen and self.seen.split_of(story) == "train":
+            return True
+        return any(story in rows for rows in self.shipped)
+
+    def held_out(
+        self, corpus: Corpus, split: str, stories: list[Story], rows: list[int]
+    ) -> list[int]:
+        """Those of the split's `rows` that the model was not trained on. The rest are counted."""
+        if not self.known and not self._is_apart_by_name(corpus, split):
+            raise UserError(
+                f"{self.name} keeps no record of its training rows, which came from "
+                f"{self.data['name']}, so {corpus.name} may hold some. Repeat its train command, "
+                "which adds the record, or give --include-training-rows to score every row."
             )
-            return [unknown] if self.seeded else []
-        if not (count := sum(self.seen.split_of(story) == "train" for story in stories)):
-            return []
-        return [
-            f"The model was trained on {count:,} of these {len(stories):,} articles, so its scores "
-            "are higher than they would be on new ones."
-        ]
+        kept = [row for row in rows if not self.trained_on(stories[row])]
+        if not kept:
+            raise UserError(
+                f"{self.name} was trained on all {len(rows):,} of these articles of {corpus.name}, "
+                "so its scores would be too high. Score it on other articles, or give "
+                "--include-training-rows."
+            )
+        # The benchmark's own splits share a few articles, and every published score includes them.
+        is_benchmark = corpus.name == "cnn_dailymail" and split != "train"
+        if is_benchmark and len(rows) - len(kept) <= MOST_REPEATS * len(rows):
+            return rows
+        self.left_out = len(rows) - len(kept)
+        return kept
+
+    def _is_apart_by_name(self, corpus: Corpus, split: str) -> bool:
+        """Whether this is a split of the kind that training leaves alone."""
+        if isinstance(corpus, SeededSplits):
+            return self.seeded and split != "train"
+        if self.seeded and not corpus.has_own("train"):
+            return False  # The file that it split up may be called test-cricket.csv.
+        return split != "train" and corpus.has_own(split)
 
     def _recover(self, corpus: Corpus) -> SeenRows | None:
         """The first release recorded only a fingerprint. If it is this data's, read the rows."""
         candidates = [corpus]
         if isinstance(corpus, LocalCorpus):
             candidates.append(usual := copy.copy(corpus))
-            usual.columns = Columns()
+            usual.columns = Columns(summary_list=corpus.columns.summary_list)
         for candidate in candidates:
             if self.seeded and (whole := candidate.unsplit()):
                 candidate = SeededSplits(whole)

@@ -12,6 +12,7 @@ VALIDATIONS = 10  # in the course of fine-tuning on new data
 # The settings that decide which weights a model has.
 SHAPE = ["vocab_size", "min_count", "embedding_size", "hidden_size", "attention_size"]
 SHAPE += ["tie_output", "pointer", "heads"]
+BASE_PHASE_ONLY = ["batch_size", "learning_rate"]
 PRESETS = {
     "toy": Config().updated(
         vocab_size=400,
@@ -143,6 +144,9 @@ def fine_tuning_config(
     that is another one. Steps, new words, coverage and what a late phase adds are never inherited.
     """
     preset = preset_named(name)
+    # Every step is a late step, so the base phase's batch size and rate would have no effect.
+    late = {f"late_{key}": settings[key] for key in BASE_PHASE_ONLY if key in settings}
+    settings = late | settings
     inherited = start.config if name == start.preset else preset
     steps = from_data.get("steps", preset.training.late_steps)
     steps = settings.get("steps", settings.get("late_steps", steps))

@@ -37,13 +37,13 @@ class Request:
         settings = self.settings | ({"steps": steps} if steps else {})
         if self.init:
             start = self.init.read_config()
-            name = self.preset or start.preset
+            name = start.preset if self.preset is None else self.preset
             config = fine_tuning_config(name, start, settings, from_data)
             steps_so_far = start.earlier_steps + start.config.training.steps
             init = {"name": self.init.path.resolve().name, "steps": steps_so_far}
             init["checksum"] = self.init.model_checksum()
         else:
-            name = self.preset or default_preset(self.corpus)
+            name = default_preset(self.corpus) if self.preset is None else self.preset
             config, init = new_run_config(name, settings, from_data), None
         data = {"name": self.corpus.name, "fingerprint": self.corpus.fingerprint("train")}
         return RunConfig(config, name, data, init, self.minutes, from_data)
