@@ -12,7 +12,7 @@ import torch
 
 from pgtutor import UserError, resources
 from pgtutor.config import Config, known_settings
-from pgtutor.corpora import Corpus, Story, open_corpus
+from pgtutor.corpora import BUILT_IN, Corpus, Story, open_corpus
 from pgtutor.corpora.choosing import choose_stories
 from pgtutor.corpora.predictions import read_predictions
 from pgtutor.corpora.splitting import SeededSplits, default_split, splits_to_score, splits_to_train
@@ -89,7 +89,7 @@ def train(
     start = None if init is None else RunFolder(resources.model_folder(init))
     corpus = splits_to_train(open_corpus(data, article_column, summary_column, summary_list))
     request = Request(corpus, preset, settings, start, minutes)
-    if not RunFolder(Path(out)).config_file.exists():
+    if corpus.name not in BUILT_IN and not RunFolder(Path(out)).config_file.exists():
         usable = (story for story in corpus.stories("train") if not story.blank)
         refuse_misread(list(islice(usable, CHECKED_ROWS)), corpus.name)
     advice = "lower batch_size and late_batch_size with --set, in a new --out"

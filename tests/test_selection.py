@@ -181,8 +181,8 @@ def outlets(tmp_path):
     words = ["one", "two", "", "three", "four"]
     outlets = ["Post", "Herald", "Post", " POST", None]
     rows = [{"text": w, "summary": w, "Outlet": o} for w, o in zip(words, outlets, strict=True)]
-    for split in ("train", "validation"):
-        write_rows(tmp_path / f"{split}.jsonl", rows)
+    write_rows(tmp_path / "train.jsonl", rows)
+    write_rows(tmp_path / "validation.jsonl", [{"text": "one two", "summary": "one"}])
     return open_corpus(tmp_path)
 
 
