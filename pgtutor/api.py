@@ -141,7 +141,7 @@ def evaluate(
         Evaluation.claim(Path(out), predictions)
 
     corpus = open_corpus(data, article_column, summary_column, summary_list)
-    leakage = Leakage(summarizer, corpus) if summarizer else None
+    leakage = Leakage(summarizer.folder, corpus) if summarizer else None
     every_row = include_training_rows and split is None
     seen = leakage.own_splits if leakage and not every_row else None
     corpus = splits_to_score(corpus, seen, seeded_splits)

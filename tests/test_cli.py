@@ -128,7 +128,7 @@ def test_bad_articles(cli, tmp_path, content, cause):
         ("summarize a.txt --beam 65", "beam should be less than or equal to 64, not 65"),
         ("summarize a.txt --max-length 1001", "max_length should be less than or equal to 1000"),
         ("summarize a.txt --min-length 9 --max-length 8", "min_length 9 exceeds max_length 8"),
-        ("summarize a.txt --html a.txt", "would overwrite the article"),
+        ("summarize a.txt --html a.txt", "a.txt exists"),
         ("train --out r --no-pointer --pointer-dropout 0.2", "dropout needs a pointer"),
         ("train --out r --no-pointer --pointing-loss naive", "loss needs a pointer"),
         ("train --out r --pointing-weight 1", "needs a --pointing-loss"),

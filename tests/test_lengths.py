@@ -9,6 +9,7 @@ import pgtutor
 from pgtutor import resources
 from pgtutor.cli import main
 from pgtutor.text import article_tokens
+from pgtutor.text.written import written_sentences
 
 INPUTS = Path(__file__).parent / "inputs"
 SAMPLES = [resources.sample_article(name) for name in resources.sample_names()]
@@ -45,13 +46,17 @@ def test_a_model_that_writes_headlines_does_shorten_one_sentence():
 
 def test_only_a_minimum_that_the_user_gives_holds_for_a_short_article():
     model = pgtutor.load("coverage")
-    text = "The ferry sank. " + SAMPLES[2].split("\n\n")[0]
-    assert len(article_tokens(text)) == 58 and model.config.decoding.min_length == 50
-    unforced = model.summarize(text, min_length=0).tokens
-    assert model.summarize(text).tokens == unforced and len(unforced) < 50
-    assert len(model.summarize(text, min_length=50).tokens) >= 50
-    assert len(model.with_decoding(min_length=50).summarize(text).tokens) >= 50
-    assert len(model.summarize(text, min_length=45, max_length=45).tokens) == 45
+    assert model.config.decoding.min_length == 50
+    texts = [" ".join(each.text for each in written_sentences(text)[:4]) for text in SAMPLES]
+    texts = [text for text in texts if 50 < len(article_tokens(text)) < 150]
+
+    def lengths(model, **settings):
+        return [len(draft.tokens) for draft in model.draft(texts, **settings)]
+
+    assert lengths(model) == lengths(model, min_length=0) and min(lengths(model)) < 50
+    assert min(lengths(model, min_length=50)) >= 50
+    assert min(lengths(model.with_decoding(min_length=50))) >= 50
+    assert set(lengths(model, min_length=45, max_length=45)) == {45}
 
 
 @pytest.mark.parametrize("model", [[], ["--model", "afternoon"], ["--model", "coverage"]], ids=str)

@@ -101,6 +101,19 @@ def test_a_charge_brings_its_answer_in_any_layout(name, charge, answer):
     assert any(answer in story[index].text for index in group)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Early reports put the loss at £4m. The final figure was £1m.",
+        "A neighbour claimed that it hid a camera. But an inspector found a marble.",
+        "Police feared that he had drowned. However, he had gone home.",
+        "The mayor took the money. That is not true, an audit shows.",
+    ],
+)
+def test_a_sentence_brings_the_next_if_that_takes_it_back(text):
+    assert answers_of(written_sentences(text))[0] == {1}
+
+
 def test_an_allegation_brings_a_denial_from_far_below(model):
     charge = "The head of Northmere Water was accused on Monday of taking £90,000 in bribes."
     denial = "Her lawyer said that she denies it."
@@ -170,6 +183,8 @@ def test_odd_spacing_gives_what_the_clean_text_gives(model, name):
         ("Last updated at 3:31 PM on 19th July 2011 . It sank.", "It sank."),
         ("By Friday it had sunk . Two died .", "By Friday it had sunk . Two died ."),
         ("He was . told to ring . Acme on Monday. It shut. Sad: Bo . It is over.", None),
+        ("Ship lost . By . Ann Lee . It sank,then rose.", "Ship lost . It sank, then rose."),
+        ("Bridge to shut for repairsA bridge shuts.", "Bridge to shut for repairs A bridge shuts."),
         ("the ferry sank . two died .", "the ferry sank . two died ."),
         ("It sank after the\n\nPort News   Page 2 of 3\n\nstorm.", "It sank after the storm."),
     ],

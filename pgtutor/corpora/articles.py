@@ -1,6 +1,7 @@
 """Articles to summarise: text files with one each, and tables or folders with many."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -42,8 +43,7 @@ def read_articles(path: Path, column: str | None = None) -> list[Story]:
 def _read_folder(folder: Path, column: str | None) -> list[Story]:
     """Its text files if it has any, and else its tables, whose rows keep their own ids."""
     with reading(folder):
-        inside = [path for path in sorted(folder.rglob("*")) if not path.is_dir()]
-    files = [path for path in inside if not _is_hidden(path.relative_to(folder))]
+        files = list(_files_in(folder))
     if any(suffix_of(path) == ".txt" for path in files) or not any(map(_is_table, files)):
         return [story for file in files for story in _read_or_name(file, column)]
     corpus = _table(folder, column)
@@ -76,8 +76,15 @@ def _is_table(file: Path) -> bool:
     return suffix_of(file) in READERS
 
 
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith(".") for part in path.parts)
+def _files_in(folder: Path) -> Iterator[Path]:
+    """Its files and those of its folders, except hidden ones."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _files_in(path)
+        else:
+            yield path
 
 
 def read_article(stream: IO[bytes], name: str) -> Story:

@@ -23,6 +23,12 @@ _REBUTS = re.compile(
     r"(it|that|this|he|she|they) \w+ (not|n't) \.|(none of )?(it|that|this) \S+ (not |n't )?"
     r"(true|untrue|false|wrong|a lie)\b)"
 )
+_PROVISIONAL = re.compile(
+    r"\b((early|earlier|initial|first) (reports?|estimates?|results|figures|accounts)|at first|"
+    r"(initially|originally) (said|reported|thought|believed|feared|put|estimated|blamed))\b"
+)
+_BELIEVES = re.compile(r"\b(thought|believed|feared|assumed|expected|reported|seemed|appeared)\b")
+_CONTRASTS = re.compile(r"(but|however|yet|instead|in (fact|reality|truth))\b|(\S+ ){1,6}, however")
 ANSWER_TOKENS = 25  # An answer is kept at least this far, since "No." or "Well." says little.
 
 
@@ -39,7 +45,7 @@ def answers_of(sentences: list[Sentence]) -> list[set[int]]:
         elif denial is not None and _ALLEGES.search(texts[index]):
             needed[index].add(denial)
         is_question = last_mark(sentences[index].words) == "?"
-        if index + 1 < len(sentences) and (is_question or _REBUTS.match(texts[index + 1])):
+        if index + 1 < len(sentences) and (is_question or _corrects(*texts[index : index + 2])):
             needed[index].add(index + 1)
     for question, answer in exchanges(sentences):
         # Each sentence needs the one before it, and up to the answer's opening the next one too.
@@ -77,6 +83,13 @@ def exchanges(sentences: list[Sentence]) -> list[tuple[list[int], list[int]]]:
         elif is_answer_due or (found and is_interview):
             found[-1][1].extend(turn)
     return [(question, answer) for question, answer in found if answer]
+
+
+def _corrects(text: str, following: str) -> bool:
+    """Whether the following sentence takes back what this one says."""
+    if _REBUTS.match(following) or _PROVISIONAL.search(text):
+        return True
+    return bool(_CONTRASTS.match(following) and (_ALLEGES.search(text) or _BELIEVES.search(text)))
 
 
 def _label(sentence: Sentence) -> str | None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
-from pgtutor.text.repairs import repaired, without_byline
+from pgtutor.text.repairs import repaired, with_headline_apart, without_byline
 
 _SYMBOL = r"[•◦▪▫■□●○‣⁃▸►➢✓·\uf0b7]"  # The last is the bullet that Word puts on the clipboard.
 BULLET = re.compile(rf"^\s*(?:{_SYMBOL}\s*|(?:[-*–]|\d{{1,2}}[.)])\s+(?=\S))")
@@ -21,7 +21,8 @@ NARROWEST = 25  # characters. Shorter lines than this are not taken for wrapped 
 
 def paragraphs(text: str) -> list[str]:
     """The text's paragraphs. A headline, byline, caption or bullet counts as one of its own."""
-    text = "\n".join(map(str.strip, without_byline(text.strip()).splitlines()))
+    text = with_headline_apart(without_byline(text.strip()))
+    text = "\n".join(map(str.strip, text.splitlines()))
     blocks = _blocks(text)
     breaks = [pair for block in blocks for pair in pairwise(block.split("\n"))]
     width = median([len(line) for line, after in breaks if continues(line, after)] or [0])

@@ -29,23 +29,25 @@ FURNITURE = re.compile(
 )
 # The heading of links to other stories, or of an advertisement.
 _LINKS = re.compile(
-    r"(most (read|popular|viewed)|(top|related|more|other|latest) (stories|articles|news)|related|"
-    r"you (may|might) (also )?like|more (from|on|in)|(what to )?read (next|more)|next story|"
-    r"recommended|trending|editor's picks|around the web|sponsored|promoted|partner content)"
-    r"( \S+){0,3}"
+    r"(most (read|popular|viewed)|(top|related|more|other|latest) (stories|articles|news|jobs)|"
+    r"related|you (may|might) (also )?like|more (from|on|in)|(what to )?read (next|more)|"
+    r"next story|recommended|trending|editor's picks|around the web|sponsored|promoted|"
+    r"partner content)( \S+){0,3}"
 )
 # After the heading of readers' comments, the story does not go on.
 _COMMENTS = re.compile(
     r"(\d+ |top |all |readers? '? ?|show |view )?(comments|responses|replies)( \(? ?\d+ ?\)?)?|"
-    r"(join the |leave a )?(conversation|discussion|comment|reply)|(have )?your say"
+    r"(join the |leave a )?(conversation|discussion|comment|reply)|(have )?your say|"
+    r"(fan|reader|your)s? '? ?(views|reactions?)"
 )
+_ADVERTISEMENT = re.compile(r"ad|advert(isement)?")
 _READER = {"you", "your", "our"}
 _COMMON = re.compile(
     r"about|after|also|because|been|before|could|even|first|from|have|into|just|last|like|many|"
     r"more|most|only|other|over|said|says|some|still|than|that|their|them|then|there|these|they|"
     r"this|time|were|what|when|where|which|while|will|with|would|years?|your"
 )
-SIGNS, SHORT_LINES = 2, 5  # A page has so many stock lines, and so many lines that are no prose.
+SIGNS = 9  # A page has so many stock lines and lines that are no prose, taken together.
 SOLID = 3  # So many paragraphs in a row belong to a story.
 TEASER = 25  # tokens. A link to another story has fewer.
 
@@ -84,22 +86,27 @@ def story_of(text: str) -> str:
     The story is the longest run of prose, with the runs around it that are on the same subject.
     """
     lines = [line.strip() for line in text.splitlines() if line.strip()]
-    if len(lines) <= SHORT_LINES or not _is_page(lines):
+    if len(lines) < SIGNS // 2 or not _is_page(lines):
         return text
     runs = _runs(lines)
     if not runs:
         return text
     core = max(range(len(runs)), key=lambda index: sum(map(len, runs[index].paragraphs)))
-    subject, kept, last = runs[core].words, [], core
+    first = core  # A picture or a link may part the first paragraphs from the rest.
+    while first > 0 and len(runs[first].before) < SOLID:
+        first -= 1
+    subject = set().union(*(run.words for run in runs[first : core + 1]))
     # An interview or a piece of advice says "you" throughout.
     is_talk = sum(not _tells(paragraph) for paragraph in runs[core].paragraphs) >= 2
+    kept, last = [], core
     for index, run in enumerate(runs):
-        is_solid = len(run.paragraphs) >= SOLID
         resumes = index == last + 1 and all(map(FURNITURE.search, run.before))
         # Far from the story's last paragraph, even prose on its subject is somebody's comment.
         is_near = index < core or (index <= last + 2 and len(run.before) <= SOLID)
-        shared = len(run.words & subject)
-        if index == core or is_solid or (is_near and shared >= (1 if resumes else 2)):
+        if len(run.paragraphs) < SOLID and index > core and any(map(_LINKS.fullmatch, run.before)):
+            is_near = False
+        is_on_subject = is_near and len(run.words & subject) >= (1 if resumes else 2)
+        if first <= index <= core or len(run.paragraphs) >= SOLID or is_on_subject:
             kept += [paragraph for paragraph in run.paragraphs if is_talk or _tells(paragraph)]
             last = index
     return "\n\n".join(kept) or text
@@ -112,8 +119,8 @@ def _is_page(lines: list[str]) -> bool:
     stock = [
         p for p in plain if FURNITURE.search(p) or _LINKS.fullmatch(p) or _COMMENTS.fullmatch(p)
     ]
-    unfinished = [line for line in plain if not _is_prose(line)]
-    return len(stock) >= SIGNS and len(unfinished) >= SHORT_LINES
+    unfinished = {line for line in plain if not _is_prose(line)}
+    return bool(stock) and len(stock) + len(unfinished) >= SIGNS
 
 
 def _runs(lines: list[str]) -> list[_Run]:
@@ -128,6 +135,10 @@ def _runs(lines: list[str]) -> list[_Run]:
             among_links = False
         elif not is_prose:
             among_links = has_story and bool(_LINKS.fullmatch(plain))
+        # After this mark the story may go on, or an advertisement may ask and exclaim.
+        is_marked = bool(runs[-1].before) and _ADVERTISEMENT.fullmatch(runs[-1].before[-1])
+        if is_marked and not runs[-1].paragraphs and not QUOTES & set(plain):
+            is_prose = is_prose and not {"?", "!"} & set(plain)
         if is_prose and not among_links:
             runs[-1].paragraphs.append(line)
             has_story = has_story or len(runs[-1].paragraphs) >= 2

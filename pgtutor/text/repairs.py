@@ -18,6 +18,9 @@ _BYLINE = re.compile(
     re.IGNORECASE,
 )
 
+_LATE_BYLINE = re.compile(r" \. (?=By \. )")
+_GLUED_HEADLINE = re.compile(r"\A([^\n.]{10,120}?[a-z]{3})(?=(?:An?|The) )")
+
 _HAS_CAPITALS = re.compile(r"(?:^|[.!?]\s)\W?[A-Z](?![A-Z])")
 _TOUCHING_STOP = re.compile(r"(?:(?<=[a-z]{3}[.!?])|(?<=[a-z][.!?]['\"’”])) ")
 # No sentence ends in one of these words, in a comma, or before the day that it names.
@@ -38,6 +41,7 @@ _ADDRESS_STOP_OR_QUOTE = re.compile(
     rf"""(?:https?://|www\.|@)\S+ | {_TIGHT_STOP} | (?P<mark> " | (?<!\w)' | (?<!s)'(?!\w) )""",
     re.VERBOSE,
 )
+_TIGHT_COMMA = re.compile(r",(?<=[a-z]{2},)(?=[A-Za-z]{2})")
 _FOOTNOTE = re.compile(r"\.(?<=[a-z]{4}\.)(\d{1,2})(?=\s[A-Z]|$)")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -46,13 +50,21 @@ def repaired(paragraph: str) -> str:
     """The paragraph with a full stop and a space where its sentences end, and nowhere else."""
     paragraph = _ENTITY.sub(lambda entity: html.unescape(entity[0]), paragraph)
     paragraph = _FOOTNOTE.sub(lambda number: number[0].translate(_RAISED), paragraph)
+    paragraph = _TIGHT_COMMA.sub(", ", paragraph)
     return _with_spaces(_without_false_stops(paragraph))
 
 
 def without_byline(article: str) -> str:
-    """Drop an opening such as "By . Ann Lee . PUBLISHED: . 09:14 EST, 3 March 2013 . "."""
-    byline = _BYLINE.match(article)
-    return article[byline.end() :] if byline else article
+    """Drop "By . Ann Lee . PUBLISHED: . 09:14 EST, 3 March 2013 . " from an article's opening."""
+    after_headlines = _LATE_BYLINE.search(article, 0, 500)
+    start = after_headlines.end() if after_headlines else 0
+    byline = _BYLINE.match(article, start)
+    return article[:start] + article[byline.end() :] if byline else article
+
+
+def with_headline_apart(article: str) -> str:
+    """Copying may glue a headline to the first word of the story: "Bridge to shutA bridge..."."""
+    return _GLUED_HEADLINE.sub(r"\1\n\n", article, count=1)
 
 
 def _without_false_stops(paragraph: str) -> str:

@@ -10,18 +10,18 @@ from pgtutor.corpora.cache import survey
 from pgtutor.corpora.choosing import MOST_REPEATS
 from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.splitting import SEEDED, SeededSplits, SeenRows
-from pgtutor.summarizer import Summarizer
+from pgtutor.training.run_folder import RunFolder
 from pgtutor.training.shipped_rows import shipped_rows_of
 
 
 class Leakage:
     """What is known of a model's training rows, for scoring it on `corpus`."""
 
-    def __init__(self, model: Summarizer, corpus: Corpus) -> None:
-        self.name, self.data = model.name, model.run_config.data
+    def __init__(self, run: RunFolder, corpus: Corpus) -> None:
+        self.name, self.data = run.path.resolve().name, run.read_config().data
         self.seeded = SEEDED in self.data["fingerprint"]
-        self.seen = model.folder.read_rows()
-        self.shipped = shipped_rows_of(model.vocabulary, self.data["fingerprint"])
+        self.seen = run.read_rows()
+        self.shipped = shipped_rows_of(run.read_vocabulary(), self.data["fingerprint"])
         self.known = bool(self.seen) or any(
             rows.fingerprint == self.data["fingerprint"] for rows in self.shipped
         )
