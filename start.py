@@ -144,8 +144,14 @@ def set_up() -> None:
         sys.exit(f"pgtutor needs Python 3.11 or newer, and this is {platform.python_version()}.")
     if not (PYTHON.exists() and any(PYTHON.parent.glob("pip*"))):
         refuse_long_path()
+        unfinished = VENV / "unfinished"  # It marks a folder that we began to make.
+        if any(VENV.glob("*")) and not unfinished.exists():
+            sys.exit(f"{VENV} has no working Python with pip. Move or delete it, and try again.")
         try:
-            venv.create(VENV, clear=True, with_pip=True, symlinks=os.name != "nt")
+            VENV.mkdir(exist_ok=True)
+            unfinished.touch()
+            venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+            unfinished.unlink()
         except (OSError, subprocess.CalledProcessError) as error:
             sys.exit(f"Cannot make {VENV}: {error}\nOn Debian or Ubuntu, install python3-venv.")
     install("requirements.txt")

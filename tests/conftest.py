@@ -27,6 +27,7 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PGTUTOR_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("huggingface")))
+        patch.setenv("PGTUTOR_KEEP_RUNS", "0")
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("PGTUTOR_DEVICE", "cpu")  # A test that is about a device names it.
         yield

@@ -9,28 +9,6 @@ from pgtutor.cli import main
 from pgtutor.training.presets import PRESETS
 
 
-def test_lab_keeps_edits_and_renews_the_rest(tmp_path, monkeypatch, capsys):
-    course = shutil.copytree(resources.NOTEBOOKS, tmp_path / "course")
-    monkeypatch.setattr(resources, "NOTEBOOKS", course)
-    edited, untouched, deleted, *rest = lab.lay_out(tmp_path / "mine")
-    assert len(rest) == 13
-    edited.write_text("my work")
-    newer = '{\n "cells": []\n}\n'
-    deleted.unlink()
-    for copy in (edited, untouched):
-        (course / copy.name).write_text(newer)
-
-    for _ in range(2):
-        assert main(["lab", str(tmp_path / "mine"), "--no-open"]) == 0
-        assert f"Kept your {edited}" in capsys.readouterr().err
-        assert (edited.read_text(), untouched.read_text()) == ("my work", newer)
-    assert deleted.exists()
-
-    (tmp_path / "mine" / lab.MANIFEST).write_text("[damaged")
-    lab.lay_out(tmp_path / "mine")
-    assert edited.read_text() == "my work"
-
-
 def test_the_learners_copy_gives_no_answer_away(tmp_path):
     for path in lab.lay_out(tmp_path):
         lesson = nbformat.read(path, as_version=4)

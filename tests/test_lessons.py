@@ -258,4 +258,4 @@ def test_a_long_run_on_colab_is_kept_in_google_drive(colab, monkeypatch):
         drive = SimpleNamespace(mount=mounted.append)
         monkeypatch.setitem(sys.modules, "google.colab", SimpleNamespace(drive=drive))
     exec(next(cell.source for cell in cells if "drive.mount" in cell.source), names)
-    assert names["folder"].is_relative_to(Path(*mounted, "MyDrive") if colab else "runs")
+    assert names["runs"].is_relative_to(Path(*mounted, "MyDrive") if colab else "runs")

@@ -179,7 +179,8 @@ def test_a_lab_folder_keeps_the_learners_edits_and_renews_the_rest(stored):
     edited = stored / "lab" / f"{recipes.LESSONS[0]}.ipynb"
     before = edited.read_bytes()
     copies = dict(zip(lay_out(stored / "lab"), resources.lessons(), strict=True))
-    assert edited.read_bytes() == before != copies.pop(edited).read_bytes()
+    assert edited.with_stem(f"{edited.stem}.old-1").read_bytes() == before != edited.read_bytes()
+    del copies[edited]
     assert all(copy.read_bytes() == learners_copy(lesson) for copy, lesson in copies.items())
 
 

@@ -9,6 +9,7 @@ and 11 store timings, so build those on an idle machine, and 11 with PGTUTOR_CNN
 import argparse
 import hashlib
 import inspect
+import os
 import re
 from time import perf_counter
 
@@ -18,6 +19,7 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from pgtutor import resources, trainer
+from pgtutor.classroom.answers import text_hash
 from pgtutor.classroom.comparisons import COMPARISONS, JOB_OF
 from pgtutor.classroom.lab import INSTALL
 from pgtutor.mechanisms import PLAIN
@@ -152,7 +154,7 @@ def run(notebook: NotebookNode) -> None:
     folder = {"metadata": {"path": str(resources.NOTEBOOKS)}}
     NotebookClient(
         notebook, resources=folder, timeout=900, record_timing=False, coalesce_streams=True
-    ).execute()
+    ).execute(env=os.environ | {"PGTUTOR_KEEP_RUNS": "0"})
     for cell in code_cells(notebook, "no-stored-output"):  # It shows text that is not ours to keep.
         cell.outputs = []
     for cell in code_cells(notebook):  # Before a chart's data, say what there is to see in it.
@@ -176,6 +178,7 @@ def main() -> None:
             run(notebook)
             print(f"{path.name}: {perf_counter() - started:.0f} s")
         if is_fresh(notebook):  # Its map may have changed, even if its code has not.
+            notebook.metadata.pgtutor.text_hash = text_hash(notebook.cells)
             write_text(path, nbformat.writes(notebook) + "\n")
 
 

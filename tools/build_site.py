@@ -11,7 +11,8 @@ from pathlib import Path
 
 from sphinx.cmd.build import build_main
 
-from pgtutor import resources
+from pgtutor import UserError, resources
+from pgtutor.support.files import claim_output, write_output
 
 # They keep their places, so that a link which works on GitHub works on the site.
 PAGES = (
@@ -33,6 +34,7 @@ PAGES = (
 def build(out: Path) -> int:
     """Sphinx's exit status. A warning counts as a failure."""
     settings = resources.ROOT / "docs" / "site"
+    claim_output(out / "index.html")  # The likeliest clash is found before the long build.
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(shutil.copytree(settings, Path(scratch, "source")))
         for path in (path for pattern in PAGES for path in resources.ROOT.glob(pattern)):
@@ -43,7 +45,12 @@ def build(out: Path) -> int:
             ["-W", "-q", "-d", f"{scratch}/doctrees", str(source), f"{scratch}/html"]
         )
         if status == 0:
-            shutil.copytree(Path(scratch, "html"), out, dirs_exist_ok=True)
+            built = Path(scratch, "html")
+            files = {out / p.relative_to(built): p for p in built.rglob("*") if p.is_file()}
+            for target in files:
+                claim_output(target)
+            for target, path in files.items():
+                write_output(target, path.read_bytes())
         return status
 
 
@@ -51,6 +58,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=resources.ROOT / "build" / "site")
     folder = parser.parse_args().folder
-    if status := build(folder):
+    try:
+        status = build(folder)
+    except UserError as error:
+        sys.exit(str(error))
+    if status:
         sys.exit(status)
     print(folder / "index.html")

@@ -11,6 +11,7 @@ _NAMES = {
     "live": ["NEWSWIRE", "bundle", "load_as", "score_live", "set_up", "train_live", "try_out"],
     "learner": ["progress", "yours_or"],
     "results": ["comparison", "ours", "per_article", "real_news", "recorded"],
+    "runs": ["folder_for", "train_and_keep"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -1,10 +1,7 @@
 """Train and run models that use a learner's functions in place of the package's own."""
 
-import atexit
 import logging
-import shutil
 import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +13,8 @@ from pgtutor import UserError, api, resources
 from pgtutor.classroom.checking import UNTRIED, examine
 from pgtutor.classroom.exercise import Function
 from pgtutor.classroom.exercises import exercise_for
+from pgtutor.classroom.runs import scratch_folder as scratch_folder
+from pgtutor.classroom.runs import train_and_keep
 from pgtutor.classroom.stages import completed
 from pgtutor.corpora import Newswire
 from pgtutor.mechanisms import PLAIN, Mechanisms
@@ -54,13 +53,6 @@ def load_as(model_class: type, model: str, *functions: Function) -> Summarizer:
     return api.load(model, model_class=completed(model_class)).with_mechanisms(bundle(*functions))
 
 
-def scratch_folder() -> Path:
-    """Return a new temporary folder, which is deleted when Python exits."""
-    folder = Path(tempfile.mkdtemp(prefix="pgtutor-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
-
-
 def train_live(
     *functions: Function, init: str | Summarizer | None = None, label: str = "", **settings: Any
 ) -> Summarizer:
@@ -69,6 +61,7 @@ def train_live(
     Without `init` this trains a base phase. With a model or its name as `init`, it trains a late
     phase from that model. `settings` are those of `pgtutor.train`, and `model_class` may be any
     lesson's class. In a notebook, the loss is drawn as it goes, under the name `label`.
+    The run is kept under runs/. The same call resumes it, until its code or settings change.
     """
     for function in functions:
         if examine(function).status == UNTRIED:
@@ -80,15 +73,16 @@ def train_live(
     if settings.get("model_class"):
         settings["model_class"] = completed(settings["model_class"])
     code = [*functions, settings.get("model_class"), settings.get("loss_function")]
-    names = [getattr(own, "__name__", "") for own in code]
+    names = [getattr(part, "__name__", "") for part in code]
     if yours := [name for name in names if name.startswith(("my_", "My"))]:
         print(f"Training with your {', '.join(yours)}.")
     if "watch" not in settings and "IPython" in sys.modules:
         from pgtutor.classroom.watching import GrowingCurve
 
         curve = GrowingCurve(_steps(start, settings), label or "your run")
-        options["watch"] = lambda history: curve.add(history[-1]["step"], history[-1]["nll"])
-    return api.train(scratch_folder(), NEWSWIRE, **options, **settings)
+        options["watch"] = curve.follow
+    settings.setdefault("save_every", 50)
+    return train_and_keep(label or "your run", NEWSWIRE, **options, **settings)
 
 
 def _steps(start: str | Path | None, settings: dict[str, Any]) -> int:

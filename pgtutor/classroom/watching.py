@@ -70,6 +70,12 @@ class GrowingCurve:
     def full(self) -> bool:
         return len(self.series) == MOST_CURVES
 
+    def follow(self, history: History) -> None:
+        """A `watch` callback for `pgtutor.train`. It also draws what came before a resumption."""
+        earlier = history[:-1]
+        self.series[self.label] = [x["step"] for x in earlier], [x["nll"] for x in earlier]
+        self.add(history[-1]["step"], history[-1]["nll"])
+
     def add(self, step: int, loss: float) -> None:
         """Add a point. The picture is redrawn every few seconds, and at the last step."""
         steps, losses = self.series[self.label]

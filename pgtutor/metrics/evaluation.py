@@ -1,7 +1,6 @@
 """Score a set of summaries article by article, average the scores, and save or read them."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,7 +17,7 @@ from pgtutor.corpora.json_files import read_json_lines
 from pgtutor.metrics.faithfulness import faithfulness
 from pgtutor.metrics.overlap import UNITS, duplication, novelty, trigram_overlap
 from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES, best_rouge, lead3
-from pgtutor.support.files import make_folder, read_stored, write_json, write_json_lines
+from pgtutor.support.files import claim_output, read_stored, write_output
 from pgtutor.text import article_tokens, sentences_of
 
 FORMAT_VERSION = 1
@@ -114,34 +113,18 @@ class Evaluation:
         """Create the output folder, so that a bad --out is reported before any scoring."""
         if predictions and Path(predictions).resolve() == (folder / ARTICLES_FILE).resolve():
             raise UserError(f"--out {folder} would overwrite the predictions. Choose another.")
-        for path in (folder / MEANS_FILE, folder / ARTICLES_FILE):
-            if os.path.lexists(path) and not _is_ours(path):
-                raise UserError(
-                    f"{path} was not written by pgtutor, so it must stay. Choose another --out."
-                )
-        make_folder(folder)
+        claim_output(folder / ARTICLES_FILE)
+        claim_output(folder / MEANS_FILE)
 
     def save(self, folder: Path) -> None:
-        """Write both files, which may replace only those of an earlier evaluation."""
-        self.claim(folder)
-        write_json_lines(folder / ARTICLES_FILE, self.articles)
-        write_json(folder / MEANS_FILE, {"format_version": FORMAT_VERSION, **self.report})
+        self.claim(folder, None)
+        rows = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in self.articles)
+        means = {"format_version": FORMAT_VERSION, **self.report}
+        write_output(folder / ARTICLES_FILE, rows)
+        write_output(folder / MEANS_FILE, json.dumps(means, indent=2, ensure_ascii=False) + "\n")
 
     @classmethod
     def read(cls, folder: str | Path) -> "Evaluation":
         path = Path(folder) / MEANS_FILE
         report = read_stored(path, FORMAT_VERSION, "Evaluate again.")
         return cls(report, [row for _, row in read_json_lines(path.with_name(ARTICLES_FILE))])
-
-
-def _is_ours(path: Path) -> bool:
-    """Whether the file has the keys that every release has written to a file of that name."""
-    try:
-        if path.name == MEANS_FILE:
-            records, keys = [json.loads(path.read_bytes())], {"format_version", "system", "lead3"}
-        else:
-            records = list(map(json.loads, path.read_bytes().splitlines()))
-            keys = {"id", "summary", "lead3", "novel_words"}
-    except (OSError, ValueError):
-        return False
-    return bool(records) and all(isinstance(r, dict) and keys <= r.keys() for r in records)

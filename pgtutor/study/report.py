@@ -17,16 +17,27 @@ from pgtutor.study.claims import CLAIMS, MOST_ABSTRACTIVE
 from pgtutor.study.evidence import NOT_RUN, TRAINING_P_GEN, Evidence, NotRun, verdict_of
 from pgtutor.study.folder import StudyFolder
 from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, grid_name
-from pgtutor.support.files import write_bytes, write_text
+from pgtutor.support.files import is_replaceable, write_output
 
 _ROUGE = ROUGE_TITLES.values()
 
 
 def write_report(out: str | Path) -> Path:
     """Build report.md and its figures in the study's folder `out`, and return the report's path."""
-    path = Path(out) / "report.md"
-    write_text(path, "\n\n".join(_Report(StudyFolder(out)).blocks()) + "\n")
-    return path
+    text = "\n\n".join(_Report(StudyFolder(out)).blocks()) + "\n"
+    return _write_at_or_beside(Path(out) / "report.md", text.encode())
+
+
+def _write_at_or_beside(path: Path, content: bytes) -> Path:
+    """A study cannot move to another --out, so a file that was edited gets a numbered neighbour."""
+    target, number = path, 1
+    while not is_replaceable(target):
+        if target.is_file() and target.read_bytes() == content:
+            return target
+        number += 1
+        target = path.with_stem(f"{path.stem}-{number}")
+    write_output(target, content)
+    return target
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -182,5 +193,5 @@ class _Report:
         return _table(["Model", *UNITS], rows)
 
     def _figure(self, name: str, picture: Picture) -> str:
-        write_bytes(self.folder.path / "figures" / f"{name}.png", picture.png)
-        return f"![{picture.alt}](figures/{name}.png)"
+        path = _write_at_or_beside(self.folder.path / "figures" / f"{name}.png", picture.png)
+        return f"![{picture.alt}](figures/{path.name})"

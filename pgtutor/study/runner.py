@@ -101,6 +101,12 @@ def _create_or_check_design(folder: StudyFolder, design: Design) -> None:
     make_folder(folder.run(""))
     with folder.lock("design"):
         if not folder.design_file.exists():
+            for name in ("scores", "bases"):  # A study replaces and deletes what is in them.
+                if any((folder.path / name).glob("*")):
+                    raise UserError(
+                        f"{folder.path} has a folder '{name}' that belongs to no study. "
+                        "Choose a new --out."
+                    )
             folder.write_design(design)
     was, now = asdict(folder.design()), asdict(design)
     if changed := [key for key in was if was[key] != now[key] and key != "data"]:

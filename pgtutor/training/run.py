@@ -130,10 +130,15 @@ def _refuse_others_files(folder: RunFolder) -> None:
             f"{folder.path} holds a model that cannot be resumed: it has no "
             f"{folder.checkpoint_file.name}. Choose a new --out, with --init to build on it."
         )
-    later_files = folder.checkpoint_file, folder.metrics_file
-    if not folder.config_file.exists() and any(file.exists() for file in later_files):
+    if folder.config_file.exists():
+        return
+    in_the_way = folder.existing_files() + folder.base.existing_files()
+    if folder.read_rows():  # A run that was killed before its config.json has written these two.
+        in_the_way = [f for f in in_the_way if f not in (folder.rows_file, folder.vocabulary_file)]
+    if in_the_way:
         raise UserError(
-            f"{folder.path} holds a run's files but no config.json. Choose a new --out."
+            f"{folder.path} holds a run's files but no config.json, and training would replace "
+            f"{in_the_way[0]}. Choose a new --out."
         )
 
 

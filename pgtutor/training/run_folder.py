@@ -66,6 +66,12 @@ class RunFolder:
         """The model as the base phase left it, kept so that other late phases can start there."""
         return RunFolder(self.path / "base")
 
+    def existing_files(self) -> list[Path]:
+        """The files in the folder that writing a model there would replace."""
+        files = [self.config_file, self.vocabulary_file, self.model_file]
+        files += [self.checkpoint_file, self.rows_file, self.metrics_file]
+        return [file for file in files if file.exists()]
+
     def keep_base(self, model: PointerGenerator, history: list[dict[str, Any]]) -> None:
         whole = self.read_config()
         self.base.write_model(model)
@@ -142,6 +148,10 @@ class RunFolder:
         _load_weights(model, weights, self.checkpoint_file)
         optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
         return TrainState(**state)
+
+    def saved_step(self) -> int:
+        """The step from which the run would resume."""
+        return _read_tensors(self.checkpoint_file)[1]["step"]
 
     def write_metrics(self, history: list[dict[str, Any]]) -> None:
         write_json_lines(self.metrics_file, history)

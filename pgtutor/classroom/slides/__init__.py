@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 from pgtutor import UserError, resources
 from pgtutor.classroom.slides.outline import outline
 from pgtutor.classroom.slides.page import deck_html, index_html
-from pgtutor.support.files import reading, write_text
+from pgtutor.support.files import claim_output, reading, write_output
 from pgtutor.support.progress import log
 
 
@@ -26,8 +26,10 @@ def write_slides(out: Path, lessons: Sequence[str] = ()) -> list[Path]:
     pages = {name: deck_html(topics) for name, topics in decks.items()}
     if not lessons:
         pages["index.html"] = index_html({name: topics[0].title for name, topics in decks.items()})
+    for name in pages:
+        claim_output(out / name)
     for name, page in pages.items():
-        write_text(out / name, page)
+        write_output(out / name, page)
     return [out / name for name in pages]
 
 
