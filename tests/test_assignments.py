@@ -14,7 +14,7 @@ from coursework import changed, hand_in, made, source_of, text, word_coverage
 from pgtutor import UserError, resources
 from pgtutor.classroom import examine
 from pgtutor.classroom.assignments import Bug
-from pgtutor.classroom.assignments.handout import outline_of
+from pgtutor.classroom.assignments.handout import assign, outline_of
 from pgtutor.classroom.assignments.source import NAMES, SOLUTION, Assignment
 from pgtutor.classroom.cases import allclose
 from pgtutor.classroom.checking import RIGHT, UNTRIED
@@ -159,6 +159,10 @@ def test_a_model_answer_may_run_over_several_cells(tmp_path, after, handed_out, 
     for word in (word for word in ("ONE", "TWO", "THREE") if word in cells):
         assert (word in shown, word in answer) == (word in handed_out, word not in handed_out)
     assert len(assignment.guesses) == guesses
+    if guesses:
+        with pytest.raises(UserError, match="Tag each such cell"):
+            assign(tmp_path / "mine.py", tmp_path / "out")
+        assert not (tmp_path / "out").exists()
 
 
 def test_the_last_cell_says_what_the_grader_will_find(tmp_path, monkeypatch, capsys):

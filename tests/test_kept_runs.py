@@ -7,12 +7,16 @@ import threading
 from pathlib import Path
 
 import pytest
+import torch
 from helpers import TINY
 
 from pgtutor.classroom import live, train_and_keep, train_live
 from pgtutor.classroom.fingerprint import fingerprint
+from pgtutor.classroom.loops import resumable
+from pgtutor.classroom.watching import GrowingCurve
 from pgtutor.corpora import Newswire
 from pgtutor.mechanisms import PLAIN
+from pgtutor.text import Vocabulary
 
 CELLS = """
 import functools
@@ -89,6 +93,13 @@ def test_comments_and_unused_variables_do_not():
     assert fingerprint_of(other) == fingerprint_of(CELLS)
 
 
+def test_using_a_vocabulary_does_not_change_it():
+    vocabulary = Vocabulary({"word": 3}, 3)
+    before = fingerprint(vocabulary)
+    vocabulary.encode(["word"])
+    assert fingerprint(vocabulary) == before != fingerprint(Vocabulary({"other": 3}, 3))
+
+
 def test_what_cannot_be_read_matches_nothing():
     lock = threading.Lock()
     assert fingerprint(lock) != fingerprint(lock)
@@ -151,3 +162,26 @@ def test_under_the_tests_nothing_is_kept_or_named(beside_a_notebook, monkeypatch
     monkeypatch.setenv("PGTUTOR_KEEP_RUNS", "0")
     assert len(train_live(steps=2, label="not kept").history) == 2
     assert not list(Path().iterdir()) and not capsys.readouterr().out
+
+
+def test_a_lessons_own_loop_resumes_exactly(beside_a_notebook, capsys):
+    def train(label, stop_at=None, rate=0.1):
+        torch.manual_seed(0)
+        model, curve = torch.nn.Linear(2, 1), GrowingCurve(120, label)
+        optimizer = torch.optim.Adam(model.parameters(), lr=rate)
+        for step in resumable(range(120), model, optimizer, curve):
+            if step == stop_at:
+                break
+            loss = model(torch.randn(4, 2)).square().mean()
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            curve.add(step, loss.item())
+        return curve.losses, model.weight.tolist(), torch.rand(1).item()
+
+    whole = train("whole")
+    train("stopped", stop_at=70)
+    assert train("stopped") == train("stopped") == whole
+    said = capsys.readouterr().out
+    assert "Resuming 'stopped' at step 50" in said and "'stopped' is already trained" in said
+    assert train("stopped", rate=0.2) != whole

@@ -91,7 +91,14 @@ def _parts(value: Any) -> list[Any]:
     reduced = value.__reduce_ex__(4)  # how pickle would rebuild it, or else its name
     if isinstance(reduced, str):
         return [getattr(value, "__module__", None), reduced]
-    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+    parts = [list(part) if isinstance(part, Iterator) else part for part in reduced]
+    if len(parts) > 2 and isinstance(parts[2], dict):  # its attributes, less those that are cached
+        parts[2] = {
+            name: attribute
+            for name, attribute in parts[2].items()
+            if not isinstance(getattr(type(value), str(name), None), cached_property)
+        }
+    return parts
 
 
 def _members(owner: type | ModuleType) -> dict[str, Any]:

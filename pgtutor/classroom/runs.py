@@ -54,17 +54,22 @@ def train_and_keep(
     folder = RunFolder(folder_for(name, _inputs(data, options), under=under))
     step = folder.saved_step() if folder.checkpoint_file.exists() else 0
     is_finished = step > 0 and step == folder.read_config().config.training.steps
-    where = f" It is kept in {folder.path}." if _keeps_runs() else ""
+    announce(name, folder.path, step, is_finished)
+    model = api.train(folder.path.resolve(), data, **options)
+    if is_finished and options.get("watch"):
+        options["watch"](model.history)
+    return model
+
+
+def announce(name: str, folder: Path, step: int, is_finished: bool) -> None:
+    """Say whether a run starts, resumes or is finished. A temporary folder is not named."""
+    where = f" It is kept in {folder}." if _keeps_runs() else ""
     if is_finished:
         print(f"'{name}' is already trained, with the same code, data and settings.{where}")
     elif step:
         print(f"Resuming '{name}' at step {step}.{where}")
     elif where:
         print(f"Training '{name}' from the start.{where}")
-    model = api.train(folder.path.resolve(), data, **options)
-    if is_finished and options.get("watch"):
-        options["watch"](model.history)
-    return model
 
 
 def _inputs(data: str | Path | Corpus, options: dict[str, Any]) -> list[Any]:

@@ -70,6 +70,11 @@ class GrowingCurve:
     def full(self) -> bool:
         return len(self.series) == MOST_CURVES
 
+    @property
+    def losses(self) -> list[float]:
+        """This run's losses so far."""
+        return self.series[self.label][1]
+
     def follow(self, history: History) -> None:
         """A `watch` callback for `pgtutor.train`. It also draws what came before a resumption."""
         earlier = history[:-1]

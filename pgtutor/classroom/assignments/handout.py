@@ -53,8 +53,11 @@ def assign(
         files = {out / document: (resources.ASSIGNMENTS / document).read_bytes()}
     else:
         assignment = Assignment(source, seed)
-        for guess in assignment.guesses:
-            log.warning(f"{guess} Tag it `answer` or `prompt` to say which it is.")
+        if assignment.guesses:  # A wrong guess would hand out an answer, or drop a task.
+            raise UserError(
+                f"{' '.join(assignment.guesses)} Tag each such cell `answer` or `prompt` to say "
+                "which it is."
+            )
         files = {out / f"{assignment.name}.ipynb": _bytes(assignment, False)}
         if solutions:
             files[out / f"{assignment.name}-solutions.ipynb"] = _bytes(assignment, True)

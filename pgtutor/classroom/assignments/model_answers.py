@@ -26,12 +26,12 @@ def join_model_answers(cells: list[NotebookNode]) -> tuple[list[NotebookNode], l
             following[0].cell_type == "code" or ANSWER.match(following[0].source)
         )
         if tasked and unclear and not _has_tag(unclear[-1], "answer"):
-            guesses.append(f"{_start(unclear.pop())} is taken for a prompt, and is handed out.")
+            guesses.append(f"{_start(unclear.pop())} looks like a prompt, but may be an answer.")
         for part in unclear:
             cell.source += f"\n\n{rest.pop(0).source}"
             cell.metadata.setdefault("parts", []).append(part.source)
             if not _has_tag(part, "answer"):
-                guesses.append(f"{_start(part)} is taken for part of an answer, and is left out.")
+                guesses.append(f"{_start(part)} looks like part of an answer, but may be a prompt.")
     return joined, guesses
 
 
