@@ -169,8 +169,9 @@ class Summarizer:
     def export(self, folder: str | Path) -> None:
         """Write a copy to hand on: half-precision weights, and no state for resuming."""
         target = RunFolder(Path(folder))
-        if target.config_file.exists() or target.model_file.exists():
-            raise UserError(f"{folder} already holds a model. Choose another folder.")
+        existing = target.existing_files()
+        if existing:
+            raise UserError(f"{folder} already holds a model's {existing[0].name}. Choose another.")
         target.write_model(self.model, half=True)
         target.write_rows(self.folder.read_rows())
         target.write_metrics(self.history)

@@ -247,8 +247,8 @@ def test_out_replaces_only_an_earlier_evaluation(tmp_path, name, content):
     for _ in range(2):
         evaluation = pgtutor.evaluate(FILES / "training_data.csv", "lead3", out=tmp_path)
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(UserError, match="not written by pgtutor"):
+    with pytest.raises(UserError, match="no record of writing it"):
         pgtutor.evaluate(FILES / "training_data.csv", "lead3", out=tmp_path)
-    with pytest.raises(UserError, match="not written by pgtutor"):
+    with pytest.raises(UserError, match="no record of writing it"):
         evaluation.save(tmp_path)
     assert (tmp_path / name).read_bytes() == content

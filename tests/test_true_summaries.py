@@ -108,10 +108,21 @@ def test_a_charge_brings_its_answer_in_any_layout(name, charge, answer):
         "A neighbour claimed that it hid a camera. But an inspector found a marble.",
         "Police feared that he had drowned. However, he had gone home.",
         "The mayor took the money. That is not true, an audit shows.",
+        "Tap water is safe again. The notice remains in force for 3,400 homes.",
     ],
 )
 def test_a_sentence_brings_the_next_if_that_takes_it_back(text):
     assert answers_of(written_sentences(text))[0] == {1}
+
+
+def test_a_curt_denial_answers_the_whole_paragraph_before_it():
+    text = "He knows the list. He took a villa. He wiped his phone.\n\nAll that, he says, is false."
+    assert answers_of(written_sentences(text))[:3] == [{3}] * 3
+
+
+def test_a_speaker_is_known_by_surname_and_initials():
+    text = "ANN LEE: Why?\nBO EK: Money.\nLEE: You lied.\nEK: Never.\nAL: You quit.\nBE: Not yet."
+    assert answers_of(written_sentences(text)) == [{1}, {0}, {3}, {2}, {5}, {4}]
 
 
 def test_an_allegation_brings_a_denial_from_far_below(model):

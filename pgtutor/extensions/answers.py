@@ -1,10 +1,14 @@
 """What must stay with a question or an allegation, which alone could mislead the reader."""
 
 import re
-from itertools import groupby
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import chain, groupby, pairwise
 
 from pgtutor.text.sentences import QUOTES, last_mark
 from pgtutor.text.written import Sentence
+
+Link = tuple[int, int]  # a sentence, and one that it needs
 
 _LABEL = re.compile(r"([A-Z][\w.'’-]*(?: [\w.'’-]+){0,3}) ?:")  # "Q:", "Ann Lee:", "Myth 2:"
 _ASKS = re.compile(r"(q\d*|question|myth|claim|rumou?r|allegation)( #?\d+)? ?[:.]", re.IGNORECASE)
@@ -29,53 +33,83 @@ _PROVISIONAL = re.compile(
 )
 _BELIEVES = re.compile(r"\b(thought|believed|feared|assumed|expected|reported|seemed|appeared)\b")
 _CONTRASTS = re.compile(r"(but|however|yet|instead|in (fact|reality|truth))\b|(\S+ ){1,6}, however")
+_LIMITS = re.compile(
+    r"\b(remains? (in|closed|shut)|except|(applies|apply|covers?|affects?) only|^only|"
+    r"(not|n't) (apply|cover|include|affect|take effect)|(must|will) still|still needs?)\b"
+)
+CURT = 12  # tokens
 ANSWER_TOKENS = 25  # An answer is kept at least this far, since "No." or "Well." says little.
 
 
 def answers_of(sentences: list[Sentence]) -> list[set[int]]:
-    """For each sentence, the others without which it must not stand."""
+    """For each sentence, the indices of the others without which it must not stand."""
     texts = [" ".join(sentence.words).lower() for sentence in sentences]
+    by_paragraph = groupby(range(len(sentences)), lambda index: sentences[index].paragraph)
+    paragraphs = [list(indices) for _, indices in by_paragraph]
+    links = chain(
+        _denials(texts),
+        _corrections(texts, paragraphs),
+        *(_exchange(sentences, *exchange) for exchange in _exchanges(sentences, paragraphs)),
+    )
     needed: list[set[int]] = [set() for _ in sentences]
-    denial = None
-    for index in reversed(range(len(sentences))):
-        if _DENIES.search(texts[index]):
-            denial = index
-            if index and _ALLEGES.search(texts[index - 1]):  # It makes no sense alone either.
-                needed[index].add(index - 1)
-        elif denial is not None and _ALLEGES.search(texts[index]):
-            needed[index].add(denial)
-        is_question = last_mark(sentences[index].words) == "?"
-        if index + 1 < len(sentences) and (is_question or _corrects(*texts[index : index + 2])):
-            needed[index].add(index + 1)
-    for question, answer in exchanges(sentences):
-        # Each sentence needs the one before it, and up to the answer's opening the next one too.
-        for index in range(question[0] + 1, answer[-1] + 1):
-            needed[index].add(index - 1)
-        for index in range(question[0], answer[-1]):
-            said = sentences[index].positions.stop - sentences[answer[0]].positions.start
-            if said < ANSWER_TOKENS:
-                needed[index].add(index + 1)
-        # Without labels, a later paragraph may be the interviewer's again, so it needs the next.
-        for index in answer:
-            is_later = sentences[index].paragraph > sentences[answer[0]].paragraph
-            if is_later and index + 1 < len(sentences):
-                needed[index].add(index + 1)
+    for index, other in links:
+        if other < len(sentences):
+            needed[index].add(other)
     return needed
 
 
-def exchanges(sentences: list[Sentence]) -> list[tuple[list[int], list[int]]]:
+def _denials(texts: list[str]) -> Iterator[Link]:
+    """An allegation needs the next denial, or else the last one."""
+    denials = [index for index, text in enumerate(texts) if _DENIES.search(text)]
+    for index, text in enumerate(texts):
+        if denials and _ALLEGES.search(text):
+            denial = denials[min(bisect_left(denials, index), len(denials) - 1)]
+            yield index, denial
+            if denial == index + 1:  # "She denied that" makes no sense alone either.
+                yield denial, index
+
+
+def _corrections(texts: list[str], paragraphs: list[list[int]]) -> Iterator[Link]:
+    """A sentence needs the next if that answers it, limits it or takes it back."""
+    for index, (text, following) in enumerate(pairwise(texts)):
+        limits_the_lead = index == 0 and _LIMITS.search(following)
+        if last_mark(text.split()) == "?" or limits_the_lead or _corrects(text, following):
+            yield index, index + 1
+    for before, after in pairwise(paragraphs):  # "All of that is false" answers a whole paragraph.
+        opening = texts[after[0]]
+        is_curt = opening.count(" ") < CURT and _DENIES.search(opening)
+        if is_curt or _REBUTS.match(opening):
+            yield from ((index, after[0]) for index in before)
+
+
+def _exchange(sentences: list[Sentence], question: list[int], answer: list[int]) -> Iterator[Link]:
+    """A question and its answer's opening stand together, and the rest needs what precedes it."""
+    yield from ((index, index + 1) for index in question)
+    yield from ((index, index - 1) for index in question[1:] + answer)
+    first = sentences[answer[0]]
+    for index in answer:
+        sentence = sentences[index]
+        if sentence.paragraph > first.paragraph:  # It may be the interviewer's again.
+            yield index, index + 1
+        elif sentence.positions.stop - first.positions.start < ANSWER_TOKENS:
+            goes_on = index < answer[-1] and sentences[index + 1].paragraph == first.paragraph
+            if goes_on:
+                yield index, index + 1
+
+
+def _exchanges(
+    sentences: list[Sentence], turns: list[list[int]]
+) -> list[tuple[list[int], list[int]]]:
     """The sentences of each question of an interview, with those of its answer."""
-    by_paragraph = groupby(range(len(sentences)), lambda index: sentences[index].paragraph)
-    turns = [list(indices) for _, indices in by_paragraph]
     labels = [_label(sentences[turn[0]]) for turn in turns]
     asks = [_asks([sentences[index] for index in turn]) for turn in turns]
-    interviewer = next((label for label, ask in zip(labels, asks, strict=True) if ask), None)
+    interviewer = next((label for label, ask in zip(labels, asks, strict=True) if ask), set())
     is_interview = sum(asks) >= 2
     found: list[tuple[list[int], list[int]]] = []
     for turn, label, ask in zip(turns, labels, asks, strict=True):
         is_answer_due = bool(found) and not found[-1][1]
         if interviewer and label:
-            ask = label == interviewer or bool(_ASKS.match(sentences[turn[0]].text))
+            ask = bool(label & interviewer or _ASKS.match(sentences[turn[0]].text))
         elif is_interview and not is_answer_due:
             ask = ask or _addresses([sentences[index] for index in turn])
         if ask and not is_answer_due:
@@ -92,9 +126,13 @@ def _corrects(text: str, following: str) -> bool:
     return bool(_CONTRASTS.match(following) and (_ALLEGES.search(text) or _BELIEVES.search(text)))
 
 
-def _label(sentence: Sentence) -> str | None:
+def _label(sentence: Sentence) -> set[str]:
+    """The ways to write its speaker: "Ann Lee:" is later called "Lee:" or "AL:"."""
     label = _LABEL.match(sentence.text)
-    return label[1] if label else None
+    if not label:
+        return set()
+    words = label[1].upper().split()
+    return {*words, "".join(word[0] for word in words)} if len(words) > 1 else set(words)
 
 
 def _asks(turn: list[Sentence]) -> bool:

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, RECIPES, root_ru
 from pgtutor.summarizer import Summarizer
 from pgtutor.support.devices import machine, using_threads
 from pgtutor.support.progress import log
+from pgtutor.training.leakage import Leakage
 from pgtutor.training.presets import new_run_config
 from pgtutor.training.run_folder import RunFolder
 
@@ -46,14 +48,17 @@ class Worker:
             in_grid = job.split == "test" and name != HEAD_DIVERGENCE
             sample = limit if in_grid else min(limit or SAMPLE, SAMPLE)
             model = self._model(job.model)
-            stories, chosen = api.choose_stories(self.corpus, job.split, sample)
+            leakage = Leakage(model.folder, self.corpus)
+            held_out = partial(leakage.held_out, self.corpus, job.split)
+            stories, chosen = api.choose_stories(self.corpus, job.split, sample, held_out)
             stories = [stories[index] for index in chosen]
             if name == HEAD_DIVERGENCE:
                 scores, arrays = measure_heads(model, self._model(BASELINE), stories)
             else:
                 where: dict[str, Any] = {"split": job.split, "sample": len(stories)}
                 where["out"] = self.folder.run(job.model) / job.split
-                where["min_length"] = min(model.config.decoding.min_length, MIN_LENGTH)
+                shortest = min(model.config.decoding.min_length, MIN_LENGTH)
+                where["min_length"] = self.folder.design().settings.get("min_length", shortest)
                 evaluation = api.evaluate(self.corpus, model, **where | DECODING)
                 scores, arrays = measure_model(model, evaluation, stories, self.vert and in_grid)
             scores["machine"] = machine(model.model.v.device)

@@ -1,7 +1,7 @@
 """From a summary's tokens back to text that people read, spelled as the article spells it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from pgtutor.text.layout import paragraphs
 from pgtutor.text.sentences import QUOTES, STOPS, closed, split_sentences
@@ -122,7 +122,7 @@ class _Article:
         if token in inside or _OPENERS.fullmatch(token):
             return token
         if inside:
-            return max(inside, key=inside.count)
+            return Counter(inside).most_common(1)[0][0]
         if places:
             return self.written[places[0]]
         return token.upper() if re.fullmatch(r"u\.[skn]\.", token) else token

@@ -19,14 +19,15 @@ _BYLINE = re.compile(
 )
 
 _LATE_BYLINE = re.compile(r" \. (?=By \. )")
-_GLUED_HEADLINE = re.compile(r"\A([^\n.]{10,120}?[a-z]{3})(?=(?:An?|The) )")
+_GLUED_HEADLINE = re.compile(r"\A([^\n.]{10,120}? [a-z]{3,})(?=[A-Z][a-z]* )")
 
 _HAS_CAPITALS = re.compile(r"(?:^|[.!?]\s)\W?[A-Z](?![A-Z])")
 _TOUCHING_STOP = re.compile(r"(?:(?<=[a-z]{3}[.!?])|(?<=[a-z][.!?]['\"’”])) ")
-# No sentence ends in one of these words, in a comma, or before the day that it names.
+# No sentence ends in one of these words, or in a comma. Few end in one of the second line.
 _LEADS_ON = re.compile(
     r"(?:,|\b(?:[Tt]he|an?|An|and|or|but|of|to|from|with|at|by|than|its|their|Mrs?|Ms|Dr)) \. \S*$"
-    r"| (?:on|last|next) \. \w+day\b"
+    r"| (?:in|on|for|into|across|near|about|over|against|between|through|last|next|his|her) \. "
+    r"(?!(?:The|An?|He|She|It|They|But|In|This)$)\w+$"
 )
 
 # A stop with any citation and quotation mark after it, where the next sentence follows at once.
@@ -49,6 +50,8 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 def repaired(paragraph: str) -> str:
     """The paragraph with a full stop and a space where its sentences end, and nowhere else."""
     paragraph = _ENTITY.sub(lambda entity: html.unescape(entity[0]), paragraph)
+    if paragraph.islower():  # Without capitals, a false stop cannot be told from a true one.
+        return paragraph
     paragraph = _FOOTNOTE.sub(lambda number: number[0].translate(_RAISED), paragraph)
     paragraph = _TIGHT_COMMA.sub(", ", paragraph)
     return _with_spaces(_without_false_stops(paragraph))
@@ -68,9 +71,9 @@ def with_headline_apart(article: str) -> str:
 
 
 def _without_false_stops(paragraph: str) -> str:
-    """Join "the centre of . Harlow". In a text without capitals, no false stop can be told."""
+    """Join "the centre of . Harlow"."""
 
-    if paragraph.islower() or " . " not in paragraph or not _HAS_CAPITALS.search(paragraph):
+    if " . " not in paragraph or not _HAS_CAPITALS.search(paragraph):
         return paragraph
     # Where true stops touch their word, a sentence with one false stop has no true loose one.
     sentences = _TOUCHING_STOP.split(paragraph)
@@ -84,7 +87,7 @@ def _joined(text: str, is_one_sentence: bool) -> str:
     for line in lines:
         word = line.split(" ", 1)[0]
         goes_on = (word[:1].isalpha() and word.islower()) or _LEADS_ON.search(
-            f"{pieces[-1][-8:]} . {word}"
+            f"{pieces[-1][-9:]} . {word}"
         )
         is_broken = bool(goes_on) or (is_broken and is_one_sentence)
         pieces.append(f" {line}" if is_broken else f" . {line}")

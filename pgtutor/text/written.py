@@ -10,6 +10,8 @@ from pgtutor.text.layout import paragraphs
 from pgtutor.text.sentences import closed, split_sentences
 from pgtutor.text.tokenizer import cased_tokens, lowered_pieces
 
+_LOOSE_MARK = re.compile(r"(?<=\w) (?=, |\.$|\.\[)")
+
 
 @dataclass(frozen=True)
 class Sentence:
@@ -37,9 +39,12 @@ def written_sentences(article: str) -> list[Sentence]:
 
 def as_written(sentences: list[Sentence], article: str) -> str:
     """These sentences, one a line. Those of a tokenized article get normal spacing and capitals."""
-    if article.count(" , ") > article.count(", ") / 2:
+    if (
+        all(2 * article.count(f" {mark} ") >= article.count(f"{mark} ") for mark in ",.")
+        and " . " in article
+    ):
         return detokenize([word.lower() for each in sentences for word in each.words], article)
-    return "\n".join(re.sub(r"(?<=\w) \.(?=$|\[)", ".", sentence.text) for sentence in sentences)
+    return "\n".join(_LOOSE_MARK.sub("", sentence.text) for sentence in sentences)
 
 
 def _sentences(
