@@ -14,7 +14,7 @@ from pgtutor import UserError
 from pgtutor.beam_search import Hypothesis
 from pgtutor.config import Config, DecodingConfig
 from pgtutor.corpora.marks import without_marks
-from pgtutor.corpora.suitability import OTHER_SCRIPT, warning_about
+from pgtutor.corpora.suitability import OTHER_SCRIPT, is_other_script, warning_about
 from pgtutor.decoding.search import Article, Result, Search
 from pgtutor.decoding.trace import Trace, trace_fields
 from pgtutor.extensions.model import build_model
@@ -25,7 +25,7 @@ from pgtutor.model import PointerGenerator
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.support.progress import log, progress
-from pgtutor.text import article_tokens, detokenize, split_sentences
+from pgtutor.text import article_tokens, detokenize, split_sentences, tokenize
 from pgtutor.text.pages import refuse_markup, story_of
 from pgtutor.training.run_folder import RunFolder
 
@@ -129,7 +129,7 @@ class Summarizer:
 
     def summarize(self, text: str, **decoding: Any) -> Summary:
         """Summarise one article. `decoding` takes settings such as `beam` and `max_length`."""
-        _refuse_markup([text])
+        self.refuse_unreadable(text)
         (result,) = self._search([text], decoding)
         if result.unread:
             read, length = len(result.article.source), result.article.length
@@ -142,7 +142,8 @@ class Summarizer:
 
     def summarize_many(self, texts: Sequence[str], **decoding: Any) -> list[str]:
         """The text of each article's summary, decoded in batches."""
-        _refuse_markup(texts)
+        for number, text in enumerate(texts, 1):
+            self.refuse_unreadable(text, f"Article {number}")
         drafts = self.draft(texts, **decoding)
         for note, count in Counter(draft.note for draft in drafts if draft.note).items():
             log.warning(f"For {count:,} of {len(drafts):,} articles: {note}")
@@ -165,6 +166,15 @@ class Summarizer:
                 unread=result.unread,
             )
         return [drafts[index] for index in range(len(texts))]
+
+    def refuse_unreadable(self, text: str, name: str = "The article") -> None:
+        """Raise a UserError for a page's source, or for a script that the model cannot read."""
+        if not isinstance(text, str):
+            raise UserError(f"An article must be text, not {type(text).__name__}.")
+        refuse_markup(text, name)
+        is_foreign = is_other_script(text)
+        if is_foreign and warning_about(tokenize(text[:2000]), self.vocabulary) == OTHER_SCRIPT:
+            raise UserError(f"{name} {OTHER_SCRIPT}.")
 
     def export(self, folder: str | Path) -> None:
         """Write a copy to hand on: half-precision weights, and no state for resuming."""
@@ -194,12 +204,6 @@ class Summarizer:
         warning = warning_about(result.article.source, self.vocabulary)
         # A text that is written without spaces only seems short.
         return None if result.method == "unchanged" and warning != OTHER_SCRIPT else warning
-
-
-def _refuse_markup(texts: Sequence[str]) -> None:
-    for number, text in enumerate(texts, 1):
-        if isinstance(text, str):
-            refuse_markup(text, f"Article {number}" if len(texts) > 1 else "The article")
 
 
 def _checked_story(text: str) -> tuple[str, list[str]]:

@@ -287,17 +287,20 @@ def test_fine_tuning_a_shipped_model_is_one_command(tmp_path):
     ],
     ids=["script", "language", "short"],
 )
-def test_text_that_does_not_suit_gets_a_warning(tmp_path, warnings, article, said):
+def test_text_that_does_not_suit_is_named(tmp_path, warnings, article, said):
     model = pgtutor.load()
     model.summarize(FERRY)
     assert not warnings()
-    model.summarize(article, max_length=5)
-    assert said in warnings() if said else not warnings()
     path = write_rows(tmp_path / "a.jsonl", [ROWS[0], {"article": article, "summary": article}])
     if "Latin" in said:
         with pytest.raises(UserError, match=said):
             pgtutor.evaluate(path, "lead3")
+        with pytest.raises(UserError, match=said):
+            model.summarize(article)
+        assert main(["summarize", str(path)]) == 0 and "Not summarised" in warnings()
     else:
+        model.summarize(article, max_length=5)
+        assert said in warnings()
         assert said in repr(pgtutor.evaluate(path, model, max_length=5))
         assert "warnings" not in pgtutor.evaluate(path, "lead3").report
 

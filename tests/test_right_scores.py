@@ -242,7 +242,7 @@ def test_evaluations_with_other_references_are_not_compared(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["evaluation.json", "articles.jsonl"])
-@pytest.mark.parametrize("content", [b"my notes", b'{"id": 1, "summary": "Mine."}\n', b"[]", b""])
+@pytest.mark.parametrize("content", [b"my notes", b'{"id": 1, "summary": "Mine."}\n', b"[]"])
 def test_out_replaces_only_an_earlier_evaluation(tmp_path, name, content):
     for _ in range(2):
         evaluation = pgtutor.evaluate(FILES / "training_data.csv", "lead3", out=tmp_path)

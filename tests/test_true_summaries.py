@@ -13,6 +13,7 @@ import pgtutor
 from pgtutor import UserError, resources
 from pgtutor.cli import main
 from pgtutor.extensions.answers import answers_of
+from pgtutor.extensions.candidates import story_sentences
 from pgtutor.text import article_tokens, tokenize
 from pgtutor.text.layout import paragraphs
 from pgtutor.text.pages import story_of
@@ -93,7 +94,7 @@ def test_no_question_or_allegation_of_the_interview_stands_without_its_answer(mo
     ],
 )
 def test_a_charge_brings_its_answer_in_any_layout(name, charge, answer):
-    story = written_sentences((ARTICLES / "interviews" / f"{name}.txt").read_text("utf-8"))
+    story = story_sentences((ARTICLES / "interviews" / f"{name}.txt").read_text("utf-8"), 400)
     needed = answers_of(story)
     group = {next(index for index, each in enumerate(story) if charge in each.text)}
     for _ in story:

@@ -19,7 +19,6 @@ from pgtutor.summarizer import Summarizer
 from pgtutor.support.files import claim_output, write_output
 from pgtutor.support.progress import log
 from pgtutor.text import detokenize, split_sentences
-from pgtutor.text.pages import refuse_markup
 from pgtutor.text.tokenizer import has_tokens
 
 MOST_IN_A_PAGE = 200
@@ -48,8 +47,6 @@ def summarize(
         raise UserError(f"--html {html} is a folder. Give a file's name, such as summary.html.")
     if html:
         claim_output(Path(html))
-    for story in stories:  # A table's cell may hold a page's source too.
-        refuse_markup(story.article, f"The article '{story.id}'")
     usable = [story for story in stories if has_tokens(story.article)]
     if not usable:
         raise UserError(f"{', '.join(files)} has no article to summarise.")
@@ -59,6 +56,9 @@ def summarize(
         log.warning(f"{len(stories) - len(usable)} rows have no article, and get an empty summary.")
 
     summarizer, many = pgtutor.load(model), len(files) > 1 or holds_many(Path(files[0]))
+    usable = [story for story in usable if _is_readable(summarizer, story, many)]
+    if not usable:
+        raise UserError(f"{', '.join(files)} has no article that the model can read.")
     decoding = {"whole_sentences": True} | decoding
     found = _traced(summarizer, usable, html, decoding) if html or not many else None
     results = dict(zip(usable, found or _drafted(summarizer, usable, decoding), strict=True))
@@ -69,6 +69,18 @@ def summarize(
             continue
         print(f"== {story.id}\n{result['summary']}\n" if many else result["summary"], flush=True)
         _report(story, result, many)
+
+
+def _is_readable(summarizer: Summarizer, story: Story, many: bool) -> bool:
+    """Among many articles, one that cannot be read is named, and gets an empty summary."""
+    try:
+        summarizer.refuse_unreadable(story.article, f"The article '{story.id}'")
+    except UserError as error:
+        if not many:
+            raise
+        log.warning(f"Not summarised: {error}")
+        return False
+    return True
 
 
 def _report(story: Story, result: dict[str, Any], many: bool) -> None:
