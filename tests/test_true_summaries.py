@@ -194,7 +194,10 @@ def test_odd_spacing_gives_what_the_clean_text_gives(model, name):
         ("by . ann lee . published : . 11:01 est , 12 july 2013 . it sank .", "it sank ."),
         ("Last updated at 3:31 PM on 19th July 2011 . It sank.", "It sank."),
         ("By Friday it had sunk . Two died .", "By Friday it had sunk . Two died ."),
-        ("He was . told to ring . Acme on Monday. It shut. Sad: Bo . It is over.", None),
+        (
+            "He was . told to ring . Acme on Monday. It had . shut. Sad: Bo Ek . Ek is . gone.",
+            "He was told to ring Acme on Monday. It had shut. Sad: Bo Ek . Ek is gone.",
+        ),
         ("Ship lost . By . Ann Lee . It sank,then rose.", "Ship lost . It sank, then rose."),
         ("Bridge to shut for repairsA bridge shuts.", "Bridge to shut for repairs A bridge shuts."),
         ("the ferry sank . two died .", "the ferry sank . two died ."),
@@ -204,7 +207,6 @@ def test_odd_spacing_gives_what_the_clean_text_gives(model, name):
 def test_repairs(pasted, clean):
     if clean is None:
         clean = pasted.replace(".It", ". It").replace(".A", ". A").replace("]T", "] T")
-        clean = clean.replace("was . told to ring . ", "was told to ring ")
     assert " ".join(" ".join(paragraphs(pasted)).split()) == clean
 
 

@@ -28,7 +28,7 @@ ASIDE = 0.3  # for a quotation, a question or a fragment
 PRELUDE = 0.7  # before the main event, where there is mostly an anecdote
 COMPANY = 0.88  # if it cannot stand alone
 REPEATED = 0.4  # the cost if all its content words have been said already
-SENTENCES, ENOUGH = 3, 58  # A summary has so many sentences, or else so many tokens.
+SENTENCES = 3  # the fewest in a summary, if they fit
 ROOM = 40  # tokens. With less left, an aside would be chosen only because it is short.
 SURE = 4  # So many of an ending's best sentences are kept even without what they refer to.
 TRIED = 60  # Only so many of the best sentences are tried, which keeps a long text quick.
@@ -53,20 +53,17 @@ def key_sentences(
     if main not in choice.chosen:
         note = f"The sentence that says what happened needs {needed} tokens, so it did not fit."
 
-    for rank, index in enumerate(updates(story) + (ending(story) if ends_late(story) else [])):
-        group = choice.group(index, min(limit, choice.length() + story[index].length + ROOM))
-        if not group and rank < SURE:
-            group = choice.group(index, limit, antecedents=False)
-        choice.chosen |= group
+    if fixed:  # The ending matters more than the rest of the opening.
+        _add_ending(choice, limit)
     leads = [index for index in rivals if ratings[index] >= CLOSE * ratings[main]]
     if _NEWS.search(story[0].text) and not story[0].aside:
         leads.insert(0, 0)
     for index in leads:
-        group = choice.group(index, limit if choice.length() > longest else longest)
+        group = choice.group(index, longest)
         if not choice.repeats(group):
             choice.chosen |= group
-
     _fill(choice, main, shortest, longest)
+    _add_ending(choice, limit)
     if not choice.chosen:
         choice.chosen = choice.group(main, None, antecedents=False)
         note = f"No whole sentence fits in {longest} tokens, so this summary has {needed}."
@@ -114,6 +111,16 @@ class _Choice:
         return len(words & seen) / max(len(words), 1)
 
 
+def _add_ending(choice: _Choice, longest: int) -> None:
+    """Add any late correction, and the outcome of a story that holds it back."""
+    story = choice.story
+    for rank, index in enumerate(updates(story) + (ending(story) if ends_late(story) else [])):
+        group = choice.group(index, min(longest, choice.length() + story[index].length + ROOM))
+        if not group and rank < SURE:
+            group = choice.group(index, longest, antecedents=False)
+        choice.chosen |= group
+
+
 def _fill(choice: _Choice, main: int, shortest: int, longest: int) -> None:
     """Add the groups that the selector rates best, until the summary is long enough."""
     story, expected = choice.story, []
@@ -127,9 +134,7 @@ def _fill(choice: _Choice, main: int, shortest: int, longest: int) -> None:
         return share * (COMPANY if len(group) > 1 else 1) * (1 - REPEATED * choice.overlap(group))
 
     best = sorted(range(len(story)), key=lambda i: -expected[i] / story[i].length)[:TRIED]
-    while choice.length() < shortest or (
-        len(choice.chosen) < SENTENCES and choice.length() < ENOUGH
-    ):
+    while choice.length() < shortest or len(choice.chosen) < SENTENCES:
         groups = [choice.group(index, longest) for index in best]
         groups = [group for group in groups if group and not choice.repeats(group)]
         if main not in choice.chosen or longest - choice.length() < ROOM:

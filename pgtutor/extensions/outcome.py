@@ -47,20 +47,23 @@ def updates(story: list[Candidate]) -> list[int]:
 
 
 def ends_late(story: list[Candidate]) -> bool:
-    """Whether the story may hold its point back. Plain news does not, and restates it instead."""
+    """Whether the story may hold its point back. Plain news restates it and quotes people on it."""
     length = sum(sentence.length for sentence in story)
-    if length < LONG:
+    if length > VERY_LONG:
+        return True
+    if length < LONG or fmean(sentence.aside for sentence in story) > 0.42:
         return False
     phrases = Counter(
         trigram for each in story for trigram in each.trigrams if all(map(str.isalnum, trigram))
     )
-    restates = sum(count for count in phrases.values() if count > 1) >= 0.03 * phrases.total()
+    restated = sum(count for count in phrases.values() if count > 1) / max(phrases.total(), 1)
+    in_the_past = fmean(bool(_PAST.search(sentence.text)) for sentence in story)
     has_short_sentences = length / len(story) < 21.5
+    if has_short_sentences and restated < (0.05 if in_the_past > 0.45 else 0.03):
+        return True
     lead = story[:3]
     has_weak_lead = sum(each.expected for each in lead) < 0.11 * sum(each.length for each in lead)
-    narrates = fmean(bool(_PAST.search(sentence.text)) for sentence in story) > 0.3
-    moves_on = has_short_sentences and not restates
-    return moves_on or (has_weak_lead and narrates) or length > VERY_LONG
+    return has_weak_lead and in_the_past > 0.3
 
 
 def ending(story: list[Candidate]) -> list[int]:

@@ -6,6 +6,7 @@ The Daily Mail's articles in CNN/DailyMail need them most. The script that made 
 
 import html
 import re
+from itertools import pairwise
 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]{2,8});")
 
@@ -23,12 +24,14 @@ _GLUED_HEADLINE = re.compile(r"\A([^\n.]{10,120}? [a-z]{3,})(?=[A-Z][a-z]* )")
 
 _HAS_CAPITALS = re.compile(r"(?:^|[.!?]\s)\W?[A-Z](?![A-Z])")
 _TOUCHING_STOP = re.compile(r"(?:(?<=[a-z]{3}[.!?])|(?<=[a-z][.!?]['\"’”])) ")
-# No sentence ends in one of these words, or in a comma. Few end in one of the second line.
+# No sentence ends in one of these words, or in a comma.
 _LEADS_ON = re.compile(
-    r"(?:,|\b(?:[Tt]he|an?|An|and|or|but|of|to|from|with|at|by|than|its|their|Mrs?|Ms|Dr)) \. \S*$"
-    r"| (?:in|on|for|into|across|near|about|over|against|between|through|last|next|his|her) \. "
-    r"(?!(?:The|An?|He|She|It|They|But|In|This)$)\w+$"
+    r"(?:,|\b(?:[Tt]he|an?|An|and|or|but|of|to|from|with|at|by|than|its|their|Mrs?|Ms|Dr))$"
 )
+# The Daily Mail's captions read "Label: Sentence .", and most sentences start in these ways.
+_CAPTION = re.compile(r"^[^:]{,40}: [A-Z]|pictured|\((left|right)\)|(?i:scroll down)")
+_OPENS = re.compile(r"(The|An?|He|She|It|They|But|In|This|Mrs?|Scroll) |[\"'‘“]|[^:,]{,30}: [A-Z]")
+WRAPPED = 3  # With so many certain false stops, a paragraph's lines were wrapped.
 
 # A stop with any citation and quotation mark after it, where the next sentence follows at once.
 _TIGHT_STOP = r"""
@@ -75,22 +78,22 @@ def _without_false_stops(paragraph: str) -> str:
 
     if " . " not in paragraph or not _HAS_CAPITALS.search(paragraph):
         return paragraph
-    # Where true stops touch their word, a sentence with one false stop has no true loose one.
     sentences = _TOUCHING_STOP.split(paragraph)
-    is_raw = len(sentences) > 2 and " , " not in paragraph
-    return " ".join(_joined(sentence, is_raw) for sentence in sentences)
+    is_tokenized = len(sentences) <= 2 or " , " in paragraph
+    is_wrapped = not is_tokenized and len(re.findall(r" \. [a-z]", paragraph)) >= WRAPPED
+    return " ".join(_joined(sentence, is_wrapped) for sentence in sentences)
 
 
-def _joined(text: str, is_one_sentence: bool) -> str:
-    first, *lines = text.split(" . ")
-    pieces, is_broken = [first], False
-    for line in lines:
+def _joined(text: str, is_wrapped: bool) -> str:
+    """In a paragraph of wrapped lines, a loose stop is false unless it seems to end a caption."""
+    lines = text.split(" . ")
+    pieces = lines[:1]
+    for before, line in pairwise(lines):
         word = line.split(" ", 1)[0]
-        goes_on = (word[:1].isalpha() and word.islower()) or _LEADS_ON.search(
-            f"{pieces[-1][-9:]} . {word}"
-        )
-        is_broken = bool(goes_on) or (is_broken and is_one_sentence)
-        pieces.append(f" {line}" if is_broken else f" . {line}")
+        is_false = (word[:1].isalpha() and word.islower()) or bool(_LEADS_ON.search(before[-9:]))
+        if is_wrapped and not _CAPTION.search(before) and not _OPENS.match(line):
+            is_false = True
+        pieces.append(f" {line}" if is_false else f" . {line}")
     return "".join(pieces)
 
 
