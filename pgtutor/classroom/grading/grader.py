@@ -33,8 +33,8 @@ class Result:
 
 
 class Grader:
-    def __init__(self, assignment: Assignment, limits: Limits) -> None:
-        self.assignment, self.limits = assignment, limits
+    def __init__(self, assignment: Assignment, limits: Limits, confined: bool = True) -> None:
+        self.assignment, self.limits, self.confined = assignment, limits, confined
         outline, self.cancelled = outline_of(assignment), threading.Event()
         # The first release handed out a model answer's later cells. They are not a student's text.
         leaked = [part for cell in assignment.cells for part in cell.metadata.get("parts", [])]
