@@ -14,6 +14,7 @@ from helpers import TINY, write_stories
 from hypothesis import settings
 
 import pgtutor
+from pgtutor.classroom.grading.confinement import confinement_without, obstacle
 from pgtutor.classroom.grading.sandbox import Limits, Sandbox
 from pgtutor.corpora import Newswire
 from pgtutor.support.progress import log, warn_once
@@ -102,9 +103,18 @@ def real_data():
     return Path(folder)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def grading_without_confinement_where_there_is_none():
+    with pytest.MonkeyPatch.context() as patch:
+        if obstacle():
+            patch.setattr("pgtutor.classroom.grading.grader.confinement_without", lambda _: None)
+        yield
+
+
 @pytest.fixture(scope="module")
 def running_sandbox():
-    with closing(Sandbox(Limits(), threading.Event())) as sandbox:
+    confinement = None if obstacle() else confinement_without()
+    with closing(Sandbox(Limits(), threading.Event(), confinement)) as sandbox:
         yield sandbox
 
 

@@ -98,12 +98,34 @@ WAYS = {
         0,
         "may be meant",
     ),
-    "commented out": ([STUB, "# " + RIGHT.replace("\n", "\n# "), CHECK], 0, "text or a comment"),
+    "commented out": ([STUB, "# " + RIGHT.replace("\n", "\n# "), CHECK], 0, "as a comment"),
     "in a text cell": (
         [STUB, {"cell_type": "markdown", "source": RIGHT}, CHECK],
         0,
-        "text or a comment",
+        "is not a code cell",
     ),
+    "in a raw cell, with no stub": (
+        [{"cell_type": "raw", "source": RIGHT}, CHECK],
+        0,
+        "is not a code cell",
+    ),
+    "under a magic": ([f"%%timeit\n{RIGHT}", CHECK], 0, "under %%timeit"),
+    "written, and never run": ([f"%%writefile mine.py\n{RIGHT}", CHECK], 0, "under %%writefile"),
+    "%run": ([f"%%writefile mine.py\nimport torch\n{RIGHT}", "%run mine.py", CHECK], 6, ""),
+    "%run -i, after appending": (
+        [
+            STUB,
+            "%%writefile mine.py\nK = 1",
+            f"%%writefile -a mine.py\n{DEF} K * coverage @ {SAME}",
+            "%run -i ./mine",
+            CHECK,
+        ],
+        6,
+        "",
+    ),
+    "a star import": ([f"%%writefile mine.py\n{RIGHT}", "from mine import *", CHECK], 6, ""),
+    "exec": ([f"%%writefile mine.py\n{RIGHT}", "exec(open('mine.py').read())", CHECK], 6, ""),
+    "%run of a file that is not there": (["%run mine.py", CHECK], 0, "mine.py, which is not part"),
     "removed": ([], 0, "no function called"),
 }
 

@@ -14,6 +14,7 @@ from pgtutor.classroom.assignments.source import Assignment
 _SETUP = """#!/usr/bin/env bash
 set -euo pipefail
 python3 -m pip install --target /autograder/uv uv
+export UV_PYTHON_INSTALL_DIR=/autograder/python  # where an unprivileged user can read it
 /autograder/uv/bin/uv venv --python 3.12 /autograder/venv
 /autograder/uv/bin/uv pip install --python /autograder/venv --torch-backend cpu \\
   -r /autograder/source/requirements.txt
@@ -21,6 +22,11 @@ python3 -m pip install --target /autograder/uv uv
 _RUN = """#!/usr/bin/env bash
 set -euo pipefail
 root=${{AUTOGRADER:-/autograder}}
+# Without Landlock, the student's code runs as `nobody`, who may read only Python and the package.
+mkdir -p "$root/results"
+chmod go-rwx "$root/source/assignment"
+find "$root" -mindepth 1 -maxdepth 1 ! -type l ! -name venv ! -name python ! -name source \\
+  -exec chmod go-rwx {{}} +
 PYTHONPATH="$root/source" "$root/venv/bin/python" -m pgtutor.classroom.grading.gradescope \\
   "$root/source/assignment/"{source} {seed} "$root/submission" "$root/results/results.json"
 """
@@ -29,6 +35,7 @@ PYTHONPATH="$root/source" "$root/venv/bin/python" -m pgtutor.classroom.grading.g
 def autograder(assignment: Assignment) -> bytes:
     needed = [re.split("[<>=]", line)[0] for line in requires("pgtutor") or [] if ";" not in line]
     pins = [f"{name}=={version(name).split('+')[0]}" for name in needed]
+    pins += [line for line in requires("pgtutor") or [] if "sys_platform" in line]
     run = _RUN.format(source=shlex.quote(assignment.path.name), seed=assignment.seed)
     files = {
         "setup.sh": _SETUP,
@@ -37,7 +44,9 @@ def autograder(assignment: Assignment) -> bytes:
         f"assignment/{assignment.path.name}": assignment.text,
     }
     package = Path(pgtutor.__file__).parent
-    for path in sorted([*package.rglob("*.py"), *package.rglob("*.js")]):
+    for path in sorted(
+        [*package.rglob("*.py"), *package.rglob("*.js"), *package.rglob("words.txt")]
+    ):
         if path.relative_to(package).parts[0] != "course":  # An installed copy's other sources.
             files[path.relative_to(package.parent).as_posix()] = path.read_text(encoding="utf-8")
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:

@@ -1,14 +1,19 @@
-"""Mark the functions of one submission, by running their versions in a sandbox."""
+"""Mark the functions of one submission, by running their versions in a sandbox.
+
+Once a kernel has seen a hidden test or a solution, anything that it says could repeat them. So the
+visible tests of all questions run first, and feedback quotes only what was said then.
+"""
 
 from dataclasses import dataclass, field, replace
 
 from pgtutor.classroom.cases import Case, Outcome
 from pgtutor.classroom.checking import RIGHT, UNTRIED, find_fault, judge
 from pgtutor.classroom.grading import doubts
-from pgtutor.classroom.grading.sandbox import Sandbox, Stopped
+from pgtutor.classroom.grading.sandbox import UNREADABLE, Sandbox, Stopped
 from pgtutor.classroom.grading.versions import StudentCode, Version
 
 NOT_ATTEMPTED = "Not attempted."
+Reply = tuple[list[Outcome], list[str]]
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,22 @@ BLANK = Attempt(Mark(0, NOT_ATTEMPTED, NOT_ATTEMPTED))
 
 
 class CodeMarker:
-    def __init__(self, tasks: list[Task], code: StudentCode, sandbox: Sandbox) -> None:
+    """Marks each task. With `lend_solutions`, ours may replace a wrong answer that it calls."""
+
+    def __init__(
+        self, tasks: list[Task], code: StudentCode, sandbox: Sandbox, lend_solutions: bool = True
+    ) -> None:
         self.tasks, self.code, self.sandbox = tasks, code, sandbox
+        self.lend_solutions = lend_solutions
         self.versions = {task.name: code.versions(task.name) for task in tasks}
         self.may_run_everything = True
+        # {(a task's name, a version): its outcomes on the visible tests and its failed statements}
+        self.quotable: dict[tuple[str, Version], Reply | Stopped] = {}
 
     def mark(self) -> dict[str, Attempt]:
+        """Return the best attempt at each task."""
+        for task in self.tasks:
+            self._run_visible_tests(task)
         best = {task.name: self._best_version(task) for task in self.tasks}
         # The student's other cells run only now, since they can change the kernel's state.
         for step in (self._without_carried_mistakes, self._with_everything):
@@ -58,6 +73,21 @@ class CodeMarker:
                 if not _is_right(best[task.name]) and not best[task.name].stopped:
                     best[task.name] = step(task, best)
         return {task.name: self._with_doubts(task, best[task.name]) for task in self.tasks}
+
+    def _run_visible_tests(self, task: Task) -> None:
+        stops = 0
+        for version in self.versions[task.name]:
+            try:
+                outcomes, failed = self._ask(version, task.visible, {})
+                self.quotable[task.name, version] = outcomes, failed
+                _, passes = _score(replace(task, hidden=[]), outcomes, may_quote=False)
+                if passes:
+                    return
+            except Stopped as stop:
+                self.quotable[task.name, version] = stop
+                stops += 1
+                if stops == 2:
+                    return
 
     def _best_version(self, task: Task) -> Attempt:
         attempts: list[Attempt] = []
@@ -80,13 +110,25 @@ class CodeMarker:
             others = (t for t in self.tasks if t is not task and t.name in version.uses)
             stand_ins = {t.name: t.solution for t in others if not _is_right(best[t.name])}
             if stand_ins and all(stand_ins.values()):
+                names = " and ".join(f"`{name}`" for name in stand_ins)
+                if not self.lend_solutions or self._gives_away(task, stand_ins):
+                    doubt = f"`{task.name}` may be wrong only because it calls {names}."
+                    return replace(best[task.name], doubt=best[task.name].doubt or doubt)
                 attempt = self._run(task, version, stand_ins)
                 if attempt.mark.points > best[task.name].mark.points:
-                    names = " and ".join(f"`{name}`" for name in stand_ins)
                     said = "Right." if _is_right(attempt) else "Partly right."
                     said += f" It was tested with our {names}, so that no mistake counts twice."
                     return replace(attempt, mark=replace(attempt.mark, feedback=said))
         return best[task.name]
+
+    def _gives_away(self, task: Task, stand_ins: dict[str, list[str]]) -> bool:
+        """Whether the stand-ins hold a definition that the student had to write for this task."""
+        to_write = set(task.solution) - {each.code for each in self.code.outline.statements}
+        for other in self.tasks:
+            if set(other.solution) < set(task.solution):  # The task is meant to build on it.
+                to_write -= set(other.solution)
+        lent = {statement for program in stand_ins.values() for statement in program}
+        return any(each.startswith(("def ", "class ", "@")) for each in lent & to_write)
 
     def _with_everything(self, task: Task, best: dict[str, Attempt]) -> Attempt:
         """A line such as `table.append(x)` matters to an answer without defining a name."""
@@ -120,39 +162,59 @@ class CodeMarker:
     def _run(
         self, task: Task, version: Version, stand_ins: dict[str, list[str]] | None = None
     ) -> Attempt:
-        program = [statement.code for statement in version.program]
+        first = None if stand_ins else self.quotable.get((task.name, version))
         try:
-            outcomes, failed = self.sandbox.run(
-                version.expression, program, stand_ins or {}, task.visible + task.hidden
-            )
+            if isinstance(first, Stopped):
+                raise first
+            if first is None:
+                outcomes, failed = self._ask(version, task.visible + task.hidden, stand_ins or {})
+            else:
+                outcomes, failed = first
+                if task.hidden and (outcomes or not task.visible):
+                    hidden, _ = self._ask(version, task.hidden, {})
+                    outcomes = outcomes + hidden if hidden else []
+            mark, passes_visible = _score(task, outcomes, may_quote=bool(first))
         except Stopped as stop:
             doubt = f"`{task.name}`: {stop}"
             return Attempt(Mark(0, str(stop), stop.kind), version, doubt, stop.retry, stopped=True)
         if not outcomes and not failed:  # The name stands for something other than a function.
             return BLANK
-        errors = [f"{outcome.error}: {outcome.message}" for outcome in outcomes if outcome.error]
-        mark, passes_visible = _score(task, outcomes)
+        errors = _errors_in(outcomes)
+        quotable = [*failed, *_errors_in(outcomes[: len(task.visible)])] if first else []
         attempt = Attempt(mark, version, passes_visible=passes_visible)
         if _is_right(attempt):
             return attempt
-        if cause := doubts.blame_on_machine(task.name, failed + errors):
+        if cause := doubts.blame_on_machine(task.name, failed + errors, quotable):
             mark = Mark(mark.points, cause, "It needs something that the grader lacks.")
             return replace(attempt, mark=mark, doubt=cause, retry=True)
         if mark == BLANK.mark and not failed:
             return BLANK
-        return replace(attempt, doubt=doubts.doubt_about_errors(task.name, failed, errors))
+        doubt = doubts.doubt_about_errors(task.name, failed, errors, quotable)
+        return replace(attempt, doubt=doubt)
+
+    def _ask(self, version: Version, cases: list[Case], stand_ins: dict[str, list[str]]) -> Reply:
+        program = [statement.code for statement in version.program]
+        return self.sandbox.run(version.expression, program, stand_ins, cases)
+
+
+def _errors_in(outcomes: list[Outcome]) -> list[str]:
+    return [f"{outcome.error}: {outcome.message}" for outcome in outcomes if outcome.error]
 
 
 def _is_right(attempt: Attempt) -> bool:
     return attempt.mark.mistake is None
 
 
-def _score(task: Task, outcomes: list[Outcome]) -> tuple[Mark, bool]:
+def _score(task: Task, outcomes: list[Outcome], may_quote: bool) -> tuple[Mark, bool]:
     """Return the mark, and whether the visible tests pass."""
     if not outcomes:
         return Mark(0, "The function could not be defined.", "The function is missing."), False
     cases = task.visible + task.hidden
-    finding = judge(task.name, cases, outcomes)
+    try:
+        finding = judge(task.name, cases, outcomes)
+        passed = [not find_fault(*pair) for pair in zip(outcomes, cases, strict=True)]
+    except Exception as error:  # An outcome can hold anything, and the error could quote it.
+        raise Stopped(UNREADABLE) from error
     if finding.status == RIGHT:
         return Mark(task.visible_points + task.hidden_points, "Right."), True
     if finding.status == UNTRIED:
@@ -160,11 +222,12 @@ def _score(task: Task, outcomes: list[Outcome]) -> tuple[Mark, bool]:
     if task.planted:
         said = f"It is still wrong. The planted bug: {task.planted}"
         return Mark(0, said, "The bug was not fixed."), False
-    passed = [not find_fault(*pair) for pair in zip(outcomes, cases, strict=True)]
     visible_ok, hidden = all(passed[: len(task.visible)]), passed[len(task.visible) :]
     lines = [f"{sum(hidden)} of {len(hidden)} hidden tests pass."] if hidden else []
     if task.visible:
-        failure = f"A visible test fails. {finding.detail}"
+        failure = (
+            f"A visible test fails. {finding.detail}" if may_quote else "A visible test fails."
+        )
         lines.insert(0, "The visible tests pass." if visible_ok else failure)
     if finding.mistake:
         lines.append(f"The mistake: {finding.mistake}")

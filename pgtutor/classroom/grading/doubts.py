@@ -11,24 +11,31 @@ _MACHINE = {
     r"^(ModuleNotFound|Import)Error": "needs a library or a module that the grader lacks",
     r"CUDA|NVIDIA|\bMPS\b|\bmps\b": "needs a GPU, and the grader has none",
     r"^AttributeError: module": "may need another version of a library",
-    r"^(FileNotFound|Permission|OS|Connection|URL)Error": "needs a file or the network",
+    r"^(FileNotFound|Permission|OS|Connection|URL)Error": "needs a file, a program or the network",
     r"^MemoryError|can't allocate memory": "ran out of memory",
 }
 
 
-def blame_on_machine(name: str, errors: list[str]) -> str:
+def blame_on_machine(name: str, errors: list[str], quotable: list[str]) -> str:
+    """Name what the grader lacks, if an error suggests it. Only a `quotable` error is quoted."""
     for pattern, cause in _MACHINE.items():
         if error := next((error for error in errors if re.search(pattern, error)), None):
-            return f"`{name}` {cause} ({error.splitlines()[0][:200]})."
+            return f"`{name}` {cause}{_quoted(error, quotable)}."
     return ""
 
 
-def doubt_about_errors(name: str, failed_statements: list[str], errors: list[str]) -> str:
-    if failed_statements:
-        return f"`{name}` depends on a line that failed ({failed_statements[0][:200]})."
+def doubt_about_errors(name: str, failed: list[str], errors: list[str], quotable: list[str]) -> str:
+    """Say so if one of the statements that an answer needs has `failed`, or seems to be gone."""
+    if failed:
+        return f"`{name}` depends on a line that failed{_quoted(failed[0], quotable)}."
     if error := next((error for error in errors if error.startswith("NameError")), None):
-        return f"`{name}` may depend on a cell that was deleted ({error.splitlines()[0]})."
+        return f"`{name}` may depend on a cell that was deleted{_quoted(error, quotable)}."
     return ""
+
+
+def _quoted(error: str, quotable: list[str]) -> str:
+    first_line = error.partition("\n")[0]
+    return f" ({first_line[:200]})" if error in quotable else ""
 
 
 def syntax_error(name: str, code: StudentCode) -> str:
@@ -40,20 +47,33 @@ def syntax_error(name: str, code: StudentCode) -> str:
 
 def doubt_about_blank(name: str, code: StudentCode) -> str:
     """Look for an answer that stands somewhere the grader does not run."""
-    if name not in code.bound:
-        return f"It has no function called `{name}`."
     if any(statement.defines == name for statement in code.own):
         return f"`{name}` was changed, but it still raises NotImplementedError."
-    for number, cell in enumerate(code.cells, 1):
-        start = r"#[ #]*" if cell.is_code else r"\W*"
-        is_ours = cell.source in code.outline.texts
-        if not is_ours and re.search(rf"(?m)^{start}def {name}\(", cell.source):
-            return f"`{name}` is not attempted, but cell {number} has it as text or a comment."
+    if elsewhere := _where_it_is_not_run(name, code):
+        return elsewhere
+    if name not in code.bound:
+        return f"It has no function called `{name}`."
     used = {used for other in code.outline.functions for used in code.as_checked(other).uses}
     stub = next(statement for statement in code.outline.statements if statement.defines == name)
     for own in (each for each in code.own if each.defines not in {*used, *code.outline.functions}):
         if own.defines and (name in own.defines or _parameter_count(own) == _parameter_count(stub)):
             return f"`{name}` is not attempted, but `{own.defines}` may be meant for it."
+    return ""
+
+
+def _where_it_is_not_run(name: str, code: StudentCode) -> str:
+    for number, cell in enumerate(code.cells, 1):
+        if cell.source in code.outline.texts:
+            continue
+        start = r"#[ #]*" if cell.is_code else r"\W*"
+        if re.search(rf"(?m)^{start}def {name}\(", cell.source):
+            how = "has it as a comment" if cell.is_code else "has it, but is not a code cell"
+            return f"`{name}` is not in any code that runs: cell {number} {how}."
+        magic = re.match(r"\s*(%%(?!time\b|capture\b)\w+)", cell.source)
+        if magic and re.search(rf"(?m)^def {name}\(", cell.source):
+            return f"`{name}` is not in any code that runs: cell {number} has it under {magic[1]}."
+    if code.missing_files:
+        return f"`{name}` may be in {code.missing_files[0]}, which is not part of the notebook."
     return ""
 
 

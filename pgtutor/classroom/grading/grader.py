@@ -10,6 +10,7 @@ from pgtutor.classroom.assignments.handout import outline_of
 from pgtutor.classroom.assignments.outline import STAMP
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.code import CodeMarker, Mark, Task
+from pgtutor.classroom.grading.confinement import Confinement, confinement_without
 from pgtutor.classroom.grading.notebooks import Cell
 from pgtutor.classroom.grading.sandbox import Limits, Sandbox
 from pgtutor.classroom.grading.versions import StudentCode
@@ -33,8 +34,21 @@ class Result:
 
 
 class Grader:
-    def __init__(self, assignment: Assignment, limits: Limits, confined: bool = True) -> None:
-        self.assignment, self.limits, self.confined = assignment, limits, confined
+    """Grades submissions to one assignment.
+
+    Students' code is `confined` by the operating system, and a UserError is raised where that
+    cannot be done. A Confinement may be given in place of the usual one.
+    """
+
+    def __init__(
+        self, assignment: Assignment, limits: Limits, confined: bool | Confinement = True
+    ) -> None:
+        self.assignment, self.limits = assignment, limits
+        self.confinement: Confinement | None = None
+        if isinstance(confined, Confinement):
+            self.confinement = confined
+        elif confined:
+            self.confinement = confinement_without([assignment.path])
         outline, self.cancelled = outline_of(assignment), threading.Event()
         # The first release handed out a model answer's later cells. They are not a student's text.
         leaked = [part for cell in assignment.cells for part in cell.metadata.get("parts", [])]
@@ -56,8 +70,10 @@ class Grader:
                 result.edition = edition
 
         asked = {question.name for question in self.assignment.questions_of(result.edition)}
-        with closing(Sandbox(self.limits, self.cancelled)) as sandbox:
-            attempts = CodeMarker(self._tasks(asked), code, sandbox).mark()
+        with closing(Sandbox(self.limits, self.cancelled, self.confinement)) as sandbox:
+            # A mere user could keep a solution in a folder that all may write to, such as /tmp.
+            lend_solutions = not (self.confinement and self.confinement.user)
+            attempts = CodeMarker(self._tasks(asked), code, sandbox, lend_solutions).mark()
         result.marks = {name: attempt.mark for name, attempt in attempts.items()}
         result.retry = any(attempt.retry for attempt in attempts.values())
         doubts = {name: attempt.doubt for name, attempt in attempts.items()}

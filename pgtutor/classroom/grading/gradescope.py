@@ -1,11 +1,13 @@
 """The autograder's entry point. Its arguments are SOURCE SEED SUBMISSION_FOLDER RESULTS_FILE."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.choice import choose
+from pgtutor.classroom.grading.confinement import Confinement, obstacle
 from pgtutor.classroom.grading.grader import Grader, Result
 from pgtutor.classroom.grading.sandbox import Limits
 from pgtutor.classroom.grading.uploads import uploads_in
@@ -16,7 +18,11 @@ LIMITS = Limits(megabytes=900)  # With the grader's own process, that fits a con
 
 def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
     """Grade one submission. Students see the marks only once the grades are published."""
-    grader = Grader(assignment, LIMITS)
+    if obstacle() and os.geteuid() == 0:
+        # The container lacks Landlock. run_autograder has closed the secrets to other users.
+        grader = Grader(assignment, LIMITS, Confinement(user="nobody"))
+    else:
+        grader = Grader(assignment, LIMITS)
     with uploads_in(folder) as found:
         uploads = [upload for upload in found if not upload.is_clutter]
         choice = choose(uploads, grader.outline) if uploads else None
@@ -25,7 +31,7 @@ def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
     if not result.marks:
         why = " ".join([*problems, *result.review]).strip()
         return {"score": 0, "output": f"NOT GRADED. {why} Please submit one notebook again."}
-    tests = [
+    tests: list[dict[str, Any]] = [
         {
             "name": question.name,
             "score": result.marks[question.name].points,
@@ -36,8 +42,15 @@ def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
         for question in assignment.coded
         if question.name in result.marks
     ]
+    # A doubt can depend on hidden tests, and `output` is shown at once.
+    for test in tests:
+        doubt = result.doubts.pop(test["name"], "")
+        if doubt:
+            test["output"] += f"\nREVIEW: {doubt}"
+    # What is left comes from reading the notebook: another handout, or a misplaced written answer.
     unsure = [f"REVIEW: {reason}" for reason in [*result.review, *result.doubts.values()]]
-    return {"output": "\n".join(["Your notebook was graded.", *unsure]), "tests": tests}
+    output = "\n".join(["Your notebook was graded.", *unsure])
+    return {"output": output, "stdout_visibility": "hidden", "tests": tests}
 
 
 if __name__ == "__main__":

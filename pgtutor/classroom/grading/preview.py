@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from json import dumps
 from pathlib import Path
@@ -34,17 +33,9 @@ def preview(tests: dict[str, list[Case]], packed_outline: str, path: str = "") -
         return
     code = StudentCode(cells, outline)
     tasks = [Task(name, cases, 1) for name, cases in tests.items()]
-    cancelled = threading.Event()
-
-    def mark() -> dict[str, Attempt]:
-        with closing(Sandbox(Limits(), cancelled)) as sandbox:
-            return CodeMarker(tasks, code, sandbox).mark()
-
-    with ThreadPoolExecutor(1) as thread:  # This kernel's event loop is busy with this cell.
-        try:
-            attempts = thread.submit(mark).result()
-        finally:
-            cancelled.set()
+    # It is the student's own code, so it needs no confinement.
+    with closing(Sandbox(Limits(), threading.Event())) as sandbox:
+        attempts = CodeMarker(tasks, code, sandbox).mark()
     print(f"{where}\n\nFunctions")
     for name in outline.functions:
         print(

@@ -1,33 +1,33 @@
-"""Run one student's code in its own kernel and temporary folder, with time and memory limits.
+"""Run one student's code in a kernel, which is a process with a scratch folder and limits.
 
-The limits guard against accidents. They do not confine malicious code.
+The grader talks to it through two pipes, and never opens a file in its scratch folder.
 """
 
+import json
 import os
 import shutil
+import sys
 import tempfile
 import threading
-import warnings
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from queue import Empty
-from subprocess import DEVNULL
+from subprocess import PIPE, Popen
 from time import monotonic
 from typing import Any
 
 import psutil
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import KernelManager
 
 from pgtutor import UserError
 from pgtutor.classroom.cases import Case, Outcome
+from pgtutor.classroom.grading import macos
+from pgtutor.classroom.grading.confinement import Confinement, package_folders
 from pgtutor.classroom.serialization import MAX_BYTES, deserialize, serialize
 
-_IMPORT = "from pgtutor.classroom.grading.in_kernel import answer"
 _START_SECONDS = 180
-# On Windows, zmq says that it starts a helper thread. Nobody needs to act on that.
-warnings.filterwarnings("ignore", "Proactor event loop does not implement", RuntimeWarning)
+_SCRIPT = Path(__file__).resolve().with_name("start_kernel.py")
+UNREADABLE = "What it returned could not be read."
 PATIENCE = 5  # On a busy machine, code may take this many times its limit by the clock.
 
 
@@ -50,11 +50,15 @@ class Starved(Stopped):
 
 
 class Sandbox:
-    def __init__(self, limits: Limits, cancelled: threading.Event) -> None:
-        self.limits, self.cancelled = limits, cancelled
-        self.folder = Path(tempfile.mkdtemp(prefix="pgtutor-"))
-        self.manager: Any = None  # None until a question needs a kernel
-        self.client: Any = None
+    """One submission's kernel. Without a `confinement`, it has the rights of the grader."""
+
+    def __init__(
+        self, limits: Limits, cancelled: threading.Event, confinement: Confinement | None = None
+    ) -> None:
+        self.limits, self.cancelled, self.confinement = limits, cancelled, confinement
+        self.process: Any = None  # None until a question needs a kernel
+        # This thread starts the kernel and waits on its pipes, while the caller watches the limits.
+        self.thread = ThreadPoolExecutor(1)
 
     def run(
         self, expression: str, program: list[str], stand_ins: dict[str, Any], cases: list[Case]
@@ -67,64 +71,77 @@ class Sandbox:
         inputs = [Case(case.arguments, case.trained) for case in cases]
         if self.cancelled.is_set():
             raise Stopped("Grading was interrupted.", retry=True)
-        if self.manager is None:
+        if self.process is None:
             self._start()
-        request, reply = self.folder / "pgtutor.request", self.folder / "pgtutor.reply"
-        request.write_text(serialize([expression, program, stand_ins, inputs]), encoding="ascii")
-        reply.unlink(missing_ok=True)
-        self._execute(f"answer({str(request)!r}, {str(reply)!r})", self.limits)
-        with suppress(OSError, ValueError, TypeError, UserError), reply.open("rb") as stream:
-            found, failed = deserialize(stream.read(MAX_BYTES).decode("ascii"))
-            if len(found) in (0, len(cases)) and all(type(each) is Outcome for each in found):
-                return found, list(map(str, failed))
-        raise Stopped("What it returned could not be read.")
+        try:
+            reply = self._ask(serialize([expression, program, stand_ins, inputs]), self.limits)
+            return _outcomes_in(reply, len(cases))
+        except Stopped:
+            self._stop()  # The next question gets a new kernel.
+            raise
+        finally:
+            if stand_ins:  # Neither a kernel that has seen a solution nor its folder is used again.
+                self._stop()
 
     def close(self) -> None:
+        """End the kernel, and delete its scratch folder."""
         self._stop()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self.thread.shutdown(wait=False)
 
     def _start(self) -> None:
-        # With no folders of kernel specs, the kernel runs in this Python installation.
-        self.manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        if os.name != "nt":
-            self.manager.transport, self.manager.ip = "ipc", str(self.folder / "kernel")
-        one_thread = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-        env = os.environ | one_thread | {"IPYTHONDIR": str(self.folder)}
-        try:
-            self.manager.start_kernel(cwd=self.folder, env=env, stdout=DEVNULL, stderr=DEVNULL)
-            self.client = self.manager.client()
-            self._execute(_IMPORT, Limits(_START_SECONDS, self.limits.megabytes))
-        except Starved:
-            raise
-        except (Stopped, RuntimeError, OSError) as error:
-            self._stop()
-            raise UserError(f"The grader's own kernel did not start. {error}") from error
+        self.folder = Path(tempfile.mkdtemp(prefix="pgtutor-"))
+        command = [sys.executable, "-P", "-X", "utf8", str(_SCRIPT)]
+        if self.confinement and sys.platform == "darwin":
+            allowed = self.confinement
+            command = macos.launcher(allowed.readable, allowed.listable, self.folder) + command
+        settings = {
+            "grader": os.getpid(),
+            "packages": list(map(str, package_folders())),
+            "confinement": asdict(self.confinement) if self.confinement else None,
+        }
+        with tempfile.TemporaryFile() as errors:
+            options: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": errors}
+            options |= {"cwd": self.folder, "env": self._environment(), "start_new_session": True}
+            try:
+                self.process = self.thread.submit(Popen, command, **options).result()
+                self._ask(json.dumps(settings), Limits(_START_SECONDS, self.limits.megabytes))
+            except Starved:
+                self._stop()
+                raise
+            except (Stopped, OSError) as error:
+                self._stop()
+                errors.seek(0)
+                cause = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise UserError(
+                    f"The grader's own kernel did not start. {cause or error}"
+                ) from error
 
-    def _execute(self, code: str, limits: Limits) -> None:
-        # Only the reply is read. What the code prints is never fetched, since it may not end.
-        self.client.execute(code, store_history=False, allow_stdin=False)
-        if reason := self._wait(limits):
-            self._stop()  # The next question gets a new kernel.
-            raise reason
+    def _environment(self) -> dict[str, str]:
+        variables = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+        variables |= {"IPYTHONDIR": str(self.folder), "MPLBACKEND": "agg"}
+        if not self.confinement:
+            return os.environ | variables
+        return variables | {"HOME": str(self.folder), "TMPDIR": str(self.folder), "USER": "student"}
 
-    def _wait(self, limits: Limits) -> Stopped | None:
-        """Wait for the kernel's reply. Return None if the code ran to its end, or else why not."""
+    def _ask(self, request: str, limits: Limits) -> bytes:
+        """Send a line to the kernel and return its reply, or raise Stopped."""
+        reply: Future[bytes] = self.thread.submit(_exchange, self.process, request)
         deadline, (before, _) = monotonic() + PATIENCE * limits.seconds, self._usage()
         seconds = before
         while monotonic() < deadline and not self.cancelled.is_set():
-            with suppress(Empty):
-                error = self.client.get_shell_msg(timeout=0.1)["content"].get("ename")
-                return Stopped(f"It stopped the program with {error}.") if error else None
-            if not self.manager.is_alive():  # The system may have ended it for want of memory.
-                return Stopped("It crashed the kernel.", retry=True)
+            if wait([reply], timeout=0.1).done:
+                if reply.exception() or not reply.result():
+                    # The system may have ended it for want of memory.
+                    raise Stopped("It crashed the kernel.", retry=True)
+                return reply.result()
             seconds, memory = self._usage()
             if memory > limits.megabytes * 1e6:
-                return Stopped(f"It used more than {limits.megabytes:,} MB of memory.")
+                raise Stopped(f"It used more than {limits.megabytes:,} MB of memory.")
             if seconds - before > limits.seconds:
-                return Stopped(f"It did not finish within {limits.seconds:g} seconds.")
+                raise Stopped(f"It did not finish within {limits.seconds:g} seconds.")
         share = f"It got only {seconds - before:.1f} seconds of processor time"
         why = f"{share}: it waits for something, or the machine was busy. It will be graded again."
-        return Starved("It did not finish.", why, retry=True)
+        raise Starved("It did not finish.", why, retry=True)
 
     def _usage(self) -> tuple[float, int]:
         """The seconds of processor time so far, and the bytes of memory now."""
@@ -137,17 +154,38 @@ class Sandbox:
 
     def _processes(self) -> list[psutil.Process]:
         try:
-            kernel = psutil.Process(self.manager.provisioner.process.pid)
+            kernel = psutil.Process(self.process.pid)
             return [kernel, *kernel.children(recursive=True)]
         except psutil.Error:
             return []
 
     def _stop(self) -> None:
-        if self.manager and self.manager.has_kernel:
-            for process in self._processes():
-                with suppress(psutil.Error):
-                    process.kill()
-            self.manager.shutdown_kernel(now=True)
-        if self.client:
-            self.client.context.destroy(linger=0)  # This closes its sockets.
-        self.manager = self.client = None
+        if self.process is None:
+            return
+        for process in self._processes():
+            with suppress(psutil.Error):
+                process.kill()
+        self.process.wait()
+        for pipe in (self.process.stdin, self.process.stdout):
+            self.thread.submit(pipe.close)  # That is, once the thread has stopped reading.
+        self.process = None
+        with suppress(RecursionError):  # Folders can be nested without end.
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _exchange(process: Any, request: str) -> bytes:
+    process.stdin.write(f"{request}\n".encode("ascii"))
+    process.stdin.flush()
+    return process.stdout.readline(MAX_BYTES)
+
+
+def _outcomes_in(reply: bytes, count: int) -> tuple[list[Outcome], list[str]]:
+    """Read a reply, every part of which the student's code could have written."""
+    with suppress(ValueError, TypeError, UserError):
+        content = deserialize(reply.decode("ascii"))
+        if content is None:
+            raise Stopped("It stopped the program, as `exit()` does.")
+        found, failed = content
+        if len(found) in (0, count) and all(type(each) is Outcome for each in found):
+            return list(found), list(map(str, failed))
+    raise Stopped(UNREADABLE)

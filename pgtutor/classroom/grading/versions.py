@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from pgtutor.classroom.assignments.outline import Outline
 from pgtutor.classroom.grading.notebooks import Cell
+from pgtutor.classroom.grading.written_files import WrittenFiles
 from pgtutor.classroom.statements import Statement, required_statements, statements_of
 
 MOST_VERSIONS = 8
@@ -31,11 +32,13 @@ class Version:
 class StudentCode:
     def __init__(self, cells: list[Cell], outline: Outline) -> None:
         self.cells, self.outline = cells, outline
+        files = WrittenFiles()
         placed = [
             (number, statement)
             for number, cell in enumerate(cells)
-            for statement in (statements_of([cell.source]) if cell.is_code else [])
+            for statement in (files.statements_of(cell.source) if cell.is_code else [])
         ]
+        self.missing_files = files.missing  # those that a cell runs, and no cell writes
         self.bound = {name for _, statement in placed for name in statement.binds}
         self.own = [statement for _, statement in placed if statement not in outline.statements]
         rewritten = {statement.defines for statement in self.own} - {None}
