@@ -110,13 +110,13 @@ def test_a_faulty_private_source_is_refused(tmp_path, old, new, cause):
 
 
 def test_assign_writes_its_files_and_never_replaces_work(tmp_path, capsys):
+    tmp_path, private = tmp_path / "week", tmp_path / "week-private"
     out = ["--out", str(tmp_path)]
     assert main(["assign", "template", *out]) == main(["assign", "project", *out]) == 0
     line = ["assign", str(tmp_path / "template.py"), *out, "--solutions", "--gradescope"]
     assert main(line) == main(line) == 0
-    assert {path.name for path in tmp_path.glob("template*")} == {
-        "template.py", "template.ipynb", "template-solutions.ipynb", "template-autograder.zip"
-    }  # fmt: skip
+    assert set(os.listdir(tmp_path)) == {"project.md", "template.py", "template.ipynb"}
+    assert set(os.listdir(private)) == {"template-solutions.ipynb", "template-autograder.zip"}
     (tmp_path / "template.ipynb").write_text("my work")
     assert main(line) == 2 and "exists, and differs" in capsys.readouterr().err
     assert (tmp_path / "template.ipynb").read_text() == "my work"
@@ -127,8 +127,7 @@ def test_assign_writes_its_files_and_never_replaces_work(tmp_path, capsys):
     ("flags", "source_is_there", "named"),
     [
         ([], False, None),
-        (["--solutions"], False, "mine-solutions.ipynb"),
-        (["--gradescope"], False, "mine-autograder.zip"),
+        (["--solutions", "--gradescope"], False, None),
         ([], True, "mine.py"),
     ],
 )
@@ -137,6 +136,18 @@ def test_answers_beside_a_handout_get_a_warning(tmp_path, warnings, flags, sourc
     out = tmp_path if source_is_there else tmp_path / "handouts"
     assert main(["assign", str(source), "--out", str(out), *flags]) == 0
     assert f"holds answers, in {named}." in warnings() if named else warnings() == ""
+
+
+def test_a_handout_and_answers_never_share_a_folder(tmp_path, monkeypatch, capsys):
+    (tmp_path / "a").mkdir()
+    monkeypatch.chdir(tmp_path / "a")
+    assign = ["assign", str(TEMPLATE), "--out"]
+    assert main([*assign, ".", "--solutions"]) == 0 and os.listdir() == ["template.ipynb"]
+    assert main([*assign, "../a-private"]) == 2 and "holds answers" in capsys.readouterr().err
+    assert os.listdir("../a-private") == ["template-solutions.ipynb"]
+    assert main([*assign, "../b-private"]) == 0
+    assert main([*assign, "../b", "--gradescope"]) == 2
+    assert "is a handout" in capsys.readouterr().err and not (tmp_path / "b").exists()
 
 
 @pytest.mark.parametrize(
@@ -204,8 +215,9 @@ def test_unusable_tests_are_refused(packed, cause):
 
 @pytest.mark.skipif(os.name == "nt", reason="Gradescope runs Linux")
 def test_the_autograder_grades_with_the_package_that_it_carries(tmp_path):
-    assert main(["assign", "coverage", "--out", str(tmp_path), "--gradescope", "--seed", "2"]) == 0
-    with zipfile.ZipFile(tmp_path / "coverage-autograder.zip") as archive:
+    out = ["--out", str(tmp_path / "a")]
+    assert main(["assign", "coverage", *out, "--gradescope", "--seed", "2"]) == 0
+    with zipfile.ZipFile(tmp_path / "a-private" / "coverage-autograder.zip") as archive:
         archive.extractall(tmp_path / "source")
     pins = (tmp_path / "source" / "requirements.txt").read_text().splitlines()
     assert {"torch", "nh3", "loky"} < {pin.partition("==")[0] for pin in pins}
@@ -227,12 +239,14 @@ def test_the_autograder_grades_with_the_package_that_it_carries(tmp_path):
         == [test["max_score"] for test in tests]
         == [6, 6, 4, 5, 10]
     )
+    for secret in ("source/assignment", "submission", "results"):
+        assert (tmp_path / secret).stat().st_mode & 0o077 == 0
     assert "NOT GRADED" in results("{")["output"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_the_solutions_pass_under_nbval(tmp_path, name):
-    assert main(["assign", name, "--out", str(tmp_path), "--solutions"]) == 0
+    assert main(["assign", name, "--out", str(tmp_path / "a"), "--solutions"]) == 0
     nbval = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env"]
-    subprocess.run([*nbval, f"{name}-solutions.ipynb"], check=True, cwd=tmp_path)
+    subprocess.run([*nbval, f"{name}-solutions.ipynb"], check=True, cwd=tmp_path / "a-private")

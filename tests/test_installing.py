@@ -74,5 +74,5 @@ def test_an_installed_copy_works_on_its_own(tmp_path, source):
     pgtutor("lab lessons --no-open")
     assert (tmp_path / "run" / "model.safetensors").exists()
     assert len(list((tmp_path / "lessons").glob("*.ipynb"))) == 16
-    with zipfile.ZipFile(tmp_path / "handouts" / "coverage-autograder.zip") as archive:
+    with zipfile.ZipFile(tmp_path / "handouts-private" / "coverage-autograder.zip") as archive:
         assert not [name for name in archive.namelist() if "course/" in name]

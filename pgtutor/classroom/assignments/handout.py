@@ -35,6 +35,7 @@ _BEFORE_HANDING_IN = (
     "saved file as the grader will, and lists the functions and written answers that it finds. "
     "It runs only the visible tests, so a pass here does not promise the hidden points."
 )
+_ANSWER_FILES = ("*-solutions.ipynb", "*-autograder.zip")
 _FOLDED = {"jupyter": {"source_hidden": True}}
 
 
@@ -44,8 +45,8 @@ def assign(
     """Write the handout into the folder `out`, and return the paths of the files written.
 
     `source` is a shipped assignment's name or a source's path. `seed` picks the class's variant.
-    `solutions` adds the worked notebook, and `gradescope` the autograder. An existing file with
-    other content is never replaced.
+    `solutions` adds the worked notebook, and `gradescope` the autograder. Both go into a folder
+    beside `out`, whose name ends in "-private". A file with other content is never replaced.
     """
     if document := DOCUMENTS.get(str(source)):
         if solutions or gradescope:
@@ -59,10 +60,12 @@ def assign(
                 "which it is."
             )
         files = {out / f"{assignment.name}.ipynb": _bytes(assignment, False)}
+        private = _private_folder(out)
         if solutions:
-            files[out / f"{assignment.name}-solutions.ipynb"] = _bytes(assignment, True)
+            files[private / f"{assignment.name}-solutions.ipynb"] = _bytes(assignment, True)
         if gradescope:
-            files[out / f"{assignment.name}-autograder.zip"] = autograder(assignment)
+            files[private / f"{assignment.name}-autograder.zip"] = autograder(assignment)
+        _keep_answers_apart(assignment, list(files))
     for path, content in files.items():
         with reading(path):
             if path.exists() and path.read_bytes() != content:
@@ -99,8 +102,33 @@ def notebook(assignment: Assignment, worked: bool = False) -> NotebookNode:
     return new_notebook(cells=cells, metadata={"kernelspec": _KERNEL})
 
 
+def _private_folder(out: Path) -> Path:
+    if out.name in ("", ".."):
+        out = out.resolve()
+    return out.parent / f"{out.name}-private"
+
+
+def _keep_answers_apart(assignment: Assignment, paths: list[Path]) -> None:
+    """Refuse to put a handout beside answers, or answers beside a handout."""
+    handout, *answers = paths
+    for pattern in _ANSWER_FILES:
+        for earlier in handout.parent.glob(pattern):
+            if earlier != handout:
+                raise UserError(
+                    f"{earlier} holds answers, so no handout is put beside it. Move it, or choose "
+                    "another --out."
+                )
+    for path in answers:
+        earlier = path.with_name(handout.name)
+        if earlier.exists() and not earlier.samefile(assignment.path):
+            raise UserError(
+                f"{earlier} is a handout, so no answers are put beside it. Move it, or choose "
+                "another --out."
+            )
+
+
 def _warn_of_answers(out: Path, assignment: Assignment) -> None:
-    found = [*out.rglob("*-solutions.ipynb"), *out.rglob("*-autograder.zip")]
+    found = [path for pattern in _ANSWER_FILES for path in out.rglob(pattern)]
     if assignment.path.resolve().is_relative_to(out.resolve()):
         found.append(assignment.path)
     if found:

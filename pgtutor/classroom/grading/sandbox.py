@@ -103,7 +103,7 @@ class Sandbox:
             options: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": errors}
             options |= {"cwd": self.folder, "env": self._environment(), "start_new_session": True}
             try:
-                self.process = self.thread.submit(Popen, command, **options).result()
+                self.process = self.thread.submit(lambda: Popen(command, **options)).result()
                 self._ask(json.dumps(settings), Limits(_START_SECONDS, self.limits.megabytes))
             except Starved:
                 self._stop()
