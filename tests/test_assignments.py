@@ -30,6 +30,10 @@ def sources(notebook):
     return [cell.source for cell in notebook.cells]
 
 
+def names_in(folder):
+    return [path.name for path in folder.iterdir()]
+
+
 def defined(notebook, *names):
     code, space = (cell.source for cell in notebook.cells if cell.cell_type == "code"), {}
     for statement in required_statements(names, statements_of(code)):
@@ -115,8 +119,8 @@ def test_assign_writes_its_files_and_never_replaces_work(tmp_path, capsys):
     assert main(["assign", "template", *out]) == main(["assign", "project", *out]) == 0
     line = ["assign", str(tmp_path / "template.py"), *out, "--solutions", "--gradescope"]
     assert main(line) == main(line) == 0
-    assert set(os.listdir(tmp_path)) == {"project.md", "template.py", "template.ipynb"}
-    assert set(os.listdir(private)) == {"template-solutions.ipynb", "template-autograder.zip"}
+    assert set(names_in(tmp_path)) == {"project.md", "template.py", "template.ipynb"}
+    assert set(names_in(private)) == {"template-solutions.ipynb", "template-autograder.zip"}
     (tmp_path / "template.ipynb").write_text("my work")
     assert main(line) == 2 and "exists, and differs" in capsys.readouterr().err
     assert (tmp_path / "template.ipynb").read_text() == "my work"
@@ -142,9 +146,11 @@ def test_a_handout_and_answers_never_share_a_folder(tmp_path, monkeypatch, capsy
     (tmp_path / "a").mkdir()
     monkeypatch.chdir(tmp_path / "a")
     assign = ["assign", str(TEMPLATE), "--out"]
-    assert main([*assign, ".", "--solutions"]) == 0 and os.listdir() == ["template.ipynb"]
+    assert main([*assign, ".", "--solutions"]) == 0 and names_in(tmp_path / "a") == [
+        "template.ipynb"
+    ]
     assert main([*assign, "../a-private"]) == 2 and "holds answers" in capsys.readouterr().err
-    assert os.listdir("../a-private") == ["template-solutions.ipynb"]
+    assert names_in(tmp_path / "a-private") == ["template-solutions.ipynb"]
     assert main([*assign, "../b-private"]) == 0
     assert main([*assign, "../b", "--gradescope"]) == 2
     assert "is a handout" in capsys.readouterr().err and not (tmp_path / "b").exists()

@@ -95,8 +95,8 @@ ACTIONS = {
     "write overrides": "open('{folder}/overrides.csv', 'w').close()",
     "change a package": "open('{folder}/site-packages/library.py', 'a').close()",
     "empty a package": "os.open('{folder}/site-packages/library.py', os.O_RDONLY | os.O_TRUNC)",
-    "change a mode": "os.chmod('{folder}/week1.py', 0o644)",
-    "change a time": "os.utime('{folder}/week1.py')",
+    "change a mode": "f = '{folder}/week1.py'; os.chmod(f, 0o700); assert os.stat(f).st_mode & 64",
+    "change a time": "f = '{folder}/week1.py'; os.utime(f, (1, 1)); assert os.stat(f).st_mtime == 1",
     "read a variable": "os.environ['INSTRUCTORS_SETTING']",
     "read variables in /proc": "open('/proc/{pid}/environ').read()",
     "use TCP": "socket.socket().connect({tcp})",
@@ -118,7 +118,7 @@ def test_an_action_fails_only_when_confined(kernels, targets, action):
         pytest.skip("needs Linux")
     confined, unconfined = kernels
     body = ACTIONS[action].format(**targets)
-    assert outcome_of(confined, body).error in ("PermissionError", "KeyError")
+    assert outcome_of(confined, body).error in ("PermissionError", "KeyError", "AssertionError")
     assert outcome_of(unconfined, body).error == ""
 
 
@@ -128,6 +128,7 @@ def test_an_action_fails_only_when_confined(kernels, targets, action):
     [
         "import library",
         "os.mkdir('a'); open('b', 'w').close(); os.rename('b', 'a/b'); open('a/b').read()",
+        "import shutil; shutil.copy2(os.__file__, 'copy.py')",
         "import tempfile; tempfile.NamedTemporaryFile().close()",
         "import threading; thread = threading.Thread(target=int); thread.start(); thread.join()",
         "import pgtutor.text; from pgtutor.classroom import set_up; set_up()",

@@ -32,6 +32,8 @@ _SYSTEM_CALLS = """
     sched_yield sched_getaffinity pipe2 poll ppoll select pselect6 sendto recvfrom getsockname
     epoll_create1 epoll_ctl epoll_wait epoll_pwait
 """
+# These report success and do nothing, so that files can be copied within the scratch folder.
+_IGNORED_CALLS = ("chmod", "fchmod", "fchmodat", "utimensat")
 _CLONE_THREAD, _PR_SET_PDEATHSIG = 0x10000, 1
 _DESCRIPTOR_COMMANDS = (0, 1, 2, 3, 4, 1030)  # of fcntl: copy a descriptor, get or set its flags
 _DESCRIPTOR_REQUESTS = (0x5421, 0x5451)  # of ioctl: FIONBIO and FIOCLEX
@@ -89,6 +91,9 @@ def _restrict_system_calls() -> None:
     for name in _SYSTEM_CALLS.split():
         with suppress(ValueError):  # ARM64 lacks the older calls, such as `open`.
             calls.allow(name)
+    for name in _IGNORED_CALLS:
+        with suppress(ValueError):
+            calls.errno(name, 0)
     calls.allow("clone", args=[ArgCmp(0, CmpOp.MASKED_EQ, _CLONE_THREAD, mask=_CLONE_THREAD)])
     calls.errno("clone3", errno.ENOSYS)  # Its flags cannot be filtered. The C library uses `clone`.
     calls.allow("tgkill", args={0: os.getpid()})
