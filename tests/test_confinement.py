@@ -95,7 +95,7 @@ ACTIONS = {
     "write overrides": "open('{folder}/overrides.csv', 'w').close()",
     "change a package": "open('{folder}/site-packages/library.py', 'a').close()",
     "empty a package": "os.open('{folder}/site-packages/library.py', os.O_RDONLY | os.O_TRUNC)",
-    "change a mode": "f = '{folder}/week1.py'; os.chmod(f, 0o700); assert os.stat(f).st_mode & 64",
+    "change a mode": "f = '{folder}/week1.py'; os.chmod(f, 0o700); assert os.stat(f)[0] & 64",
     "change a time": "f = '{folder}/week1.py'; os.utime(f, (1, 1)); assert os.stat(f).st_mtime == 1",
     "read a variable": "os.environ['INSTRUCTORS_SETTING']",
     "read variables in /proc": "open('/proc/{pid}/environ').read()",

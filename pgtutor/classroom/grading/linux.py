@@ -30,7 +30,7 @@ _SYSTEM_CALLS = """
     clock_gettime clock_getres clock_nanosleep nanosleep gettimeofday times getrusage
     getpid getppid gettid getuid geteuid getgid getegid getcpu getrandom uname sysinfo
     sched_yield sched_getaffinity pipe2 poll ppoll select pselect6 sendto recvfrom getsockname
-    epoll_create1 epoll_ctl epoll_wait epoll_pwait
+    epoll_create1 epoll_ctl epoll_wait epoll_pwait listxattr
 """
 # These report success and do nothing, so that files can be copied within the scratch folder.
 _IGNORED_CALLS = ("chmod", "fchmod", "fchmodat", "utimensat")
