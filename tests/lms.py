@@ -9,6 +9,7 @@ import io
 import json
 import re
 import zipfile
+from datetime import datetime, timedelta
 
 
 def as_csv(rows, delimiter=","):
@@ -31,7 +32,10 @@ class Course:
     def download(self, path):
         with zipfile.ZipFile(path, "w") as archive:
             for user, upload in self.uploads.items():
-                archive.writestr(self.file_name(user, upload), upload["content"])
+                # Each file is stamped with the time of the download. A minute passes per upload.
+                time = datetime(2026, 1, 1) + timedelta(minutes=self.count)
+                entry = zipfile.ZipInfo(self.file_name(user, upload), time.timetuple()[:6])
+                archive.writestr(entry, upload["content"])
         return path
 
 
@@ -58,6 +62,7 @@ class Canvas(Course):
     def import_gradebook(self, content):
         header, *rows = csv.reader(io.StringIO(content.decode("utf-8"), newline=""))
         assert "Student" in header[0] and "ID" in header[1] and "Section" in header[4]
+        assert len(header) == 6  # Any other assignment's cells would be imported too.
         column = next(n for n, title in enumerate(header) if title.endswith("(71)"))
         for row in rows:
             if "Points Possible" in row[0]:

@@ -25,6 +25,7 @@ from helpers import command, wait_until
 from pgtutor import UserError
 from pgtutor.classroom.assignments.source import NAMES, Assignment
 from pgtutor.classroom.grading.grader import Grader
+from pgtutor.classroom.grading.ledger import Ledger
 from pgtutor.classroom.grading.run import grade
 from pgtutor.cli import main
 
@@ -176,7 +177,7 @@ def test_written_marks_join_the_total_and_survive_regrading(again, tmp_path):
 
 
 @pytest.mark.parametrize("mark", ["7", "-1", "good", "nan"])
-def test_a_slip_in_the_sheet_is_named_and_nothing_is_lost(again, mark):
+def test_a_mistake_in_the_sheet_is_named_and_nothing_is_lost(again, mark):
     out, regrade, _ = again
     enter_marks(out, lambda row: mark)
     before = {path: path.read_bytes() for path in out.glob("*.csv")}
@@ -233,4 +234,4 @@ def test_an_interrupted_grading_keeps_its_work_and_leaves_no_kernel(tmp_path, st
         process.send_signal(getattr(signal, stop))
     _, alive = psutil.wait_procs(running, timeout=20)
     assert running and all(kernel.status() == "zombie" for kernel in alive)
-    assert len(list((tmp_path / "out" / "results").glob("*.json"))) == 1
+    assert len(Ledger(tmp_path / "out").all("result")) == 1

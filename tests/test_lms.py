@@ -1,8 +1,6 @@
 """From the LMS and back: overrides, lateness, the gradebook, feedback and the marking page."""
 
 import copy
-import csv
-import io
 import json
 import shutil
 import zipfile
@@ -15,6 +13,7 @@ from pgtutor import UserError, resources
 from pgtutor.classroom.assignments.handout import notebook
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.gradebook import Gradebook
+from pgtutor.classroom.grading.ledger import Ledger
 from pgtutor.classroom.grading.overrides import Overrides
 from pgtutor.classroom.grading.run import grade
 from pgtutor.cli import main
@@ -63,19 +62,17 @@ def test_a_class_of_30_goes_from_the_lms_and_back(tmp_path, run, lms):
         download = course.download(tmp_path / f"{course.count}.zip")
         with zipfile.ZipFile(download, "a") as archive:
             archive.writestr("by email.ipynb", handed_out(work()))
-        (tmp_path / "export.csv").write_bytes(as_csv(before := course.rows()))
+        (tmp_path / "export.csv").write_bytes(as_csv(course.rows()))
         run(download, gradebook=tmp_path / "export.csv", **options)
-        column = course.import_gradebook(content := (out / "gradebook.csv").read_bytes())
-        after = list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
-        for old, new in zip(before, after, strict=True):
-            assert old[:column] + old[column + 1 :] == new[:column] + new[column + 1 :]
+        course.import_gradebook((out / "gradebook.csv").read_bytes())
         with zipfile.ZipFile(out / "feedback.zip") as archive:
             course.import_feedback(archive)
         return {row["student"]: row["why"] for row in rows_of(out / "left-out.csv")}
 
     left_out = round_trip()
     assert (course.marks, course.feedback) == ({}, {}) and len(left_out) == 31
-    assert (out / "gradebook.csv").read_bytes() == (tmp_path / "export.csv").read_bytes()
+    if lms is Moodle:
+        assert (out / "gradebook.csv").read_bytes() == (tmp_path / "export.csv").read_bytes()
 
     enter_marks(out, lambda row: "" if row["student"] == student(105) else "1,5")
     left_out = round_trip()
@@ -94,6 +91,7 @@ def test_a_class_of_30_goes_from_the_lms_and_back(tmp_path, run, lms):
         (student(103), "total", "4", "Marked from the PDF."),
         (student(129), "total", "0", "Nothing was handed in."),
         (student(128), "days of extension", "2", "Illness."),
+        (student(128), "closed", "", "The extension has ended."),
     )
     course.upload(104, handed_out(work()), hours_late=3)
     course.upload(127, handed_out(work()), hours_late=26)
@@ -143,7 +141,7 @@ def test_an_override_survives_regrading_but_not_new_work_unseen(tmp_path, run):
         ([("ada", "peak", "1", "x")] * 2, "row 3 repeats"),
     ],
 )
-def test_a_slip_in_the_overrides_is_named(tmp_path, run, rows, cause):
+def test_a_mistake_in_the_overrides_is_named(tmp_path, run, rows, cause):
     run(place := hand_in(tmp_path / "in", {"ada.pdf": "%PDF"}))
     enter_overrides(tmp_path / "out", *rows)
     with pytest.raises(UserError, match=cause):
@@ -154,13 +152,14 @@ def test_a_slip_in_the_overrides_is_named(tmp_path, run, rows, cause):
 def test_an_override_finds_its_student_however_an_accent_is_stored(tmp_path, typed, student):
     text = f"student,what,value,reason\n{typed},total,5,Checked by hand\n"
     (tmp_path / "overrides.csv").write_text(text, encoding="utf-8")
-    assert Overrides(tmp_path, Assignment(TEMPLATE), [student]).of[student]["total"].number == 5
+    overrides = Overrides(Ledger(tmp_path), Assignment(TEMPLATE), [student])
+    assert overrides.of([student])["total"].number == 5
 
 
 def test_an_id_that_a_spreadsheet_has_changed_is_refused():
-    content = as_csv(Canvas({101: "Doe, Ann"}, out_of=7).rows()).replace(b",101,", b",101.0,")
-    with pytest.raises(UserError, match=r"the ID '101\.0'"):
-        Gradebook(content, "export.csv", "week1", None)
+    content = as_csv(Canvas({101: "Doe, Ann"}, out_of=7).rows()).replace(b",101,", b",1.0E+02,")
+    with pytest.raises(UserError, match=r"the ID '1\.0E\+02'"):
+        Gradebook(content, "export.csv", Assignment(TEMPLATE), "week1")
 
 
 def test_a_review_is_settled_by_choosing_a_file_or_by_accepting(tmp_path, run):
@@ -188,7 +187,7 @@ def test_an_answer_that_changed_is_in_review_until_it_is_marked_again(tmp_path, 
     assert [(ada.total, ada.status) for ada in run(place).values()] == [(7, "graded")]
 
 
-def test_an_instructors_slips_lose_nothing(tmp_path, run, warnings):
+def test_an_instructors_mistakes_lose_nothing(tmp_path, run, warnings):
     out, course = tmp_path / "out", Canvas({1: "Ada"}, out_of=7)
     course.upload(1, handed_out(work()))
     hand_in(tmp_path, {"c.csv": as_csv(course.rows()), "m.csv": as_csv(Moodle({1: "A"}, 7).rows())})
@@ -200,7 +199,8 @@ def test_an_instructors_slips_lose_nothing(tmp_path, run, warnings):
     assert "replaces earlier work" in run(course.download(tmp_path / "2.zip"))["ada_1"].feedback()
     assert (out / "grades-edited.csv").read_text() == "my own marks" and "edited" in warnings()
     assert run(first, student="ada_1")["ada_1"].total == 5
-    assert (out / "gradebook.csv").read_bytes() == as_csv(course.rows())
+    course.import_gradebook((out / "gradebook.csv").read_bytes())
+    assert course.marks == {}
 
 
 def test_a_renamed_student_keeps_one_row_and_their_marks(tmp_path, run):
@@ -210,7 +210,7 @@ def test_a_renamed_student_keeps_one_row_and_their_marks(tmp_path, run):
     assert {name: row["total"] for name, row in grades_in(tmp_path / "out").items()} == {
         "roejane_5": "7"
     }
-    assert len(list((tmp_path / "out" / "feedback").iterdir())) == 1
+    assert len(list((tmp_path / "out" / "feedback").glob("*.txt"))) == 1
     assert "7 of 7" in feedback(tmp_path / "out", "roejane_5")
 
 
@@ -225,6 +225,7 @@ def test_totals_are_scaled_and_an_excused_student_stays_so(tmp_path, run, warnin
     enter_marks(tmp_path / "out", lambda row: "1")
     run(tmp_path / "in.zip")
     rows[3][6] = "85,71"
+    rows = [[*row[:5], row[6]] for row in (rows[0], rows[2], rows[3])]
     assert (tmp_path / "out" / "gradebook.csv").read_bytes() == as_csv(rows, ";")
     assert "out of 7 are scaled to the LMS's 100 points" in warnings()
 
@@ -234,7 +235,7 @@ def test_totals_are_scaled_and_an_excused_student_stays_so(tmp_path, run, warnin
     [
         (as_csv(Canvas({1: "Ada"}, 7).rows()), "week", "2 columns .* --column: Week 10"),
         (as_csv(Canvas({1: "Ada"}, 7).rows()), "quiz", "0 columns"),
-        (as_csv(Canvas({1: "Ada"}, 0).rows()), None, "out of '0.00'"),
+        (as_csv(Canvas({1: "Ada"}, 0).rows()), "week1", "out of '0.00'"),
         (as_csv(Canvas({1: "Ada"}, 7).rows())[:-9], None, "row 4 has 6 cells"),
         (b"ID,Bewertung,Bestwertung\nTeilnehmer/in3,,7\n", None, "no column 'Grade'"),
         (b'Identifier,Grade,Scale\nParticipant 3,,"Fail, Pass"\n', None, "number of points"),
@@ -245,11 +246,12 @@ def test_totals_are_scaled_and_an_excused_student_stays_so(tmp_path, run, warnin
 )
 def test_a_gradebook_that_cannot_be_used(content, column, cause):
     with pytest.raises(UserError, match=cause):
-        Gradebook(content, "export.csv", "week1", column)
+        Gradebook(content, "export.csv", Assignment(TEMPLATE), column)
 
 
 def test_a_worksheet_in_another_language():
-    book = Gradebook(b'ID,Bewertung,Bestwertung\nTeilnehmer/in3,,"7,00"\n', "", "", "Bewertung")
+    content = b'ID,Bewertung,Bestwertung\nTeilnehmer/in3,,"7,00"\n'
+    book = Gradebook(content, "", Assignment(TEMPLATE), "Bewertung")
     assert book.filled_in({book.entries[0]: 6.5}).endswith(b'Teilnehmer/in3,"6,50","7,00"\n')
     assert book.entries[0].user == "3" and book.entries[0].days_late is None
 

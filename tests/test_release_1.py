@@ -19,7 +19,7 @@ from pgtutor import resources
 from pgtutor.classroom import examine
 from pgtutor.classroom.exercise import Draw
 from pgtutor.classroom.exercises import EXERCISES
-from pgtutor.classroom.grading.records import digest
+from pgtutor.classroom.grading.ledger import digest
 from pgtutor.classroom.grading.run import grade
 from pgtutor.classroom.lab import lay_out, learners_copy
 from pgtutor.cli.arguments import build_parser

@@ -99,7 +99,7 @@ def test_which_file_is_graded(tmp_path, files, wanted, chosen, said):
         choice = choose(found, outline_of(Assignment("coverage")), wanted)
     messages = " ".join([choice.document.problem, *choice.review]).strip()
     assert choice.document.file.endswith(chosen) and (said in messages if said else not messages)
-    assert {name.split("/")[0] for name in choice.fates} == set(files)
+    assert {name.split("/")[0] for name in choice.outcomes} == set(files)
 
 
 def test_a_blank_beside_another_file_is_no_silent_zero(tmp_path):

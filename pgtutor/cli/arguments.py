@@ -136,13 +136,14 @@ def _assign(parser: ArgumentParser) -> None:
 def _grade(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="NAME|PATH", help=_ASSIGNMENT)
-    add("submissions", metavar="FOLDER|ZIP", help="their code is run with your rights")
+    add("submissions", metavar="FOLDER|ZIP", help="as the LMS's download has them")
     add("--out", required=True, metavar="DIR", help="the same command carries on there")
     add("--seed", type=int, metavar="N", help="the class seed that the handout was made with")
-    add("--student", metavar="NAME", help="grade this one anew, and nobody else")
+    add("--student", metavar="NAME", help="grade this one alone, from this download")
     add("--jobs", type=int, metavar="N", help="submissions at a time (default: the cores, up to 4)")
     add("--seconds", type=float, metavar="S", help="processor time for a question (default: 20)")
     add("--megabytes", type=int, metavar="N", help="the limit for one kernel (default: 2000)")
+    add("--unconfined", action="store_true", help="run students' code with your own rights")
     add = parser.add_argument_group("choices that DIR remembers").add_argument
     add("--gradebook", metavar="FILE", help="Canvas's gradebook export or Moodle's worksheet")
     add("--column", metavar="NAME", help="its column for the totals, if that is not clear")

@@ -42,12 +42,14 @@ def mathml(tex: str, block: bool) -> str:
 
 def text_html(source: str, attachments: Mapping[str, Any] | None = None) -> str:
     """Render Markdown with tables, formulas and the images that are attached to its cell."""
-    for name, data in (attachments or {}).items():
-        if address := _image_address(data):
-            for spelling in (name, name.replace(" ", "%20")):
-                source = source.replace(f"attachment:{spelling}", address)
+    source = _with_images(source, attachments)
     # A token such as <unk> looks like a tag, and would vanish.
     return _inert(re.sub(r"<(/?)(unk|pad|s)>", r"&lt;\1\2&gt;", _MARKDOWN.render(source)))
+
+
+def answer_html(source: str, attachments: Mapping[str, Any] | None = None) -> str:
+    """Like `text_html`, but what looks like a tag, as in "a<b and c>d", stays text."""
+    return _inert(_MARKDOWN_WITHOUT_HTML.render(_with_images(source, attachments)))
 
 
 def code_html(source: str) -> str:
@@ -57,6 +59,14 @@ def code_html(source: str) -> str:
 
 def outputs_html(outputs: Iterable[Mapping[str, Any]]) -> str:
     return "".join(f'<div class="output">{_output(output)}</div>' for output in outputs)
+
+
+def _with_images(source: str, attachments: Mapping[str, Any] | None) -> str:
+    for name, data in (attachments or {}).items():
+        if address := _image_address(data):
+            for spelling in (name, name.replace(" ", "%20")):
+                source = source.replace(f"attachment:{spelling}", address)
+    return source
 
 
 def _output(output: Mapping[str, Any]) -> str:
@@ -108,3 +118,5 @@ def _inert(html: str) -> str:
 
 _MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 _MARKDOWN.use(dollarmath_plugin, double_inline=True, renderer=_formula)
+_MARKDOWN_WITHOUT_HTML = MarkdownIt(options_update={"html": False}).enable("table")
+_MARKDOWN_WITHOUT_HTML.use(dollarmath_plugin, double_inline=True, renderer=_formula)

@@ -107,7 +107,12 @@ def reading(path: Path | str) -> Iterator[None]:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write a CSV for Excel: UTF-8 with a byte-order mark, and formula-like text escaped."""
+    """Write the table that `csv_bytes` returns."""
+    write_bytes(path, csv_bytes(header, rows))
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+    """Return a CSV for Excel: UTF-8 with a byte-order mark, and formula-like text escaped."""
 
     def cell(value: Any) -> Any:
         if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
@@ -116,7 +121,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
 
     table = io.StringIO()
     csv.writer(table).writerows([cell(value) for value in row] for row in (header, *rows))
-    write_bytes(path, table.getvalue().encode("utf-8-sig", errors="replace"))
+    return table.getvalue().encode("utf-8-sig", errors="replace")
 
 
 def make_folder(folder: Path) -> None:

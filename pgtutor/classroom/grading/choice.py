@@ -25,7 +25,7 @@ class Document:
 @dataclass(frozen=True)
 class Choice:
     document: Document
-    fates: dict[str, str]  # what became of each file
+    outcomes: dict[str, str]  # what became of each file
     review: list[str]
     contents: list[tuple[str, str]]  # each file's name and digest
 
@@ -46,13 +46,18 @@ def choose(uploads: list[Upload], outline: Outline, wanted: str = "") -> Choice:
     review = [f"It has no file called {wanted}."] if wanted and not named else []
     if rivals:
         review.append(f"Several files fit: {chosen.file} was graded, and not {', '.join(rivals)}.")
-    fates = {}
+    outcomes = {}
     for each in documents:
-        why = "It fits as well." if each.file in rivals else "Another file fits better."
-        why = "It is a copy of the graded file." if each.digest == chosen.digest else why
-        fates[each.file] = f"Not graded. {each.problem or why}"
-    fates |= {} if chosen.problem else {chosen.file: GRADED}
-    return Choice(chosen, fates, review, sorted((each.file, each.digest) for each in documents))
+        if each.digest == chosen.digest:
+            why = "It is a copy of the graded file."
+        elif each.file in rivals:
+            why = "It fits as well."
+        else:
+            why = "Another file fits better."
+        outcomes[each.file] = f"Not graded. {each.problem or why}"
+    if not chosen.problem:
+        outcomes[chosen.file] = GRADED
+    return Choice(chosen, outcomes, review, sorted((each.file, each.digest) for each in documents))
 
 
 def _documents(upload: Upload) -> Iterator[Document]:
@@ -63,7 +68,8 @@ def _documents(upload: Upload) -> Iterator[Document]:
     for member in members:
         digest = ""
         try:
-            digest = hashlib.sha256(content := member.read()).hexdigest()[:12]
+            content = member.read()
+            digest = hashlib.sha256(content).hexdigest()[:12]
             yield Document(upload.file, member.file, digest, read_cells(content, member.file))
         except UserError as error:
             yield Document(upload.file, member.file, digest, problem=str(error))

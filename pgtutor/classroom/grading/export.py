@@ -1,97 +1,147 @@
-"""Write what goes back into the LMS: gradebook.csv and feedback.zip."""
+"""Write what goes back into the LMS, gradebook.csv and feedback.zip, and list what does not."""
 
 import io
 import re
 import zipfile
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from pgtutor.classroom.grading.gradebook import Entry, Gradebook
-from pgtutor.classroom.grading.grades import GRADED, MISSING, Grade
+from pgtutor.classroom.grading.edits import publish
+from pgtutor.classroom.grading.gradebook import Gradebook
+from pgtutor.classroom.grading.grades import GRADED, MISSING, PENDING, Grade
+from pgtutor.classroom.grading.ledger import Ledger
 from pgtutor.classroom.grading.names import CANVAS
-from pgtutor.classroom.grading.records import Record
-from pgtutor.support.files import write_bytes, write_csv
+from pgtutor.classroom.grading.overrides import OVERWRITE, TOTAL
+from pgtutor.support.files import csv_bytes
 from pgtutor.support.progress import log
 
+KEPT = (
+    "The LMS has the mark {}, which is not from here, so it is kept. "
+    f"To choose, add an '{OVERWRITE}' or a '{TOTAL}' to overrides.csv."
+)
 _CAN_BE_WRITTEN = (".ipynb", ".zip", ".py", ".txt")  # see `_in_the_form_of`
 
 
-def match(gradebook: Gradebook, records: list[Record]) -> dict[str, Entry]:
-    """Return each student's row, found by their number. The rest handed nothing in."""
-    users = {
-        r.student: r.origin.user for r in records if r.origin and r.origin.lms == gradebook.lms
-    }
-    counts = Counter(users.values())
-    students = {user: student for student, user in users.items() if counts[user] == 1}
-    return {students.get(entry.user, entry.student): entry for entry in gradebook.entries}
+def marks_entered_in_lms(ledger: Ledger) -> dict[str, str]:
+    """Return the gradebook's cells in which a person, and not our file, put the present mark."""
+    ours: dict[str, list[str]] = defaultdict(list)  # our marks that the LMS may have, in order
+    theirs: dict[str, str] = {}
+    seen = set()
+    for kind, fact in ledger.entries:
+        if kind == "exported":
+            for cell, mark in fact["marks"].items():
+                ours[cell].append(mark)
+                if theirs.get(cell) == mark:
+                    del theirs[cell]
+        elif kind == "gradebook":
+            for cell, mark in fact["marks"].items():
+                if mark not in ours[cell]:
+                    theirs[cell] = mark
+                elif fact["content"] not in seen:  # An old export cannot undo a person's mark.
+                    ours[cell] = ours[cell][ours[cell].index(mark) :]
+                    theirs.pop(cell, None)
+            seen.add(fact["content"])
+    return theirs
 
 
-def write_gradebook(
-    out: Path, gradebook: Gradebook, entries: dict[str, Entry], grades: list[Grade]
-) -> None:
+def keep_lms_mark(grade: Grade, gradebook: Gradebook, mark: str) -> None:
+    """Hold back a final mark that differs from a person's, unless it was chosen over that one."""
+    if not mark or grade.status != GRADED or mark == f"{_scaled(grade, gradebook):.2f}":
+        return
+    choices = [grade.overrides[what] for what in (TOTAL, OVERWRITE) if what in grade.overrides]
+    if not any(choice.seen.get("lms") == mark for choice in choices):
+        grade.kept = mark
+
+
+def write_gradebook(ledger: Ledger, gradebook: Gradebook, grades: list[Grade]) -> None:
+    """Write gradebook.csv with the final marks, and left-out.csv with everybody else."""
     marks, left_out, scaled = {}, [], set()
     for grade in grades:
-        if not (entry := entries.get(grade.record.student)):
+        entry = grade.student.entry
+        if not entry:
             why = f"{grade.record.file} matches no student in the gradebook."
         elif entry.locked:
             why = entry.locked
-        elif grade.status == GRADED and grade.total is not None:
-            marks[entry] = grade.total * gradebook.out_of / grade.out_of
+        elif grade.kept:
+            why = f"Our total is {grade.total:g} of {grade.out_of:g}. {KEPT.format(grade.kept)}"
+        elif grade.status == GRADED:
+            marks[entry] = _scaled(grade, gradebook)
             scaled |= {grade.out_of} - {gradebook.out_of}
             continue
         else:
-            why = "Handed nothing in." if grade.status == MISSING else f"Status: {grade.status}."
-            if old := gradebook.mark_of(entry):  # In Canvas, a blank would erase it.
-                why += f" The mark of {old} that the LMS has is kept."
+            reasons = {MISSING: "Handed nothing in.", PENDING: "Not graded yet."}
+            why = reasons.get(grade.status, f"Status: {grade.status}.")
+            if entry.mark:
+                why += f" The mark of {entry.mark} that the LMS has is kept."
         left_out.append([grade.record.student, why])
-    write_bytes(out / "gradebook.csv", gradebook.filled_in(marks))
-    write_csv(out / "left-out.csv", ["student", "why"], left_out)
+    exported = {gradebook.cell(entry): f"{mark:.2f}" for entry, mark in marks.items()}
+    if exported and ledger.all("exported")[-1:] != [{"marks": exported}]:
+        ledger.add("exported", marks=exported)
+    publish(ledger.folder / "gradebook.csv", gradebook.filled_in(marks))
+    publish(ledger.folder / "left-out.csv", csv_bytes(["student", "why"], left_out))
     for out_of in scaled:
         log.warning(
             f"Totals out of {out_of:g} are scaled to the LMS's {gradebook.out_of:g} points."
         )
-    title = gradebook.header[gradebook.column]
-    log.info(f"gradebook.csv has {len(marks)} marks in '{title}'.")
+    log.info(f"gradebook.csv has {len(marks)} marks in '{gradebook.title}'.")
     if left_out:
         log.warning(f"left-out.csv lists the {len(left_out)} that it does not have, and why.")
 
 
 def write_feedback_zip(out: Path, grades: list[Grade]) -> None:
     """Pack the feedback of all final grades, under names that the LMS's bulk upload matches."""
-    files = {}
+    files, by_hand = {}, []
+    groups = defaultdict(list)
     for grade in grades:
-        if grade.status != GRADED or not (origin := grade.record.origin):
+        groups[grade.work.student].append(grade)
+    for grade in grades:
+        origin, entry = grade.work.origin, grade.student.entry
+        if grade.status != GRADED or grade.kept or not origin:
             continue
-        if origin.lms != CANVAS:
+        if origin.lms == CANVAS:
+            # Canvas gives a comment to the whole group, so it must be true of every member.
+            texts = {member.feedback(origin.student) for member in groups[grade.work.student]}
+            suffix = PurePosixPath(grade.work.file).suffix.lower()
+            if len(texts) == 1 and suffix in _CAN_BE_WRITTEN:
+                name = f"{origin.student}_{origin.upload}_feedback{suffix}"
+                files[name] = _in_the_form_of(suffix, texts.pop())
+                continue
+        elif entry:  # Only the worksheet tells a participant's number from a group's.
             # Moodle splits the name at underscores, and skips one that starts with . or ~.
-            name = re.sub(r"[_.~]", " ", origin.student.rpartition("_")[0]).strip()
-            files[f"{name}_{origin.user}_assignfeedback_file_feedback.txt"] = (
+            name = re.sub(r"[_.~/\\]", " ", entry.student.rpartition("_")[0]).strip()
+            files[f"{name}_{entry.user}_assignfeedback_file_feedback.txt"] = (
                 grade.feedback().encode()
             )
-        elif (suffix := PurePosixPath(grade.record.file).suffix.lower()) in _CAN_BE_WRITTEN:
-            name = f"{origin.student}_{origin.upload}_feedback{suffix}"
-            files[name] = _in_the_form_of(suffix, grade.feedback())
-        else:
-            log.warning(f"Send the feedback on {grade.record.file} by hand: feedback.zip has none.")
-    if any(grade.record.origin for grade in grades):
-        write_bytes(out / "feedback.zip", _zipped(files))
+            continue
+        by_hand.append(grade.record.student)
+    if by_hand:
+        log.warning(
+            f"feedback.zip has nothing for {', '.join(by_hand)}. For Moodle, give the worksheet "
+            "as --gradebook. Otherwise, send their files from feedback/ by hand."
+        )
+    if any(grade.work.origin for grade in grades):
+        publish(out / "feedback.zip", _zipped(files))
+
+
+def _scaled(grade: Grade, gradebook: Gradebook) -> float:
+    return (grade.total or 0) * gradebook.out_of / grade.out_of
 
 
 def _in_the_form_of(suffix: str, text: str) -> bytes:
     """Canvas renames feedback after the student's upload, so it must open as that kind of file."""
     if suffix == ".ipynb":
-        cell = new_markdown_cell(
-            "\n".join(f"    {line}" for line in text.splitlines()), id="feedback"
-        )
+        indented = "\n".join(f"    {line}" for line in text.splitlines())
+        cell = new_markdown_cell(indented, id="feedback")
         return nbformat.writes(new_notebook(cells=[cell])).encode()
     return _zipped({"feedback.txt": text.encode()}) if suffix == ".zip" else text.encode()
 
 
 def _zipped(files: dict[str, bytes]) -> bytes:
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
-            archive.writestr(name, content, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()

@@ -14,7 +14,8 @@ _CANVAS = re.compile(
 )
 _DATE = re.compile(r"(20\d\d_\d\d?_\d\d?|\d\d?_\d\d?_20\d\d|20\d\d[01]\d[0-3]\d_\d{4}(\d\d)?)[_.]")
 # Jane Doe_1234_assignsubmission_file_, as a folder or in front of the file's name.
-_MOODLE = re.compile(r"(.+?_(\d+))_assignsubmission_")
+# A group has its own name and number there, and Moodle's default group has no number.
+_MOODLE = re.compile(r"(.+?(?:_(\d+))?)_assignsubmission_")
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,16 @@ class Origin:
     upload: int = 0  # Canvas's number of the file; 0 for a text entry
     late: bool = False
 
+    @property
+    def name(self) -> str:
+        """The student's or the group's name, without the number."""
+        return self.student.removesuffix(f"_{self.user}")
+
 
 def origin_of(file: str) -> Origin | None:
     path = PurePosixPath(file)
     if moodle := next(filter(None, map(_MOODLE.match, path.parts)), None):
-        return Origin(MOODLE, moodle[1], moodle[2])
+        return Origin(MOODLE, moodle[1], moodle[2] or "")
     if not (canvas := _CANVAS.fullmatch(path.name)):
         return None
     upload, late = int(canvas["upload"] or 0), bool(canvas["late"] or canvas["late_anon"])

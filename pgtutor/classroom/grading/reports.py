@@ -1,4 +1,4 @@
-"""Rebuild the files that the instructor reads from the records, marks.csv and overrides.csv."""
+"""Derive the grades from the ledger, and write every file that the instructor reads."""
 
 import re
 from collections import Counter
@@ -6,91 +6,115 @@ from pathlib import Path
 
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading import export
-from pgtutor.classroom.grading.gradebook import Entry, Gradebook
-from pgtutor.classroom.grading.grades import MISSING, Grade, Lateness
+from pgtutor.classroom.grading.edits import publish, read_table
+from pgtutor.classroom.grading.gradebook import Gradebook
+from pgtutor.classroom.grading.grades import MISSING, PENDING, Grade
+from pgtutor.classroom.grading.history import Record
+from pgtutor.classroom.grading.ledger import Fact, Ledger, Policy, digest
 from pgtutor.classroom.grading.marking_page import marking_page
-from pgtutor.classroom.grading.names import CANVAS
-from pgtutor.classroom.grading.overrides import Overrides
-from pgtutor.classroom.grading.records import Policy, Record, digest
+from pgtutor.classroom.grading.overrides import CLOSED, Overrides, view_of
+from pgtutor.classroom.grading.roster import still_open, students_in, warn_of_unnamed_groups
 from pgtutor.classroom.grading.sheet import MarkSheet
-from pgtutor.support.files import write_bytes, write_csv, write_text
+from pgtutor.support.files import csv_bytes, is_replaceable
 from pgtutor.support.progress import log
 
 
 def write_reports(
-    out: Path,
+    ledger: Ledger,
     assignment: Assignment,
-    records: list[Record],
     overrides: Overrides,
     policy: Policy,
     gradebook: Gradebook | None,
     clutter: list[str],
 ) -> list[Grade]:
-    sheet = MarkSheet(out / "marks.csv", assignment.written)  # It may have been edited meanwhile.
-    sheet.extend(records, policy.anonymous)
-    entries = export.match(gradebook, records) if gradebook else {}
-    absent = [Record(name, "") for name in entries.keys() - {r.student for r in records}]
-    everybody = sorted(records + absent, key=lambda record: record.student)
+    """Write the tables, the marking page and the feedback, and return the grades."""
+    out = ledger.folder
+    students = students_in(ledger, gradebook, overrides)
+    warn_of_unnamed_groups(students)
+    records = list({each.work.student: each.work for each in students if each.work.file}.values())
+    sheet = MarkSheet(ledger, assignment.written)
     editions = Counter(record.result.edition for record in records if record.result.readable)
     usual = max(editions, key=lambda e: (editions[e], e), default=assignment.edition)
-    outdated, grades = overrides.outdated(everybody), []
-    for record in everybody:
-        late = Lateness(policy.late_penalty, _days_late(record, entries.get(record.student)))
-        own = overrides.of[record.student], outdated.get(record.student, [])
-        grades.append(Grade(record, assignment, usual, sheet, *own, late))
 
+    entered = export.marks_entered_in_lms(ledger)
+    views: dict[str, Fact] = {}
+    for student in students:
+        lms_mark = entered.get(gradebook.cell(student.entry)) if gradebook and student.entry else ""
+        for name in student.names:
+            if lms_mark or name not in views:
+                views[name] = view_of(student.work, lms_mark or "")
+    overrides.record(views, is_last_chance=True)
+
+    waiting_for = still_open(students, overrides, policy.late_penalty > 0)
+    if waiting_for:
+        log.warning(
+            f"The feedback has only marks, since these can still hand in: {', '.join(waiting_for)}."
+            f" When one no longer can, add a '{CLOSED}' for them to overrides.csv."
+        )
+    grades = []
+    for student in students:
+        decided = overrides.of(student.names)
+        grade = Grade(student, assignment, usual, sheet, decided, policy.late_penalty)
+        grade.withheld = bool(waiting_for)
+        if gradebook and student.entry and not student.entry.locked:
+            export.keep_lms_mark(grade, gradebook, views[student.entry.student]["lms"])
+        grades.append(grade)
+
+    # The page comes first, so that no row of marks.csv stands for an answer that it lacks.
+    page = marking_page(assignment, grades, policy.anonymous)
+    publish(out / "written.html", page.encode(errors="replace"))
+    sheet.update(records, policy.anonymous)
     names = [q.name for q in assignment.questions_of(max(editions, default=usual))]
     header = ["student", "total", "status", *names, "note", "file"]
-    _write_grades(out, header, [_row(grade, names) for grade in grades])
-    marks = [pair for record in records for pair in record.result.marks.items()]
-    counts = Counter((name, mark.mistake) for name, mark in marks if mark.mistake)
-    rows = ([name, students, mistake] for (name, mistake), students in counts.most_common())
-    write_csv(out / "mistakes.csv", ["question", "students", "mistake"], rows)
-    files = [[f, r.student, fate] for r in records for f, fate in (r.fates or {r.file: ""}).items()]
-    files += [[file, "", "Ignored: a system's file or a checkpoint."] for file in clutter]
-    write_csv(out / "files.csv", ["file", "student", "what became of it"], files)
-    write_text(out / "written.html", marking_page(assignment, grades, policy.anonymous))
-    _write_feedback(out / "feedback", [grade for grade in grades if grade.status != MISSING])
+    publish(out / "grades.csv", csv_bytes(header, [_row(grade, names) for grade in grades]))
+    table = {"cells": read_table(out / "grades.csv"), "views": views}
+    if ledger.all("table")[-1:] != [table]:
+        ledger.add("table", **table)
+    _write_lists(out, records, clutter)
+    _write_feedback(out / "feedback", grades)
     export.write_feedback_zip(out, grades)
     if gradebook:
-        export.write_gradebook(out, gradebook, entries, grades)
+        export.write_gradebook(ledger, gradebook, grades)
     return grades
 
 
-def _write_grades(out: Path, header: list[str], rows: list[list[object]]) -> None:
-    """An instructor may have typed marks into the old file, and must not lose them unawares."""
-    path, written = out / "grades.csv", out / "results" / "grades-as-written.csv"
-    if path.exists() and written.exists() and path.read_bytes() != written.read_bytes():
-        write_bytes(out / "grades-edited.csv", path.read_bytes())
-        log.warning(
-            "grades.csv was edited, but it is rebuilt on every run. Your version is now "
-            "grades-edited.csv. To change a mark, add a row to overrides.csv."
-        )
-    for file in (path, written):
-        write_csv(file, header, rows)
-
-
-def _days_late(record: Record, entry: Entry | None) -> int | None:
-    """Canvas says only whether work is late. Moodle says by how much, in its worksheet."""
-    if not (origin := record.origin):
-        return 0
-    if origin.lms == CANVAS:
-        return None if origin.late else 0
-    return entry.days_late if entry else None
-
-
 def _row(grade: Grade, names: list[str]) -> list[object]:
-    record, note = grade.record, " ".join([*grade.review, grade.record.note, *grade.notes]).strip()
-    points = map(grade.points.get, names)
-    return [record.student, grade.total, grade.status, *points, note, record.file]
+    notes = [*grade.review, grade.record.note, *grade.notes]
+    if grade.status == PENDING:
+        notes = ["Not graded yet. Grade the download that has this file again."]
+    if grade.kept:
+        notes.append(export.KEPT.format(grade.kept))
+    if grade.student.in_group:
+        notes.append(f"It is the work of the group {grade.work.student}.")
+    points = [grade.points.get(name) for name in names]
+    note = " ".join(filter(None, notes))
+    return [grade.record.student, grade.total, grade.status, *points, note, grade.record.file]
+
+
+def _write_lists(out: Path, records: list[Record], clutter: list[str]) -> None:
+    marks = [pair for record in records for pair in record.result.marks.items()]
+    counts = Counter((name, mark.mistake) for name, mark in marks if mark.mistake)
+    rows = [[name, students, mistake] for (name, mistake), students in counts.most_common()]
+    publish(out / "mistakes.csv", csv_bytes(["question", "students", "mistake"], rows))
+    files = []
+    for record in records:
+        for file, outcome in record.outcomes.items():
+            is_waiting = record.pending and outcome == "Graded."
+            files.append([file, record.student, "Not graded yet." if is_waiting else outcome])
+    files += [[file, "", "Ignored: a system's file or a checkpoint."] for file in clutter]
+    publish(out / "files.csv", csv_bytes(["file", "student", "what became of it"], files))
 
 
 def _write_feedback(folder: Path, grades: list[Grade]) -> None:
-    texts = {folder / _file_name(grade.record.student): grade.feedback() for grade in grades}
-    for path, text in texts.items():
-        write_text(path, text)
-    for path in set(folder.glob(f"*-{'[0-9a-f]' * 6}.txt")) - texts.keys():
-        path.unlink()  # It was written under a name that the student no longer has.
+    written = set()
+    for grade in grades:
+        if grade.status not in (MISSING, PENDING):
+            path = folder / _file_name(grade.record.student)
+            publish(path, grade.feedback().encode(errors="replace"))
+            written.add(path)
+    for path in set(folder.glob("*.txt")) - written:
+        if is_replaceable(path):
+            path.unlink()  # It is ours, and its name or its work no longer counts.
 
 
 def _file_name(student: str) -> str:

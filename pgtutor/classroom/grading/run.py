@@ -2,23 +2,29 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments.source import Assignment
+from pgtutor.classroom.grading import intake
+from pgtutor.classroom.grading.choice import choose
+from pgtutor.classroom.grading.edits import take_in_decisions
 from pgtutor.classroom.grading.gradebook import Gradebook
 from pgtutor.classroom.grading.grader import Grader
 from pgtutor.classroom.grading.grades import Grade
+from pgtutor.classroom.grading.history import Submission, records_in, stored_results, version_of
+from pgtutor.classroom.grading.ledger import Ledger, read_policy, write_policy
 from pgtutor.classroom.grading.names import origin_of
 from pgtutor.classroom.grading.overrides import FILE, Overrides
-from pgtutor.classroom.grading.records import Record, Records
 from pgtutor.classroom.grading.reports import write_reports
+from pgtutor.classroom.grading.roster import students_in
 from pgtutor.classroom.grading.sandbox import Limits
 from pgtutor.classroom.grading.sheet import MarkSheet
 from pgtutor.classroom.grading.submissions import by_student
-from pgtutor.classroom.grading.updating import other_names, updated
+from pgtutor.classroom.grading.upgrade import upgrade
 from pgtutor.classroom.grading.uploads import Upload, uploads_in
-from pgtutor.support.files import reading, sole_use_of, write_bytes
+from pgtutor.support.files import reading, sole_use_of
 from pgtutor.support.progress import log, progress
 
 MAX_DEFAULT_JOBS = 4  # Each kernel takes some 400 MB before the student's code has run.
@@ -38,11 +44,14 @@ def grade(
     column: str | None = None,
     late_penalty: float | None = None,
     anonymous: bool | None = None,
+    unconfined: bool = False,
 ) -> list[Grade]:
     """Grade a folder or zip of `submissions`, and write grades.csv and the reports into `out`.
 
-    `source` and `seed` are those given to `assign`. `student` regrades that student alone. `jobs`
-    submissions run at once, and each question is limited to `seconds` and `megabytes`.
+    `source` and `seed` are those given to `assign`. `student` regrades that student alone, and
+    makes their work in `submissions` the version that counts. `jobs` submissions run at once, and
+    each question is limited to `seconds` and `megabytes`. With `unconfined`, students' code runs
+    with your rights.
 
     `out` remembers the remaining choices. `gradebook` is the LMS's export, whose `column` gets the
     totals. `late_penalty` is in percent a day, and `anonymous` hides names from the marker.
@@ -59,77 +68,117 @@ def grade(
     if out.resolve().is_relative_to(place.resolve()):
         raise UserError(f"--out {out} lies among the submissions. Choose a folder outside {place}.")
     assignment = Assignment(source, seed)
+    grader = Grader(assignment, Limits(seconds, megabytes), confined=not unconfined)
     with uploads_in(place) as uploads, sole_use_of(out, "grading"):
-        if not (found := by_student(uploads)):
+        found = by_student(uploads)
+        if not found:
             raise UserError(f"{place} holds no submissions.")
         if student is not None and student not in found:
             raise UserError(f"There is no student '{student}'. They are: {', '.join(found)}.")
-        records = Records(out, assignment)
-        policy = records.policy(late_penalty=late_penalty, anonymous=anonymous, column=column)
-        known = records.all()
-        files = [upload.file for upload in uploads] + [r.file for r in known.values()]
-        book = _gradebook(gradebook, out, assignment.name, policy.column, files)
-        records.remember(policy)
-        # A slip in either sheet is reported before the long part.
-        MarkSheet(out / "marks.csv", assignment.written)
-        listed = [entry.student for entry in book.entries] if book else []
-        overrides = Overrides(out, assignment, {*found, *known, *listed})
-        grader = Grader(assignment, Limits(seconds, megabytes))
+        changes = {"late_penalty": late_penalty, "anonymous": anonymous, "column": column}
+        policy = read_policy(out, assignment, **changes)
+        upgrade(out, assignment, policy.column)
+        ledger = Ledger(out)
+        book = _gradebook(gradebook, ledger, assignment, policy.column, uploads)
+        write_policy(out, assignment, policy)
+
+        # What a person decided is about the work that they saw, so it comes before the download.
+        overrides = _take_in_edits(ledger, assignment, book, found)
+        known = students_in(ledger, book, overrides)
+        names = {name: each.work.names for each in known for name in each.work.names}
+        names |= {each.name: each.names for each in known if not each.in_group}
+        handed_in = []
+        for name, files in found.items():
+            decided = overrides.of(names.get(name, [name]))
+            wanted = decided[FILE].value if FILE in decided else ""
+            choice = choose(files, grader.outline, wanted)
+            submission = replace(intake.submission_of(name, files, choice, place), wanted=wanted)
+            handed_in.append(intake.with_worksheet(submission, book if gradebook else None))
+        intake.record_submissions(ledger, handed_in)
+        if student is not None:
+            handed_in = [each for each in handed_in if each.student == student]
+            _choose_version(ledger, handed_in[0])
         try:
-            _grade_all(found, student, grader, records, known, overrides, jobs)
+            _grade_all(ledger, handed_in, found, grader, jobs, anew=student is not None)
         finally:
-            stored, clutter = [*records.all().values()], [u.file for u in uploads if u.is_clutter]
-            grades = write_reports(out, assignment, stored, overrides, policy, book, clutter)
+            overrides = _take_in_edits(ledger, assignment, book, found)  # The run took a while.
+            clutter = [upload.file for upload in uploads if upload.is_clutter]
+            grades = write_reports(ledger, assignment, overrides, policy, book, clutter)
     return grades
 
 
 def _gradebook(
-    given: str | Path | None, out: Path, assignment: str, column: str | None, files: list[str]
+    given: str | Path | None,
+    ledger: Ledger,
+    assignment: Assignment,
+    column: str | None,
+    uploads: list[Upload],
 ) -> Gradebook | None:
-    """Read the LMS's export, and keep a copy for the runs that do not name one."""
-    copy = out / "results" / "lms-export.csv"
-    if given is None and not copy.exists():
+    """Read and record the LMS's export, or else the one that was given last."""
+    content = intake.last_gradebook(ledger)
+    if given is not None:
+        with reading(given):
+            content = Path(given).read_bytes()
+    if content is None:
         return None
-    with reading(path := Path(given or copy)):
-        content = path.read_bytes()
-    gradebook = Gradebook(content, str(path), assignment, column)
-    users = {(origin.lms, origin.user) for origin in map(origin_of, files) if origin}
-    if given and not any((gradebook.lms, entry.user) in users for entry in gradebook.entries):
+    gradebook = Gradebook(content, str(given or "the earlier --gradebook"), assignment, column)
+    files = [each.file for each in uploads] + [fact["file"] for fact in ledger.all("submission")]
+    origins = filter(None, map(origin_of, files))
+    if given is None:
+        log.info("Using the earlier --gradebook.")
+    elif not any(map(gradebook.entries_of, origins)):
         raise UserError(
-            f"No submission matches a student in {path}, which is from {gradebook.lms}. Check that "
-            "both are from one course, and that the files have the names that the LMS gave them."
+            f"No submission matches a student in {given}, which is from {gradebook.lms}. Check "
+            "that both are from one assignment, and that the files have the LMS's names."
         )
-    if given:
-        write_bytes(copy, content)
-    else:
-        log.info("Using the earlier --gradebook. Before you import, give a fresh export.")
+    fact = intake.gradebook_fact(content, gradebook)
+    if ledger.all("gradebook")[-1:] != [fact]:
+        ledger.add("gradebook", **fact)
     return gradebook
 
 
-def _grade_all(
-    found: dict[str, list[Upload]],
-    only: str | None,
-    grader: Grader,
-    records: Records,
-    known: dict[str, Record],
-    overrides: Overrides,
-    jobs: int,
-) -> None:
-    absent = [record for student, record in known.items() if student not in found]
+def _take_in_edits(
+    ledger: Ledger, assignment: Assignment, book: Gradebook | None, found: dict[str, list[Upload]]
+) -> Overrides:
+    """Record the edits in marks.csv, overrides.csv and grades.csv, or name a mistake in one."""
+    MarkSheet(ledger, assignment.written)
+    names = {*found, *(name for record in records_in(ledger) for name in record.names)}
+    # A student who has left the course is in no later gradebook, but may have an override.
+    names.update(name for table in ledger.all("table") for name in table["views"])
+    if book:
+        names.update(entry.student for entry in book.entries)
+    overrides = Overrides(ledger, assignment, names)
+    take_in_decisions(ledger, overrides)
+    return overrides
 
-    def grade_one(student: str) -> None:
-        others = other_names(student, found[student], absent)
-        earlier = known.get(student) or next(iter(others), None)
-        wanted = override.value if (override := overrides.of[student].get(FILE)) else ""
-        record = updated(student, found[student], earlier, grader, wanted, anew=only is not None)
-        if not grader.cancelled.is_set():
-            records.write(record)
-            for other in others:
-                records.remove(other)
+
+def _choose_version(ledger: Ledger, submission: Submission) -> None:
+    """Record that this work counts, and not the student's other versions so far."""
+    for record in records_in(ledger):
+        others = [name for name in record.versions if name != version_of(submission)]
+        if submission.student in record.names and others:
+            ledger.add("chosen", key=submission.key, instead_of=others)
+
+
+def _grade_all(
+    ledger: Ledger,
+    submissions: list[Submission],
+    found: dict[str, list[Upload]],
+    grader: Grader,
+    jobs: int,
+    anew: bool,
+) -> None:
+    results = {} if anew else stored_results(ledger)
+
+    def grade_one(submission: Submission) -> None:
+        # The files are read again, so that a whole class's notebooks are never in memory.
+        choice = choose(found[submission.student], grader.outline, submission.wanted or "")
+        earlier = results.get((submission.key, submission.content))
+        intake.record_result(ledger, submission, choice, grader, earlier)
 
     with ThreadPoolExecutor(jobs) as pool:
-        futures = [pool.submit(grade_one, student) for student in found if only in (None, student)]
         try:
+            futures = [pool.submit(grade_one, submission) for submission in submissions]
             for future in progress(as_completed(futures), total=len(futures), desc="Grading"):
                 future.result()
         finally:

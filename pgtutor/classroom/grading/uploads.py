@@ -25,6 +25,7 @@ class Upload:
     when: tuple[int, ...]
     open: Callable[[], IO[Any]]
     problem: str | None = None
+    time: float | None = None  # when it was modified, in seconds since 1970
 
     @property
     def is_clutter(self) -> bool:
@@ -60,7 +61,7 @@ def uploads_in(path: Path) -> Iterator[list[Upload]]:
     if path.is_dir():
         yield list(_folder_uploads(path))
     elif path.suffix.lower() in (".ipynb", ".py") and path.is_file():
-        yield [Upload(path.name, (), partial(path.open, "rb"))]
+        yield [Upload(path.name, (), partial(path.open, "rb"), time=path.stat().st_mtime)]
     else:
         try:
             with reading(path):
@@ -74,10 +75,11 @@ def uploads_in(path: Path) -> Iterator[list[Upload]]:
 def _folder_uploads(folder: Path) -> Iterator[Upload]:
     for path in sorted(folder.rglob("*")):
         if path.is_file() or path.is_symlink():
-            when = datetime.fromtimestamp(path.lstat().st_mtime).timetuple()[:6]
+            time = path.lstat().st_mtime
+            when = datetime.fromtimestamp(time).timetuple()[:6]
             problem = "The file is a link to somewhere else." if path.is_symlink() else None
             name = path.relative_to(folder).as_posix()
-            yield Upload(name, when, partial(path.open, "rb"), problem)
+            yield Upload(name, when, partial(path.open, "rb"), problem, time)
 
 
 def _zip_uploads(archive: zipfile.ZipFile, what: str) -> list[Upload]:
@@ -92,5 +94,10 @@ def _zip_uploads(archive: zipfile.ZipFile, what: str) -> list[Upload]:
         escapes = ".." in name.split("/") or re.match(r"/|[A-Za-z]:", name)
         problem = "The zip entry's path points outside its folder." if escapes else None
         if not name.endswith("/"):
-            uploads.append(Upload(name, entry.date_time, partial(archive.open, entry), problem))
+            time = None
+            if entry.date_time[0] > 1980:  # A zip without times has this year.
+                with suppress(ValueError):
+                    time = datetime(*entry.date_time).timestamp()
+            open_it = partial(archive.open, entry)
+            uploads.append(Upload(name, entry.date_time, open_it, problem, time))
     return uploads
