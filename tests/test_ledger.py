@@ -19,12 +19,12 @@ from helpers import INPUTS
 from lms import Canvas, Moodle, as_csv
 
 from pgtutor import UserError
-from pgtutor.classroom.assignments.handout import outline_of
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading import run
 from pgtutor.classroom.grading.code import Mark
-from pgtutor.classroom.grading.grader import Result
+from pgtutor.classroom.grading.grader import Grader, Result
 from pgtutor.classroom.grading.ledger import Ledger
+from pgtutor.classroom.grading.sandbox import Limits
 from pgtutor.classroom.grading.written import written_answers
 from pgtutor.cli import main
 
@@ -42,7 +42,7 @@ def inputs(tmp_path_factory):
 @pytest.fixture(scope="module")
 def week1(inputs):
     assignment = Assignment(inputs / "week1.py", 7)
-    return assignment, outline_of(assignment)
+    return assignment, Grader(assignment, Limits(), confined=False).outline
 
 
 @pytest.fixture
@@ -167,6 +167,16 @@ def test_a_groups_number_is_never_taken_for_a_participants(
     assert not sent(out)  # Without the worksheet, nothing says whose number it is.
     grade(tmp_path / "in", tmp_path / "sheet.csv")
     assert set(exported(out)) == {name.split("_")[1] for name in sent(out)} == members | {"4"}
+
+
+def test_a_worksheet_in_another_language_has_groups_too(grade, out, tmp_path):
+    rows = ["ID,Name,Gruppe,Bewertung,Bestwertung", "Teilnehmer/in1,Al,Otter,,7"]
+    rows.append("Teilnehmer/in2,Bo,Reiher,,7")
+    names = ("Otter_2", "Luchs_1")
+    files = {f"in/{name}_assignsubmission_file/a.ipynb": notebook() for name in names}
+    hand_in(tmp_path, files | {"sheet.csv": "\n".join(rows)})
+    marked(grade, out, tmp_path / "in", tmp_path / "sheet.csv", column="Bewertung")
+    assert [row["Bewertung"] for row in rows_of(out / "gradebook.csv")] == ["5.00", ""]
 
 
 def test_a_canvas_groups_members_are_named_once(grade, inputs, out, tmp_path, warnings):
@@ -426,10 +436,10 @@ def test_canvass_test_student_is_not_missing(grade, inputs, out, tmp_path):
 @pytest.mark.parametrize("order", [("c_new.zip", "c_old.zip"), ("c_old.zip", "c_new.zip")])
 def test_a_folder_of_an_earlier_format_regrades_to_the_same_marks(grade, tmp_path, name, order):
     shutil.unpack_archive(INPUTS / "gradings.zip", tmp_path)
-    out = tmp_path / name
+    out = tmp_path / name / "out"
     before = marks_in(out)
     for download in order:
-        grade(download, out=out)
+        grade(tmp_path / name / download, out=out)
         assert marks_in(out) == before
     assert "\n-0.5 for the reason" in feedback(out, "team1_12")
     assert not list(out.rglob("*-edited*")) and (out / "before-upgrade" / "grades.csv").exists()
@@ -438,9 +448,10 @@ def test_a_folder_of_an_earlier_format_regrades_to_the_same_marks(grade, tmp_pat
 @pytest.mark.parametrize("name", ["format1", "format2"])
 def test_the_real_grader_agrees_with_an_earlier_folder(inputs, tmp_path, name, one_kernel):
     shutil.unpack_archive(INPUTS / "gradings.zip", tmp_path)
-    before = marks_in(tmp_path / name)
-    run.grade(inputs / "week1.py", inputs / "c_new.zip", tmp_path / name, seed=7, jobs=1)
-    assert marks_in(tmp_path / name) == before
+    out = tmp_path / name / "out"
+    before = marks_in(out)
+    run.grade(inputs / "week1.py", tmp_path / name / "c_new.zip", out, seed=7, jobs=1)
+    assert marks_in(out) == before
 
 
 @pytest.mark.parametrize("lms", [Canvas, Moodle])

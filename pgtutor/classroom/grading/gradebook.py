@@ -113,12 +113,20 @@ class Gradebook:
             # Two groups' names may differ only in what a file's name leaves out.
             return members if len({entry.group for entry in members}) == 1 else []
         # A group's number, or one from another assignment, may also be some participant's.
-        if not numbered or "Full name" not in self.header or origin.name == "Participant":
-            return [] if "Group" in self.header and origin.name != "Participant" else numbered
-        listed = words(numbered[0].student.rpartition("_")[0])
+        return [entry for entry in numbered if self._has_name(entry, origin.name)]
+
+    def _has_name(self, entry: Entry, name: str) -> bool:
+        row = self.rows[entry.row]
+        if "Identifier" in self.header:
+            identifier = row[self.header.index("Identifier")]
+            full_name = entry.student.rpartition("_")[0]
+        else:
+            identifier, full_name = row[:2]
+        if words(name) == words(identifier)[:-1]:  # In blind marking, everybody is "Participant".
+            return True
         if "Group" in self.header:  # Older versions of Moodle write "Group-Full name".
-            return numbered if name.endswith("".join(listed)) else []
-        return numbered if set(listed) & set(words(origin.name)) else []
+            return "".join(words(name)).endswith("".join(words(full_name)))
+        return bool(set(words(name)) & set(words(full_name)))
 
     def filled_in(self, marks: dict[Entry, float]) -> bytes:
         """Return a file that sets these marks, and leaves alone whatever else the LMS has now."""

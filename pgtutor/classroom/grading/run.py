@@ -87,8 +87,11 @@ def grade(
         known = students_in(ledger, book, overrides)
         names = {name: each.work.names for each in known for name in each.work.names}
         names |= {each.name: each.names for each in known if not each.in_group}
+        graded = {name for each in known for name in each.work.names}
         handed_in = []
         for name, files in found.items():
+            if student not in (None, name) and name in graded:
+                continue
             decided = overrides.of(names.get(name, [name]))
             wanted = decided[FILE].value if FILE in decided else ""
             choice = choose(files, grader.outline, wanted)

@@ -18,6 +18,7 @@ from pgtutor.classroom.grading.ledger import Ledger, digest
 from pgtutor.corpora.columns import MissingColumn
 from pgtutor.corpora.tables import read_csv
 from pgtutor.support.files import write_csv
+from pgtutor.support.progress import log
 
 COLUMNS = ("student", "question", "out of", "mark", "comment", "key")
 KEY = re.compile(r"(k-\w{12})-(\w{6})(?:\.(\w+))?")
@@ -51,6 +52,8 @@ class MarkSheet:
             elif earlier and _is_only_resaved(entered, shown):
                 continue
             if entered != known.get((owner, entered.answer), WrittenMark(owner, entered.answer)):
+                if entered.mark is None and shown.mark is not None:
+                    log.warning(f"The mark of {shown.mark:g} for {row['student']} was erased.")
                 ledger.add("mark", **vars(entered))
                 self.marks.append(entered)
 

@@ -24,8 +24,8 @@ def by_student(uploads: list[Upload]) -> dict[str, list[Upload]]:
         else:
             found[path.parts[0] if len(path.parts) > 1 else path.stem].append(upload)
     return {
-        student: sorted(own, key=lambda u: (u.when, len(u.file), u.file), reverse=True)
-        for student, own in sorted(found.items())
+        student: sorted(files, key=lambda u: (u.when, len(u.file), u.file), reverse=True)
+        for student, files in sorted(found.items())
     }
 
 
@@ -42,7 +42,7 @@ def _trusted_origins(paths: dict[str, PurePosixPath]) -> dict[str, Origin]:
     for folder, student, upload in counts:
         if not folder.parts or upload >= 100:
             in_folder[folder].add(student)
-    downloads = (own for folder, own in in_folder.items() if not folder.parts or len(own) > 1)
+    downloads = (users for folder, users in in_folder.items() if not folder.parts or len(users) > 1)
     trusted = set().union(*downloads) - doubled
     return {file: o for file, o in origins.items() if o.lms == MOODLE or o.student in trusted}
 
