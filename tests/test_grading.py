@@ -223,15 +223,19 @@ def test_the_solution_gets_full_marks_and_the_handout_none(tmp_path, name, one_k
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_grading_keeps_its_work_and_leaves_no_kernel(tmp_path, stop):
     (tmp_path / "in").mkdir()
-    flag = tmp_path / "looping"
-    endless = word_coverage(f"open({str(flag)!r}, 'w')\n    while True: pass")
+    endless = word_coverage("open('looping', 'w')\n    while True: pass")
     (tmp_path / "in" / "a.ipynb").write_text(text(worked=False))
     (tmp_path / "in" / "b.ipynb").write_text(text(changed(endless)))
     line = "grade", "coverage", tmp_path / "in", "--out", tmp_path / "out", "--jobs", 1
-    with subprocess.Popen(command(*line, "--seconds", 600)) as process:
-        wait_until(flag.exists, process)
+    scratch = tmp_path / "scratch"  # Students' code can write only in a temporary folder.
+    scratch.mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command(*line, "--seconds", 600), env=environment) as process:
+        wait_until(lambda: any("looping" in files for _, _, files in os.walk(scratch)), process)
         running = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(getattr(signal, stop))
     _, alive = psutil.wait_procs(running, timeout=20)
     assert running and all(kernel.status() == "zombie" for kernel in alive)
     assert len(Ledger(tmp_path / "out").all("result")) == 1
+    if stop == "SIGINT":
+        assert grades_in(tmp_path / "out")["b"]["status"] == "not graded yet"
