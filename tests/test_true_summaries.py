@@ -45,6 +45,12 @@ def test_a_long_read_is_read_whole_and_its_summary_says_how_it_ends(model):
     assert summary.unread == 0 and summary.source == article_tokens(read("long_read.txt"))
 
 
+def test_a_long_read_that_asks_a_few_questions_is_no_interview(model):
+    text = read("long_read.txt").replace("Nora Quill keeps", "Who could know?\n\nNora Quill keeps")
+    summary = model.summarize(f"What poisoned Carrick Head?\n\n{text}").text
+    assert "nothing to do with it" in summary and "What poisoned" not in summary
+
+
 def test_a_limit_that_the_user_gives_holds_for_the_ending_too(model):
     summary = model.summarize(read("long_read.txt"), max_length=120)
     assert len(summary.tokens) <= 120 and "nothing to do with it" in summary.text
@@ -188,6 +194,7 @@ def test_odd_spacing_gives_what_the_clean_text_gives(model, name):
     ("pasted", "clean"),
     [
         ('He said "Go."She went."Why?" he asked.', 'He said "Go." She went. "Why?" he asked.'),
+        ('He called it "unreal".Pay will rise.', 'He called it "unreal". Pay will rise.'),
         ("See cnn.com or www.Bank.Help now.It is Ph.D. work.", None),
         ("It rose in 2001.A fall came.[2]Then it ended.", None),
         ("By . Ann Lee . and Bo Ek . Follow @@ann . It sank.", "It sank."),

@@ -104,7 +104,8 @@ def _exchanges(
     labels = [_label(sentences[turn[0]]) for turn in turns]
     asks = [_asks([sentences[index] for index in turn]) for turn in turns]
     interviewer = next((label for label, ask in zip(labels, asks, strict=True) if ask), set())
-    is_interview = sum(asks) >= 2
+    # A feature may ask a few questions too, which need only the sentence after them.
+    is_interview = sum(asks) >= 2 and (bool(interviewer) or 6 * sum(asks) >= len(turns))
     found: list[tuple[list[int], list[int]]] = []
     for turn, label, ask in zip(turns, labels, asks, strict=True):
         is_answer_due = bool(found) and not found[-1][1]

@@ -32,6 +32,9 @@ class Candidate:
 def story_sentences(article: str, longest: int) -> list[Sentence]:
     """The article's sentences, without headlines, captions and any of over `longest` tokens."""
     sentences = [each for each in written_sentences(article) if len(each.words) <= longest]
+    is_first_alone = len(sentences) > 1 and sentences[0].paragraph < sentences[1].paragraph
+    if is_first_alone and sentences[0].text.endswith("?") and ":" not in sentences[0].text:
+        sentences = sentences[1:]  # a headline, whose answer may be pages away
     # The Daily Mail's captions end in " .", while its sentences' stops touch their last word.
     has_captions = 2 * sum(each.text.endswith(" .") for each in sentences) < len(sentences)
     prose = [

@@ -35,7 +35,7 @@ WRAPPED = 3  # With so many certain false stops, a paragraph's lines were wrappe
 
 # A stop with any citation and quotation mark after it, where the next sentence follows at once.
 _TIGHT_STOP = r"""
-    (?P<stop> [.!?] (?<=[\w)%][.!?]) [”’)]? (?:\[\d+\])* ) (?P<quote> ["']? )
+    (?P<stop> [.!?] (?<=[\w)%"”’'][.!?]) [”’)]? (?:\[\d+\])* ) (?P<quote> ["']? )
     (?= [“‘]? (?!(?:Com|Net|Org|Gov|Js|Sc|Phil)\b)
         (?: [A-Z][a-z] | (?<![A-Z]\.)[AI][\s'’]
           | (?<=[A-Za-z]{4}\.)[A-Z]{3}(?<!COM|NET|ORG|GOV|PDF|JPG) ) )
