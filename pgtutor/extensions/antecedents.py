@@ -28,6 +28,8 @@ _GOES_ON = re.compile(
     r"(was|is|were|are|had|have))\b"
     r"|^([\w-]+ ){1,5}also\b|\b(the latter|the same (day|night)|at the time|since then)\b"
     r"|^the (second|third|fourth|fifth) ,"
+    r"|\b(that|this|these|those) (argument|claim|allegation|suggestion|account|view|theory|idea|"
+    r"figure|number|estimate|decision|plan|proposal|offer|finding|result|explanation)s?\b"
 )
 # Descriptions that stand for somebody who has been named.
 _DESCRIPTION = re.compile(
