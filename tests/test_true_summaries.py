@@ -127,6 +127,11 @@ def test_a_curt_denial_answers_the_whole_paragraph_before_it():
     assert answers_of(written_sentences(text))[:3] == [{3}] * 3
 
 
+def test_a_belief_that_is_told_as_fact_brings_whose_belief_it_is():
+    text = "Everyone in town knew why.\n\nShe was drunk. She slept.\n\nThat was the story, anyway."
+    assert answers_of(written_sentences(text))[1:3] == [{0, 3}] * 2
+
+
 def test_a_speaker_is_known_by_surname_and_initials():
     text = "ANN LEE: Why?\nBO EK: Money.\nLEE: You lied.\nEK: Never.\nAL: You quit.\nBE: Not yet."
     assert answers_of(written_sentences(text)) == [{1}, {0}, {3}, {2}, {5}, {4}]

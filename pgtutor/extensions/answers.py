@@ -27,6 +27,14 @@ _REBUTS = re.compile(
     r"(it|that|this|he|she|they) \w+ (not|n't) \.|(none of )?(it|that|this) \S+ (not |n't )?"
     r"(true|untrue|false|wrong|a lie)\b)"
 )
+# A feature may tell a belief as if it were fact, and say whose it is only before or afterwards.
+_HEARSAY_FOLLOWS = re.compile(
+    r"\b(every(one|body) (\w+ ){0,6}(knew|knows)|told the (jury|court)|jury was told)"
+)
+_WAS_HEARSAY = re.compile(
+    r"or so\b|(that|this|such)\b.{,20} (was|is) (the|what|how) (\S+ ){0,3}"
+    r"(story|theory|account|version|case|rumou?r|every(one|body)|people)\b"
+)
 _PROVISIONAL = re.compile(
     r"\b((early|earlier|initial|first) (reports?|estimates?|results|figures|accounts)|at first|"
     r"(initially|originally) (said|reported|thought|believed|feared|put|estimated|blamed))\b"
@@ -78,8 +86,10 @@ def _corrections(texts: list[str], paragraphs: list[list[int]]) -> Iterator[Link
     for before, after in pairwise(paragraphs):  # "All of that is false" answers a whole paragraph.
         opening = texts[after[0]]
         is_curt = opening.count(" ") < CURT and _DENIES.search(opening)
-        if is_curt or _REBUTS.match(opening):
+        if is_curt or _REBUTS.match(opening) or _WAS_HEARSAY.match(opening):
             yield from ((index, after[0]) for index in before)
+        if len(before) == 1 and _HEARSAY_FOLLOWS.search(texts[before[0]]):
+            yield from ((index, before[0]) for index in after)
 
 
 def _exchange(sentences: list[Sentence], question: list[int], answer: list[int]) -> Iterator[Link]:
@@ -122,7 +132,7 @@ def _exchanges(
 
 def _corrects(text: str, following: str) -> bool:
     """Whether the following sentence takes back what this one says."""
-    if _REBUTS.match(following) or _PROVISIONAL.search(text):
+    if _REBUTS.match(following) or _WAS_HEARSAY.match(following) or _PROVISIONAL.search(text):
         return True
     return bool(_CONTRASTS.match(following) and (_ALLEGES.search(text) or _BELIEVES.search(text)))
 

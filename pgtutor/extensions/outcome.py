@@ -5,7 +5,7 @@ The selector cannot find that, because it learned from news that says everything
 
 import re
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from statistics import fmean
 
 from pgtutor.extensions.candidates import Candidate
@@ -80,6 +80,10 @@ def ending(story: list[Candidate]) -> list[int]:
 
     ranked = sorted(range(len(story) // 2, len(story)), key=rating, reverse=True)
     ranked = [index for index in ranked if rating(index) >= rating(ranked[0]) - MARGIN]
+    # The rest of the best sentence's paragraph mostly settles the story's other questions.
+    following = range(ranked[0] + 1, min(ranked[0] + 3, len(story)))
+    rest = takewhile(lambda index: not story[index].opens_paragraph, following)
+    ranked = list(dict.fromkeys([*ranked[:2], *rest, *ranked]))
     lengths = accumulate(story[index].length for index in ranked)
     return [i for i, length in zip(ranked, lengths, strict=True) if length <= ENDING_TOKENS]
 
