@@ -199,6 +199,27 @@ def test_a_canvas_groups_members_are_named_once(grade, inputs, out, tmp_path, wa
         grade(later)
 
 
+def test_a_canvas_group_gets_no_comment_that_contradicts_a_members_kept_mark(grade, out, warnings):
+    marked(grade, out, "c_new.zip", "ex.csv")  # Canvas has 5.00 for Jim.
+    enter_overrides(out, ("team1_12", "members", f"12; {ZOE}", "A group."))
+    grade("c_new.zip")
+    assert not any(name.startswith("team1") for name in sent(out))
+    assert f"no feedback for {ZOE}, since the marks in their group differ" in warnings()
+
+
+def test_an_attempt_that_moodle_reopens_holds_answers_back_again(grade, inputs, out, tmp_path):
+    marked(grade, out, "m1.zip", "ws1.csv", late_penalty=10)
+    enter_overrides(out, ("Ann Lee_11", "closed", "", "Handed in."))
+    grade("m1.zip")
+    assert "will follow" not in feedback(out, "Ann_Lee_11")
+    reopened = variant(inputs, tmp_path, "ws1.csv", "Submitted for grading -  - ", "Reopened")
+    assert grade("m1.zip", reopened)["Ann Lee_11"][1] == "graded"
+    assert "will follow" in feedback(out, "Ann_Lee_11")
+    enter_overrides(out, ("Ann Lee_11", "closed", "", "She will not try again."))
+    grade("m1.zip")
+    assert "will follow" not in feedback(out, "Ann_Lee_11")
+
+
 def test_an_earlier_canvas_download_never_wins(grade, out):
     assert marked(grade, out, "c_new.zip", "ex.csv")[ANN] == (7, "graded")
     for download in ("c_old.zip", "c_new.zip"):
@@ -319,6 +340,17 @@ def test_no_answer_goes_out_while_an_extension_runs(grade, out):
     enter_overrides(out, (JIM, "days of extension", "7", "Ill."), (JIM, "closed", "", "Over."))
     grade("f.zip")
     assert BUG in "".join(sent(out).values()) and "length" in feedback(out, ANN)
+
+
+def test_a_new_extension_reopens_what_was_closed(grade, out):
+    closed = JIM, "closed", "", "Over."
+    grade("f.zip", "ex.csv")
+    enter_overrides(out, closed, (JIM, "days of extension", "7", "Ill."))
+    grade("f.zip")
+    assert BUG in feedback(out, ANN)
+    enter_overrides(out, closed, (JIM, "days of extension", "14", "Still ill."))
+    grade("f.zip")
+    assert BUG not in feedback(out, ANN)
 
 
 def test_an_extension_runs_out(grade, out):

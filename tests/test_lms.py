@@ -107,7 +107,9 @@ def test_a_class_of_30_goes_from_the_lms_and_back(tmp_path, run, lms):
     assert list(round_trip()) == ["by email"]  # The penalty is remembered.
     changes = {102: "6.50", 103: "4.00", 104: "5.80", 105: "6.50", 127: "5.10", 128: "6.50"}
     assert course.marks == expected | changes | {129: "0.00"}
-    assert course.feedback.keys() == course.uploads.keys() - ({103} if lms is Canvas else set())
+    # Canvas attaches feedback to an upload, which 129 lacks, and cannot show it as 103's PDF.
+    uploaded = course.uploads.keys()
+    assert course.feedback.keys() == (uploaded - {103} if lms is Canvas else uploaded | {129})
     assert all(student(user) in said for user, said in course.feedback.items())
     assert "Changed from 0 to 3: It runs where" in course.feedback[102]
     assert "Days late: 2. That costs 1.4 points" in course.feedback[127]

@@ -19,8 +19,8 @@ from pgtutor.support.files import csv_bytes
 from pgtutor.support.progress import log
 
 KEPT = (
-    "The LMS has the mark {}, which is not from here, so it is kept. "
-    f"To choose, add an '{OVERWRITE}' or a '{TOTAL}' to overrides.csv."
+    "The LMS has the mark {}, which a person entered there, so it is kept. To choose, add an "
+    f"'{OVERWRITE}' or a '{TOTAL}' to overrides.csv, or change the reason of the one that is there."
 )
 _CAN_BE_WRITTEN = (".ipynb", ".zip", ".py", ".txt")  # see `_in_the_form_of`
 
@@ -93,34 +93,41 @@ def write_gradebook(ledger: Ledger, gradebook: Gradebook, grades: list[Grade]) -
 
 def write_feedback_zip(out: Path, grades: list[Grade]) -> None:
     """Pack the feedback of all final grades, under names that the LMS's bulk upload matches."""
-    files, by_hand = {}, []
+    files: dict[str, bytes] = {}
+    by_hand: dict[str, list[str]] = defaultdict(list)  # the students, by the cause
     groups = defaultdict(list)
     for grade in grades:
         groups[grade.work.student].append(grade)
+    is_moodle = any(grade.work.origin and grade.work.origin.lms != CANVAS for grade in grades)
     for grade in grades:
         origin, entry = grade.work.origin, grade.student.entry
-        if grade.status != GRADED or grade.kept or not origin:
+        if grade.status != GRADED or grade.kept:
             continue
-        if origin.lms == CANVAS:
+        if origin and origin.lms == CANVAS:
             # Canvas gives a comment to the whole group, so it must be true of every member.
-            texts = {member.feedback(origin.student) for member in groups[grade.work.student]}
+            members = groups[grade.work.student]
+            texts = {member.feedback(origin.student) for member in members}
             suffix = PurePosixPath(grade.work.file).suffix.lower()
-            if len(texts) == 1 and suffix in _CAN_BE_WRITTEN:
+            if len(texts) > 1 or any(member.kept for member in members):
+                by_hand["the marks in their group differ"].append(grade.record.student)
+            elif suffix not in _CAN_BE_WRITTEN:
+                by_hand["Canvas cannot show it as their kind of file"].append(grade.record.student)
+            else:
                 name = f"{origin.student}_{origin.upload}_feedback{suffix}"
                 files[name] = _in_the_form_of(suffix, texts.pop())
-                continue
-        elif entry:  # Only the worksheet tells a participant's number from a group's.
+        elif is_moodle and entry:  # Only the worksheet tells a participant's number from a group's.
             # Moodle splits the name at underscores, and skips one that starts with . or ~.
             name = re.sub(r"[_.~/\\]", " ", entry.student.rpartition("_")[0]).strip()
-            files[f"{name}_{entry.user}_assignfeedback_file_feedback.txt"] = (
-                grade.feedback().encode()
-            )
-            continue
-        by_hand.append(grade.record.student)
-    if by_hand:
+            name = f"{name}_{entry.user}_assignfeedback_file_feedback.txt"
+            files[name] = grade.feedback().encode()
+        elif origin:
+            by_hand["no worksheet given as --gradebook lists them"].append(grade.record.student)
+        elif entry:
+            by_hand["Canvas attaches it only to an upload"].append(grade.record.student)
+    for cause, students in by_hand.items():
         log.warning(
-            f"feedback.zip has nothing for {', '.join(by_hand)}. For Moodle, give the worksheet "
-            "as --gradebook. Otherwise, send their files from feedback/ by hand."
+            f"feedback.zip has no feedback for {', '.join(students)}, since {cause}. "
+            "Send their files from feedback/ by hand."
         )
     if any(grade.work.origin for grade in grades):
         publish(out / "feedback.zip", _zipped(files))

@@ -46,6 +46,7 @@ class Entry:
     modified: str = ""  # when the work was last changed, in ISO form
     group: str = ""
     open_until: datetime = datetime.min
+    is_reopened: bool = False  # Its time and status are then those of an attempt with no work yet.
 
 
 class Gradebook:
@@ -231,6 +232,7 @@ class Gradebook:
                 modified=modified.isoformat() if modified else "",
                 group=cells.get("Group", ""),
                 open_until=_open_until(status),
+                is_reopened=status.startswith("Reopened"),
             )
             self.entries.append(entry)
             beside = "".join(row[self.column + 1 : self.column + 2]).strip()

@@ -6,6 +6,7 @@ from math import ceil
 from pgtutor.classroom.assignments import Written
 from pgtutor.classroom.assignments.source import Assignment
 from pgtutor.classroom.grading.code import NOT_ATTEMPTED
+from pgtutor.classroom.grading.names import MOODLE
 from pgtutor.classroom.grading.overrides import ACCEPT, EXTENSION, FILE, LATE, TOTAL, Override
 from pgtutor.classroom.grading.roster import Student
 from pgtutor.classroom.grading.sheet import MarkSheet
@@ -39,6 +40,7 @@ class Grade:
         self.comments = dict.fromkeys(self.points, "Not graded.")
         self.typed: dict[str, str] = {}  # the comments in marks.csv
         self.notes: list[str] = []  # for the student and the instructor
+        self._penalty: list[str] = []  # the note on lateness, which gives no answer away
         self.changed: list[str] = []  # the written answers that changed after they were marked
         self.withheld = False  # whether the feedback has only the marks
         self.kept = ""  # the LMS's mark, if a person entered another one there
@@ -80,7 +82,7 @@ class Grade:
         """Return the text for the student, or for their group under its `name`."""
         total = "not graded" if self.total is None else f"{self.total:g} of {self.out_of:g}"
         parts = [f"{self.assignment}, {name or self.record.student}: {total} ({self.status})"]
-        parts += [WITHHELD] if self.withheld else [*self.notes, *self.review]
+        parts += [*self._penalty, WITHHELD] if self.withheld else [*self.notes, *self.review]
         if any(points is not None for points in self.points.values()):
             for question in self.questions:
                 points = self.points[question.name]
@@ -129,6 +131,8 @@ class Grade:
         # A comment on an earlier answer is the only one that does not reach the student.
         still_applies = self.record.result.readable and name not in self.changed
         comment = self.comments[name] if still_applies else ""
+        if override.number:
+            comment = comment.removeprefix(NOT_ATTEMPTED).strip()
         self.points[name] = override.number
         self.comments[name] = f"{changed} to {override.number:g}: {override.reason}\n{comment}"
         self._reasons.pop(name, None)
@@ -156,10 +160,11 @@ class Grade:
         overrides = self.overrides
         days = overrides[LATE].number if LATE in overrides else self.student.days_late
         if days is None:
-            self.review.append(
-                f"It may be late, by an unknown time. Enter its '{LATE}', or give Moodle's present "
-                "worksheet with this download."
-            )
+            origin = self.work.origin
+            advice = f"Enter its '{LATE}'"
+            if origin and origin.lms == MOODLE:
+                advice += ", or give the present worksheet with this download"
+            self.review.append(f"It may be late, by an unknown time. {advice}.")
             return
         if days and EXTENSION in overrides:
             extension = overrides[EXTENSION]
@@ -169,4 +174,5 @@ class Grade:
             lost = min(total, self.out_of * percent / 100 * ceil(days))
             self.total = round(total - lost, 2)
             rate = f"at {percent:g}% of the points a day"
-            self.notes.append(f"Days late: {ceil(days)}. That costs {lost:g} points, {rate}.")
+            self._penalty = [f"Days late: {ceil(days)}. That costs {lost:g} points, {rate}."]
+            self.notes += self._penalty

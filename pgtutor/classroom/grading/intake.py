@@ -44,7 +44,7 @@ def with_worksheet(submission: Submission, gradebook: Gradebook | None) -> Submi
     """Add what the Moodle worksheet that came with a download says about this work."""
     if not gradebook or gradebook.lms != MOODLE or not submission.origin:
         return submission
-    entries = gradebook.entries_of(submission.origin)
+    entries = [each for each in gradebook.entries_of(submission.origin) if not each.is_reopened]
     rows = {entry.user: [entry.modified, entry.days_late] for entry in entries}
     return replace(submission, worksheet=rows)
 

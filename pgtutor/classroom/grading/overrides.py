@@ -34,7 +34,7 @@ class Override:
     place: str = ""  # the file and row, for messages
     number: float = 0
     seen: Fact = field(default_factory=dict)  # what the instructor saw, in the form of `view_of`
-    entered: float = field(default_factory=time.time)
+    entered: float = 0  # when a run first read it, in seconds since 1970
 
     @property
     def row(self) -> str:
@@ -73,6 +73,7 @@ class Overrides:
     def __init__(self, ledger: Ledger, assignment: Assignment, students: Collection[str]) -> None:
         self.ledger, self.students = ledger, students
         self.path = ledger.folder / "overrides.csv"
+        self._now = time.time()  # Rows that are read together count as entered together.
         self.limits = {question.name: question.points for question in assignment.questions}
         self.limits |= {TOTAL: sum(self.limits.values()), LATE: inf, EXTENSION: inf}
         self._recorded: dict[str, Fact] = {}
@@ -152,7 +153,7 @@ class Overrides:
         if value and what in _WITHOUT_VALUE:
             raise UserError(f"{place}: '{what}' takes no value. To set a mark, use '{TOTAL}'.")
         student = _student(student, self.students, what, place)
-        override = Override(student, what, value, reason, place)
+        override = Override(student, what, value, reason, place, entered=self._now)
         if what in self.limits:
             override.number = number_in(value, self.limits[what], place, "value") or 0
         if override.row in self._recorded:

@@ -43,13 +43,16 @@ def write_reports(
         for name in student.names:
             if lms_mark or name not in views:
                 views[name] = view_of(student.work, lms_mark or "")
+        if student.entry:
+            views[student.entry.student]["open until"] = student.entry.open_until.isoformat()
     overrides.record(views, is_last_chance=True)
 
     waiting_for = still_open(students, overrides, policy.late_penalty > 0)
     if waiting_for:
         log.warning(
             f"The feedback has only marks, since these can still hand in: {', '.join(waiting_for)}."
-            f" When one no longer can, add a '{CLOSED}' for them to overrides.csv."
+            f" When one no longer can, add a '{CLOSED}' for them to overrides.csv, or change the "
+            "reason of the one that is there."
         )
     grades = []
     for student in students:

@@ -10,7 +10,14 @@ from pgtutor.classroom.grading.gradebook import Entry, Gradebook, words
 from pgtutor.classroom.grading.history import Record, records_in
 from pgtutor.classroom.grading.ledger import Ledger
 from pgtutor.classroom.grading.names import CANVAS
-from pgtutor.classroom.grading.overrides import CLOSED, EXTENSION, MEMBERS, TOTAL, Overrides
+from pgtutor.classroom.grading.overrides import (
+    CLOSED,
+    EXTENSION,
+    MEMBERS,
+    TOTAL,
+    Override,
+    Overrides,
+)
 from pgtutor.support.progress import log
 
 
@@ -90,9 +97,22 @@ def still_open(students: list[Student], overrides: Overrides, takes_late_work: b
             until = max(until, entered + timedelta(days=min(decided[EXTENSION].number, 9999)))
         excused = student.entry and student.entry.locked
         may_be_late = takes_late_work and not (student.work.file or TOTAL in decided or excused)
-        if CLOSED not in decided and (may_be_late or until > datetime.now()):
+        if not _is_closed(student, decided) and (may_be_late or until > datetime.now()):
             found.append(student.name)
     return found
+
+
+def _is_closed(student: Student, decided: dict[str, Override]) -> bool:
+    """A `closed` ends only the extensions that were known when it was entered."""
+    if CLOSED not in decided:
+        return False
+    closed = decided[CLOSED]
+    if EXTENSION in decided and decided[EXTENSION].entered > closed.entered:
+        return False
+    if not student.entry or student.entry.open_until <= datetime.now():
+        return True
+    seen = closed.seen.get("open until")
+    return seen is not None and student.entry.open_until <= datetime.fromisoformat(seen)
 
 
 def warn_of_unnamed_groups(students: list[Student]) -> None:
