@@ -32,8 +32,8 @@ _HEARSAY_FOLLOWS = re.compile(
     r"\b(every(one|body) (\w+ ){0,6}(knew|knows)|told the (jury|court)|jury was told)"
 )
 _WAS_HEARSAY = re.compile(
-    r"or so\b|(that|this|such)\b.{,20} (was|is) (the|what|how) (\S+ ){0,3}"
-    r"(story|theory|account|version|case|rumou?r|every(one|body)|people)\b"
+    r"or so\b|(that|this|such)\b.{,20} (was|is) (how|what|the (\S+ ){0,3}"
+    r"(story|theory|account|version|case|claim|charge|allegation|view|belief|rumou?r))\b"
 )
 _PROVISIONAL = re.compile(
     r"\b((early|earlier|initial|first) (reports?|estimates?|results|figures|accounts)|at first|"
@@ -68,7 +68,7 @@ def answers_of(sentences: list[Sentence]) -> list[set[int]]:
 
 def _denials(texts: list[str]) -> Iterator[Link]:
     """An allegation needs the next denial, or else the last one."""
-    denials = [index for index, text in enumerate(texts) if _DENIES.search(text)]
+    denials = [i for i, text in enumerate(texts) if _DENIES.search(text) or _REBUTS.match(text)]
     for index, text in enumerate(texts):
         if denials and _ALLEGES.search(text):
             denial = denials[min(bisect_left(denials, index), len(denials) - 1)]

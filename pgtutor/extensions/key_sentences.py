@@ -115,7 +115,8 @@ def _add_ending(choice: _Choice, longest: int) -> None:
     """Add any late correction, and the outcome of a story that holds it back."""
     story = choice.story
     for rank, index in enumerate(updates(story) + (ending(story) if ends_late(story) else [])):
-        group = choice.group(index, min(longest, choice.length() + story[index].length + ROOM))
+        room = story[index].length + (2 * ROOM if rank < SURE else ROOM)
+        group = choice.group(index, min(longest, choice.length() + room))
         if not group and rank < SURE:
             group = choice.group(index, longest, antecedents=False)
         choice.chosen |= group
