@@ -127,8 +127,11 @@ def test_a_curt_denial_answers_the_whole_paragraph_before_it():
     assert answers_of(written_sentences(text))[:3] == [{3}] * 3
 
 
-def test_a_belief_that_is_told_as_fact_brings_whose_belief_it_is():
-    text = "Everyone in town knew why.\n\nShe was drunk. She slept.\n\nThat was the story, anyway."
+@pytest.mark.parametrize(
+    "frame", ["That was the story.", "So began the prosecution's case.", "That was how he told it."]
+)
+def test_a_belief_that_is_told_as_fact_brings_whose_belief_it_is(frame):
+    text = f"Everyone in town knew why.\n\nShe was drunk. She slept.\n\n{frame}"
     assert answers_of(written_sentences(text))[1:3] == [{0, 3}] * 2
 
 

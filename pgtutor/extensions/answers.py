@@ -32,8 +32,8 @@ _HEARSAY_FOLLOWS = re.compile(
     r"\b(every(one|body) (\w+ ){0,6}(knew|knows)|told the (jury|court)|jury was told)"
 )
 _WAS_HEARSAY = re.compile(
-    r"or so\b|(that|this|such)\b.{,20} (was|is) (how|what|the (\S+ ){0,3}"
-    r"(story|theory|account|version|case|claim|charge|allegation|view|belief|rumou?r))\b"
+    r"or so\b|(that|this|such)\b.{,20} (was|is) (how|what)\b|(so|thus|that|this|such)\b.{,50} "
+    r"(the|'s) (\w+ )?(story|theory|account|version|case|allegation|belief|legend|rumou?r)\b"
 )
 _PROVISIONAL = re.compile(
     r"\b((early|earlier|initial|first) (reports?|estimates?|results|figures|accounts)|at first|"

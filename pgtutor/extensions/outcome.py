@@ -51,7 +51,8 @@ def ends_late(story: list[Candidate]) -> bool:
     length = sum(sentence.length for sentence in story)
     if length > VERY_LONG:
         return True
-    if length < LONG or fmean(sentence.aside for sentence in story) > 0.42:
+    quoted = fmean(sentence.aside for sentence in story)
+    if length < LONG or quoted > 0.42:
         return False
     phrases = Counter(
         trigram for each in story for trigram in each.trigrams if all(map(str.isalnum, trigram))
@@ -59,7 +60,8 @@ def ends_late(story: list[Candidate]) -> bool:
     restated = sum(count for count in phrases.values() if count > 1) / max(phrases.total(), 1)
     in_the_past = fmean(bool(_PAST.search(sentence.text)) for sentence in story)
     has_short_sentences = length / len(story) < 21.5
-    if has_short_sentences and restated < (0.05 if in_the_past > 0.45 else 0.03):
+    is_narrated = in_the_past > 0.3 and quoted < 0.3
+    if has_short_sentences and restated < (0.055 if is_narrated else 0.03):
         return True
     lead = story[:3]
     has_weak_lead = sum(each.expected for each in lead) < 0.11 * sum(each.length for each in lead)
