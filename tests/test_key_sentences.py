@@ -76,6 +76,7 @@ def test_a_limit_that_the_main_event_exceeds_gets_a_note(model, name, longest, e
         ("But nobody was hurt.", [{1}]),
         ("The fourth, a farmer, drowned.", [{1}]),
         ("A judge called that argument unreal.", [{1}]),
+        ("On the strength of that, a fund was set up.", [{1}]),
         ("Half were sent home.", [{1}]),
         ("Later Mr Quill resigned.", [{1}, {0}]),
         ("Police questioned Quill on Friday.", [{0}]),

@@ -27,7 +27,7 @@ _GOES_ON = re.compile(
     r"(half|some|most|many|all|none|the (other|former|rest|second|third|fourth)) "
     r"(was|is|were|are|had|have))\b"
     r"|^([\w-]+ ){1,5}also\b|\b(the latter|the same (day|night)|at the time|since then)\b"
-    r"|^the (second|third|fourth|fifth) ,"
+    r"|^the (second|third|fourth|fifth) ,|^(\w+ ){1,5}(that|this|these|those) ,"
     r"|\b(that|this|these|those) (argument|claim|allegation|suggestion|account|view|theory|idea|"
     r"figure|number|estimate|decision|plan|proposal|offer|finding|result|explanation)s?\b"
 )
