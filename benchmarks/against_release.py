@@ -21,7 +21,7 @@ from measuring import ROOT, checked_out, peak_gb, timed
 
 import pgtutor
 from pgtutor.corpora import open_corpus
-from pgtutor.devices import machine
+from pgtutor.support.devices import machine
 
 STEPS, ARTICLES = 30, 500  # the steps of each phase, and the articles to decode
 WORK = [

@@ -25,7 +25,7 @@ from measuring import ROOT, checked_out, timed
 
 import pgtutor
 from pgtutor.corpora import open_corpus
-from pgtutor.devices import machine
+from pgtutor.support.devices import machine
 
 ROUGES = "rouge1", "rouge2", "rougeLsum"
 

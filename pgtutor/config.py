@@ -106,9 +106,6 @@ class TrainingConfig(_Group):
     validation_size: Count = 400
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
-    favour = property(lambda self: self.oversample)  # See RENAMED.
-    favour_times = property(lambda self: self.oversample_times)
-
     def __post_init__(self) -> None:
         if self.late_steps > self.steps:
             raise UserError(f"late_steps ({self.late_steps}) cannot exceed steps ({self.steps}).")

@@ -44,9 +44,6 @@ class ModelOutput:
     extra_losses: dict[str, Tensor] = field(default_factory=dict)  # see `trainer.compute_loss`
 
 
-Reading = ModelOutput  # its name in the first release
-
-
 class PointerGenerator(nn.Module):
     """Training calls `forward`, and beam search calls `step`. The two must compute the same."""
 

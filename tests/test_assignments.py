@@ -18,8 +18,9 @@ from pgtutor.classroom.assignments.handout import assign, outline_of
 from pgtutor.classroom.assignments.source import NAMES, SOLUTION, Assignment
 from pgtutor.classroom.cases import allclose
 from pgtutor.classroom.checking import RIGHT, UNTRIED
+from pgtutor.classroom.grading.run import grade
 from pgtutor.classroom.lab import INSTALL
-from pgtutor.classroom.serialization import deserialize, serialize
+from pgtutor.classroom.packing import pack, unpack
 from pgtutor.classroom.statements import required_statements, statements_of
 from pgtutor.cli import main
 
@@ -45,7 +46,7 @@ def defined(notebook, *names):
 def test_a_handout_gives_nothing_away(name):
     assignment, handout = Assignment(name), made(name, worked=False)
     nbformat.validate(handout)
-    carried = deserialize(handout.cells[-1].source.split('"')[1])  # for the last cell
+    carried = unpack(handout.cells[-1].source.split('"')[1])  # for the last cell
     whole = "\n".join([*sources(handout), *carried["texts"], *carried["code"]])
     assert next(c.source for c in handout.cells if c.cell_type == "code") == INSTALL
     assert not assignment.guesses
@@ -206,17 +207,24 @@ def test_the_last_cell_says_what_the_grader_will_find(tmp_path, monkeypatch, cap
 
 def test_tests_that_were_handed_out_keep_working():
     """The file was written in format 1, and must never be regenerated."""
-    cases = deserialize((resources.ROOT / "tests" / "stored" / "handout-1.txt").read_text())["peak"]
+    cases = unpack((resources.ROOT / "tests" / "stored" / "handout-1.txt").read_text())["peak"]
     assert examine(lambda attention: attention.max(dim=2).values, cases).status == RIGHT
     assert "the place" in examine(lambda attention: attention.argmax(dim=2), cases).mistake
 
 
-@pytest.mark.parametrize(
-    ("packed", "cause"), [("2:abc", "newer"), (serialize([1])[:-6], "damaged")]
-)
+def test_a_heads_handout_with_the_import_that_was_issued_gets_its_marks(tmp_path):
+    worked = text(name="heads")
+    issued = worked.replace("from pgtutor.batches import", "from pgtutor.corpora.batches import")
+    assert issued != worked
+    assert "Example" in defined(nbformat.reads(issued, as_version=4), "Batch", "Example")
+    (found,) = grade("heads", hand_in(tmp_path / "in", {"ada.ipynb": issued}), tmp_path / "out")
+    assert found.total == sum(question.points for question in Assignment("heads").coded)
+
+
+@pytest.mark.parametrize(("packed", "cause"), [("2:abc", "newer"), (pack([1])[:-6], "damaged")])
 def test_unusable_tests_are_refused(packed, cause):
     with pytest.raises(UserError, match=cause):
-        deserialize(packed)
+        unpack(packed)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Gradescope runs Linux")

@@ -19,8 +19,7 @@ from pgtutor.fast.cpu_model import CpuModel
 from pgtutor.mechanisms import PLAIN, TUNED
 from pgtutor.model import PointerGenerator
 from pgtutor.support.progress import warn_once
-from pgtutor.trainer import fit, make_optimizer, validate
-from pgtutor.training.objective import objective
+from pgtutor.trainer import compute_loss, fit, make_optimizer, validate
 
 ARTICLES = [resources.sample_article(name) for name in ("ferry-rescue", "roman-mosaic")]
 PROGRAM = """
@@ -153,7 +152,7 @@ def test_the_fast_model_shares_the_weights_and_says_nothing(model, capsys):
 def test_a_hook_on_an_lstm_is_called(model, capsys):
     calls = []
     model.left_to_right.register_forward_hook(lambda *_: calls.append(1))
-    objective(model, ragged_batch(), TrainingConfig())
+    compute_loss(dispatch.accelerate(model), ragged_batch(), TrainingConfig())
     assert calls == [1] and "has a hook" in capsys.readouterr().err
 
 

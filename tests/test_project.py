@@ -28,7 +28,7 @@ CORE = [
 LAYERS = [
     {"__main__"}, {"cli"}, {"classroom"}, {"study"}, {"api"}, {"summarizer"}, {"show"},
     {"training"}, {"decoding"}, {"metrics"}, {"fast"}, {"extensions"}, {"corpora"},
-    {"devices", "resources"}, {"support"}, *({name} for name in CORE),
+    {"resources"}, {"support"}, *({name} for name in CORE),
 ]  # fmt: skip
 
 

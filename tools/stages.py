@@ -10,7 +10,7 @@ from pgtutor import resources
 
 # Each stage is the one above it with these (old, new) replacements. In old, … stands for any text.
 RULES: dict[str, list[tuple[str, str]]] = {
-    "PointerGenerator": [("Reading = ModelOutput…\n\n\n", "")],
+    "PointerGenerator": [],
     "MultiHeadModel": [
         ("    p_gen_used: Tensor…compute_loss`\n", ""),
         ("switch = switch_used =", "switch ="),

@@ -10,8 +10,8 @@ import torch
 
 import pgtutor
 from pgtutor import resources
+from pgtutor.batches import Batch, Example
 from pgtutor.classroom import set_up
-from pgtutor.corpora.batches import Batch, Example
 from pgtutor.show.tables import Table
 from pgtutor.text import PAD, article_tokens, summary_tokens
 

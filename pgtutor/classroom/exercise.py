@@ -29,7 +29,7 @@ class Draw:
 
     def __init__(self, trial: int, seed: int = 0) -> None:
         self.trial, self.sizes = trial, AXIS_SIZES[trial % len(AXIS_SIZES)]
-        self.rng = self.dice = random.Random(1000 * seed + trial)  # Older sources say `dice`.
+        self.rng = random.Random(1000 * seed + trial)
         self._generator = torch.Generator().manual_seed(1000 * seed + trial)
 
     def __getitem__(self, axis: str) -> int:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pgtutor.batches import Batch as Batch  # The first release had these three here.
-from pgtutor.batches import Example as Example
-from pgtutor.batches import padded as padded
+# Handouts of the assignment `heads` that students already hold import these two from here.
+from pgtutor.batches import Batch, Example  # noqa: F401
 
 POOL_BATCHES = 50  # Articles are sorted by length within pools of this many batches.
 

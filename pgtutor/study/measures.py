@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from pgtutor.batches import Batch, Example
 from pgtutor.corpora import Story
-from pgtutor.corpora.batches import Batch, Example
 from pgtutor.fast.dispatch import accelerate
 from pgtutor.metrics.divergence import head_divergence
 from pgtutor.metrics.evaluation import Evaluation

@@ -1,15 +1,11 @@
-"""Make artefacts.zip with the first release. It has been run, and need never be run again.
+"""Make artefacts.zip with the first release.
 
-    git worktree add ../release-1 19bf798
-    PYTHONPATH=../release-1 python tests/release_1/make.py
-
-The Python names are taken from interface.json, which gets their parameters written back.
+git worktree add ../release-1 19bf798
+PYTHONPATH=../release-1 python tests/release_1/make.py
 """
 
 import csv
-import inspect
 import json
-import pkgutil
 import shutil
 import tempfile
 import zipfile
@@ -21,13 +17,10 @@ import recipes
 import pgtutor
 from pgtutor import resources
 from pgtutor.classroom.assignments.handout import assign
-from pgtutor.classroom.exercises import EXERCISES
 from pgtutor.classroom.grading.run import grade
 from pgtutor.classroom.lab import lay_out
-from pgtutor.cli.arguments import build_parser
 from pgtutor.corpora import Newswire
 from pgtutor.study import run_study
-from pgtutor.training.presets import PRESETS
 
 HERE = Path(__file__).parent
 
@@ -95,28 +88,7 @@ def summaries():
     }
 
 
-def parameters(name):
-    """None for an attribute that only instances have, and for what is not a function."""
-    try:
-        signature = inspect.signature(pkgutil.resolve_name(name))
-    except (AttributeError, TypeError, ValueError):
-        return None
-    return " ".join(signature.parameters)
-
-
-def interface():
-    commands = build_parser()._subparsers._group_actions[0].choices
-    names = json.loads((HERE / "interface.json").read_bytes())["names"]
-    return {
-        "names": {name: parameters(name) for name in names},
-        "flags": {name: " ".join(own._option_string_actions) for name, own in commands.items()},
-        "presets": {name: json.dumps(config.settings()) for name, config in PRESETS.items()},
-        "exercises": " ".join(EXERCISES),
-    }
-
-
 def main():
-    (HERE / "interface.json").write_text(json.dumps(interface(), indent=1) + "\n")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         make_runs(folder)

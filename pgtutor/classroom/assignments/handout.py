@@ -15,7 +15,7 @@ from pgtutor.classroom.assignments.model_answers import ANSWER
 from pgtutor.classroom.assignments.outline import PLACEHOLDER, Outline
 from pgtutor.classroom.assignments.source import SOLUTION, Assignment
 from pgtutor.classroom.lab import INSTALL
-from pgtutor.classroom.serialization import serialize
+from pgtutor.classroom.packing import pack
 from pgtutor.support.files import reading, write_bytes
 from pgtutor.support.progress import log
 
@@ -188,7 +188,7 @@ def _tests(assignment: Assignment) -> NotebookNode:
         "# Run this cell. It holds the visible tests.\n"
         "from pgtutor.classroom import check\n"
         "from pgtutor.classroom.packing import unpack\n\n"
-        f'TESTS = unpack("{serialize(assignment.visible)}")'
+        f'TESTS = unpack("{pack(assignment.visible)}")'
     )
     return new_code_cell(source, metadata=_FOLDED)
 
@@ -197,7 +197,7 @@ def _preview(outline: Outline) -> NotebookNode:
     source = (
         "# Run this cell. It shows what the grader will find.\n"
         "from pgtutor.classroom import preview\n\n"
-        f'preview(TESTS, "{serialize(asdict(outline))}")'
+        f'preview(TESTS, "{pack(asdict(outline))}")'
     )
     return new_code_cell(source, metadata=_FOLDED)
 

@@ -5,8 +5,8 @@ from collections import Counter
 import torch
 from torch import Tensor
 
+from pgtutor.batches import padded
 from pgtutor.classroom.exercise import Draw, Exercise
-from pgtutor.corpora.batches import padded
 from pgtutor.metrics.overlap import ngrams
 from pgtutor.text import PAD, UNK
 from pgtutor.text.vocabulary import SPECIAL_WORDS

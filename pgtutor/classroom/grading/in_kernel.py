@@ -11,7 +11,7 @@ from IPython.display import display
 from traitlets.config import Config
 
 from pgtutor.classroom.cases import Case, Outcome, run_case
-from pgtutor.classroom.serialization import deserialize, serialize
+from pgtutor.classroom.packing import pack, unpack
 
 
 def serve(requests: BinaryIO, replies: BinaryIO) -> None:
@@ -21,9 +21,9 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
     replies.flush()
     for request in requests:
         try:
-            reply = serialize(_answer(*deserialize(request.decode("ascii"))))
+            reply = pack(_answer(*unpack(request.decode("ascii"))))
         except (SystemExit, KeyboardInterrupt):
-            reply = serialize(None)
+            reply = pack(None)
         except Exception:  # Some values, such as a sparse tensor, cannot be serialised.
             reply = ""
         replies.write(f"{reply}\n".encode("ascii"))

@@ -19,13 +19,13 @@ from pgtutor.classroom.grading.notebooks import Cell, read_cells
 from pgtutor.classroom.grading.sandbox import Limits, Sandbox
 from pgtutor.classroom.grading.versions import StudentCode
 from pgtutor.classroom.grading.written import written_answers
-from pgtutor.classroom.serialization import deserialize
+from pgtutor.classroom.packing import unpack
 from pgtutor.support.files import reading
 
 
 def preview(tests: dict[str, list[Case]], packed_outline: str, path: str = "") -> None:
     """Print what the grader finds in this notebook, or the one at `path`. It runs visible tests."""
-    outline = Outline(**deserialize(packed_outline))
+    outline = Outline(**unpack(packed_outline))
     try:
         where, cells = _own_cells(outline, path)
     except UserError as error:

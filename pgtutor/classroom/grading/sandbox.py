@@ -23,7 +23,7 @@ from pgtutor import UserError
 from pgtutor.classroom.cases import Case, Outcome
 from pgtutor.classroom.grading import macos
 from pgtutor.classroom.grading.confinement import Confinement, package_folders
-from pgtutor.classroom.serialization import MAX_BYTES, deserialize, serialize
+from pgtutor.classroom.packing import MAX_BYTES, pack, unpack
 
 _START_SECONDS = 180
 _SCRIPT = Path(__file__).resolve().with_name("start_kernel.py")
@@ -74,7 +74,7 @@ class Sandbox:
         if self.process is None:
             self._start()
         try:
-            reply = self._ask(serialize([expression, program, stand_ins, inputs]), self.limits)
+            reply = self._ask(pack([expression, program, stand_ins, inputs]), self.limits)
             return _outcomes_in(reply, len(cases))
         except Stopped:
             self._stop()  # The next question gets a new kernel.
@@ -182,7 +182,7 @@ def _exchange(process: Any, request: str) -> bytes:
 def _outcomes_in(reply: bytes, count: int) -> tuple[list[Outcome], list[str]]:
     """Read a reply, every part of which the student's code could have written."""
     with suppress(ValueError, TypeError, UserError):
-        content = deserialize(reply.decode("ascii"))
+        content = unpack(reply.decode("ascii"))
         if content is None:
             raise Stopped("It stopped the program, as `exit()` does.")
         found, failed = content
