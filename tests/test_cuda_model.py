@@ -1,10 +1,5 @@
 """The GPU's model. All that does not need a card is tested on the CPU, or on the meta device."""
 
-from collections import Counter
-from contextlib import nullcontext
-from types import SimpleNamespace
-from unittest.mock import MagicMock
-
 import pytest
 import torch
 from helpers import VOCABULARY, best_summaries, gradients, ragged_batch, small_model
@@ -14,12 +9,11 @@ import pgtutor
 from pgtutor import UserError
 from pgtutor.batches import Batch
 from pgtutor.config import Config, DecodingConfig, TrainingConfig
-from pgtutor.extensions.scheduled_sampling import predictions
-from pgtutor.fast import dispatch, fusing, graphs
+from pgtutor.fast import dispatch
 from pgtutor.fast.cuda_model import CudaModel
 from pgtutor.fast.dispatch import accelerate
 from pgtutor.mechanisms import PLAIN, TUNED
-from pgtutor.support.devices import naming_memory, usable
+from pgtutor.support.devices import usable
 from pgtutor.trainer import compute_loss, validate
 from pgtutor.training.data import TrainingData
 from pgtutor.training.phases import phases_of
@@ -55,7 +49,7 @@ def test_losses_gradients_and_summaries_are_the_plain_paths(device, heads, cover
     with torch.backends.cudnn.flags(
         enabled=False
     ):  # Its LSTM rounds more, and trains only in train().
-        for seed in range(2):  # A graph is recorded by the first, and replayed by the second.
+        for seed in range(2):
             agree(plain, fast, seed)
         source = ragged_batch().source
         found = [best_summaries(model, source.to(model.v.device), RULES) for model in (plain, fast)]
@@ -140,141 +134,26 @@ def test_a_step_never_waits_for_the_card():
     assert measures["loss"].isfinite()
 
 
-@pytest.fixture
-def compiler(monkeypatch, warnings):
-    """Compile on the CPU as on a card, with a back end that only counts. No graph is recorded."""
-    real, fake = torch.compile, SimpleNamespace(counts=Counter(), error=None)
-
-    def compile_(function, **options):
-        def backend(graph, inputs):
-            fake.counts[function.__name__] += 1
-            if fake.error:
-                raise fake.error
-            return graph.forward
-
-        return real(function, backend=backend, **options)
-
-    monkeypatch.setattr(torch, "compile", compile_)
-    monkeypatch.setattr(fusing, "may_compile", lambda tensor: True)
-    monkeypatch.setattr(fusing, "_compiler_failed", False)
-    monkeypatch.setattr(graphs, "_capture_failed", True)
-    fusing._compiled.cache_clear()
-    # With a limit of 1, any recompilation hits it. That is a failure of the compiler, with a note.
-    with torch._dynamo.config.patch(cache_size_limit=1):
-        yield fake
-    fusing._compiled.cache_clear()
-    torch._dynamo.reset()
+@pytest.mark.parametrize("coverage", [False, True])
+@pytest.mark.parametrize("lengths", [[(2, 0), (1, 0)], [(9, 8)], [(1, 1), (1, 0), (1, 0)]])
+def test_a_batch_with_an_axis_of_size_one(lengths, coverage):
+    batch = ragged_batch(lengths=lengths)
+    found = []
+    for model in twins(heads=2, coverage=coverage):
+        loss = compute_loss(model, batch, LOSSES)["loss"]
+        found.append([loss, gradients(model, loss), validate(model, [batch], LOSSES)])
+    torch.testing.assert_close(*found, rtol=2e-3, atol=2e-4)
 
 
-def batch_of(size, src, tgt):
-    return ragged_batch(lengths=[(src, tgt - 1), *[(max(src // 2, 1), 0)] * (size - 1)])
-
-
-# batch, src and tgt. At first they equal each other and a head's width. Later some are 1.
-SHAPES = [(6, 6, 6), (6, 10, 17), (6, 20, 8), (5, 40, 26), (2, 2, 1), (1, 9, 9), (3, 1, 2)]
-
-
-@pytest.mark.parametrize("heads", [1, 2])
-def test_training_compiles_only_in_the_first_step_of_a_phase(compiler, warnings, heads):
-    expected = Counter(["_log_total", "_d_logits", "_mixture"])
-    for coverage in (False, True):
-        plain, fast = twins(heads=heads, coverage=coverage)
-        fast.bfloat16_training = True
-        expected.update(["_scores", "_d_v", "_d_keys", "_d_queries"])
-        expected.update(["_d_coverage", "_d_w_c"] * coverage)
-        for shape in SHAPES:
-            batch = batch_of(*shape)
-            predictions(fast.eval(), batch)  # as scheduled sampling does
-            compute_loss(fast.train(), batch, LOSSES)["loss"].backward()
-            assert compiler.counts == expected, shape
-            found = [validate(model, [batch], LOSSES) for model in (plain, fast)]
-            assert found[1] == pytest.approx(found[0], rel=1e-3, abs=1e-4)
-    assert compiler.counts == expected and not warnings()
-
-
-@pytest.mark.parametrize("heads, coverage", [(1, False), (2, True)])
-def test_decoding_compiles_only_in_its_first_two_steps(compiler, warnings, heads, coverage):
-    plain, fast = twins(heads=heads, coverage=coverage)
-    for size, src in [(4, 4), (12, 12), (7, 35), (2, 2), (1, 9), (3, 1)]:
-        source = ragged_batch(lengths=[(max(src - row, 1), 1) for row in range(size)]).source
-        found = [best_summaries(model, source, RULES) for model in (plain, fast)]
-        assert [h.ids for h in found[0]] == [h.ids for h in found[1]]
-        assert compiler.counts == {"attend": 2, "_mixture": 1}  # The first beam is one wide.
-    assert not warnings()
-
-
-def test_the_small_check_and_the_model_each_have_their_own_kernels(compiler, warnings):
-    plain, fast = twins(heads=2, attention_size=16)
+def test_it_passes_the_check_that_lets_it_stand_in(warnings):
+    fast = twins(heads=2)[1]
     assert dispatch._gradients_agree.__wrapped__(CudaModel, fast.config, fast.v.device, ())
-    for seed in range(2):
-        agree(plain, fast, seed)
-    assert set(compiler.counts.values()) == {2} and not warnings()
-
-
-@pytest.mark.parametrize("in_backward", [False, True])
-def test_a_failing_compiler_costs_one_note(compiler, warnings, in_backward):
-    plain, fast = twins()
-    if in_backward:
-        compute_loss(fast, ragged_batch(), LOSSES)
-    compiler.error = RuntimeError("Failed to find C compiler.\nMany more lines")
-    before = compiler.counts.total()
-    for seed in range(2):
-        agree(plain, fast, seed)
-    assert compiler.counts.total() == before + 1
-    assert warnings() == (
-        "Compiling for the GPU failed (Failed to find C compiler), so slower, uncompiled code runs."
-    )
-
-
-def test_running_out_of_memory_is_not_blamed_on_the_compiler(compiler, warnings):
-    compiler.error, fast = torch.OutOfMemoryError("Tried to allocate 2 GiB"), twins()[1]
-    with pytest.raises(UserError, match="ran out of memory"), naming_memory("wait"):
-        dispatch._gradients_agree.__wrapped__(CudaModel, fast.config, fast.v.device, ())
-    assert not warnings() and not fusing._compiler_failed
-
-
-def fake_graph(function, samples):
-    """Like a CUDA graph, it has one set of inputs, outputs and gradients for all of its calls."""
-    wanted = [x for x in samples if x.requires_grad]
-    outputs = [x.detach() for x in function(*samples)]
-    found = [torch.empty_like(x) for x in samples]
-
-    class Graphed(torch.autograd.Function):
-        @staticmethod
-        def forward(ctx, *inputs):
-            for static, new in zip(samples, inputs, strict=True):
-                static.data.copy_(new)
-            for static, new in zip(outputs, function(*samples), strict=True):
-                static.data.copy_(new)
-            return tuple(x.detach() for x in outputs)
-
-        @staticmethod
-        def backward(ctx, *given):
-            with torch.enable_grad():
-                new = iter(torch.autograd.grad(function(*samples), wanted, given))
-            pairs = zip(found, samples, strict=True)
-            return tuple(x.data.copy_(next(new)) if s.requires_grad else None for x, s in pairs)
-
-    return Graphed.apply
-
-
-@pytest.fixture
-def recorder(monkeypatch):
-    """Record fake graphs on the CPU, and compile nothing."""
-    recorder = MagicMock(side_effect=fake_graph)
-    monkeypatch.setattr(torch.cuda, "make_graphed_callables", recorder)
-    monkeypatch.setattr(fusing, "may_compile", lambda tensor: True)
-    monkeypatch.setattr(fusing, "_compiler_failed", True)
-    monkeypatch.setattr(graphs, "_recording_on", lambda device: nullcontext())
-    monkeypatch.setattr(graphs, "_capture_failed", False)
-    monkeypatch.setattr(graphs, "_graphs", {})
-    return recorder
+    assert not warnings()
 
 
 @devices
 @pytest.mark.parametrize("coverage_in_score", [False, True])
-def test_a_graph_replayed_twice_gives_nothing_stale(request, device, coverage_in_score):
-    recorder = request.getfixturevalue("recorder") if device == "cpu" else None
+def test_a_loss_may_run_the_model_several_times(device, coverage_in_score):
     found = []
     for model in twins(device, heads=2, coverage_in_score=coverage_in_score):
         batches = [ragged_batch(seed=seed).to(model.v.device) for seed in range(3)]
@@ -285,47 +164,6 @@ def test_a_graph_replayed_twice_gives_nothing_stale(request, device, coverage_in
             sum(losses).backward()
         found.append([attention, model.v.grad, model.to_keys.weight.grad])
     torch.testing.assert_close(*found, rtol=2e-3, atol=1e-3, check_device=False)
-    assert recorder is None or recorder.call_count == 1
-
-
-def test_a_failing_capture_costs_one_note(recorder, warnings):
-    plain, fast = twins()
-    agree(plain, fast)
-    recorder.side_effect = RuntimeError("operation not permitted when stream is capturing")
-    for _ in range(2):
-        compute_loss(fast, ragged_batch(), LOSSES)["loss"].backward()
-    agree(plain, fast)
-    assert recorder.call_count == 2 and warnings().count("operation not permitted") == 1
-
-
-def test_running_out_of_memory_is_not_blamed_on_the_graph(recorder, warnings):
-    recorder.side_effect = RuntimeError("operation failed due to a previous error during capture")
-    recorder.side_effect.__context__ = torch.OutOfMemoryError()
-    with pytest.raises(UserError, match="ran out of memory"), naming_memory("wait"):
-        compute_loss(twins()[1], ragged_batch(), LOSSES)
-    assert not warnings() and not graphs._capture_failed
-
-
-def test_a_graph_is_recorded_on_its_own_card_and_a_failure_is_cleaned_up(monkeypatch):
-    fake, second = MagicMock(), torch.device("cuda:1")
-    before = fake.graph.default_capture_stream
-    monkeypatch.setattr(graphs, "torch", SimpleNamespace(cuda=fake))
-    with pytest.raises(RuntimeError), graphs._recording_on(second):
-        fake.device.assert_called_once_with(second)
-        fake.Stream.assert_called_once_with(second)
-        assert fake.graph.default_capture_stream is fake.Stream.return_value
-        raise RuntimeError
-    assert fake.graph.default_capture_stream is before
-    fake.default_generators[1].graphsafe_set_state.assert_called_once()
-
-
-def test_each_card_is_asked_whether_it_can_compile(monkeypatch):
-    monkeypatch.delenv("PGTUTOR_COMPILE", raising=False)
-    monkeypatch.setattr(fusing, "find_spec", lambda name: True)
-    monkeypatch.setattr(fusing, "_has_triton", fusing._has_triton.__wrapped__)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda card: (6 + card.index, 0))
-    tensors = [SimpleNamespace(is_cuda=True, device=torch.device("cuda", n)) for n in range(2)]
-    assert [fusing.may_compile(tensor) for tensor in tensors] == [False, True]
 
 
 @pytest.mark.skipif(not usable("cuda:1"), reason="needs two working cuda devices")
@@ -335,7 +173,6 @@ def test_both_cards_in_one_process():
             plain, fast = twins(device)
             for seed in range(2):
                 agree(plain, fast, seed)
-    assert not graphs._capture_failed and not fusing._compiler_failed
 
 
 @needs_cuda

@@ -8,8 +8,7 @@ from torch import Tensor
 
 from pgtutor.batches import Batch
 from pgtutor.fast import FastModel, cuda
-from pgtutor.fast.fusing import fused
-from pgtutor.mechanisms.copying import LOG_ZERO, copy_distribution, final_distribution
+from pgtutor.mechanisms.copying import LOG_ZERO
 from pgtutor.model import Encoded, ModelOutput, State
 from pgtutor.text import PAD
 
@@ -42,8 +41,7 @@ class CudaModel(FastModel):
     def attend_in_turn(
         self, encoded: Encoded, queries: Tensor, target_mask: Tensor
     ) -> tuple[Tensor, Tensor | None]:
-        weights, longest = self.attention_parameters, self.config.max_source
-        return cuda.attend_in_turn(encoded.keys, queries, *weights, encoded.mask, longest)
+        return cuda.attend_in_turn(encoded.keys, queries, *self.attention_parameters, encoded.mask)
 
     def log_p_vocab(self, states: Tensor, context: Tensor, targets: Tensor) -> Tensor:
         logits = F.linear(self.features(states, context), self.output_weight, self.output_bias)
@@ -52,66 +50,40 @@ class CudaModel(FastModel):
         return log_p.where((targets != PAD) & (targets < self.vocab), LOG_ZERO)
 
     def attend(self, encoded: Encoded, queries: Tensor, coverage: Tensor | None) -> Tensor:
-        v, w_c, heads = self.attention_parameters
-        coverage = None if w_c is None else coverage
-        return cuda.attend(encoded.keys, queries, v.view(heads, -1), encoded.mask, coverage, w_c)
+        weights = self.attention_parameters
+        return cuda.attend(encoded.keys, queries, *weights, encoded.mask, coverage)
 
-    def word_distribution(
-        self, encoded: Encoded, inputs: Tensor, states: Tensor, attention: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        if not self.config.pointer:
-            return super().word_distribution(encoded, inputs, states, attention)
-        context = self.context(encoded, attention)
-        logits = F.linear(self.features(states, context), self.output_weight, self.output_bias)
-        p_gen = self.switch_logits(context, states, inputs).sigmoid()
-        pointer_attention = self.mechanisms.pointer_head(attention)
-        source = encoded.source[:, None].expand_as(pointer_attention)
-        # With a row for each hypothesis, one kernel serves every width of beam.
-        rows = (x.flatten(0, 1) for x in (logits, pointer_attention, source, p_gen))
-        return _mixture(*rows).unflatten(0, p_gen.shape), p_gen
+    def extended_size(self, encoded: Encoded) -> int:
+        """Room for an article of nothing but OOV words, since counting them would read a value."""
+        return self.vocab + encoded.source.size(1)
 
     def _autocast(self, enabled: bool) -> torch.autocast:
         device = "cuda" if self.v.is_cuda else "cpu"
         return torch.autocast(device, torch.bfloat16, enabled, cache_enabled=False)
 
 
-@fused((0,), (0, 1), (0, 1), (0,))
-def _mixture(logits: Tensor, attention: Tensor, source: Tensor, p_gen: Tensor) -> Tensor:
-    ext = logits.size(1) + source.size(1)  # room for an article of nothing but OOV words
-    p_copy = copy_distribution(attention[:, None], source, ext)[:, 0]
-    return final_distribution(logits.softmax(dim=-1), p_copy, p_gen)
-
-
 def _log_probability(logits: Tensor, targets: Tensor) -> Tensor:
     """From [rows, vocab] and [rows, 1] to the log-probability of each row's target."""
     if logits.requires_grad:
         return _LogProbability.apply(logits, targets)
-    # Validation is rare and in float32, so a kernel of its own would not repay compiling.
     pieces = zip(logits.split(ROWS_A_PIECE), targets.split(ROWS_A_PIECE), strict=True)
     return torch.cat([x.log_softmax(1, torch.float32).gather(1, ids) for x, ids in pieces])
 
 
-@fused((0,))
-def _log_total(logits: Tensor) -> Tensor:
-    return logits.float().logsumexp(dim=1, keepdim=True)
-
-
-@fused((0,), (0,), (0,), (0,))
-def _d_logits(g: Tensor, logits: Tensor, log_total: Tensor, targets: Tensor) -> Tensor:
-    is_target = torch.arange(logits.size(1), device=logits.device) == targets
-    # In place, so that the uncompiled code holds one float32 tensor of this size.
-    return (logits - log_total).exp_().neg_().add_(is_target).mul_(g).to(logits.dtype)
-
-
 class _LogProbability(torch.autograd.Function):
-    """Torch would compile a backward pass of its own where a failure could not be caught."""
+    """It keeps only the logits, where `log_softmax` would keep a float32 tensor of their size."""
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, targets: Tensor) -> Tensor:
-        log_total = _log_total(logits)
+        log_total = logits.float().logsumexp(dim=1, keepdim=True)
         ctx.save_for_backward(logits, log_total, targets)
         return logits.gather(1, targets) - log_total
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        return _d_logits(gradients[0], *ctx.saved_tensors), None
+        logits, log_total, targets = ctx.saved_tensors
+        is_target = torch.arange(logits.size(1), device=logits.device) == targets
+        # In place, so that there is only one float32 tensor of this size.
+        p_vocab = (logits - log_total).exp_()
+        d_logits = p_vocab.neg_().add_(is_target).mul_(gradients[0])
+        return d_logits.to(logits.dtype), None
