@@ -21,8 +21,8 @@ import pgtutor
 from pgtutor import resources
 from pgtutor.batches import Batch, Example
 from pgtutor.beam_search import Hypothesis
+from pgtutor.decoding import AS_IN_PAPERS
 from pgtutor.model import PointerGenerator
-from pgtutor.study import jobs
 from pgtutor.summarizer import Summarizer
 from pgtutor.support.devices import machine
 from pgtutor.support.files import write_json
@@ -75,7 +75,7 @@ def with_coverage_penalty(
 
 # Changes to the model's own rules. The first six add one idea at a time. The rest vary them.
 DECODING: dict[str, dict[str, Any]] = {
-    "as-in-papers": jobs.DECODING | {"min_length": jobs.MIN_LENGTH},
+    "as-in-papers": AS_IN_PAPERS,
     "longer": NO_PENALTIES | {"block_trigrams": False, "select": 0},
     "blocked": NO_PENALTIES | {"select": 0},
     "selected": NO_PENALTIES,

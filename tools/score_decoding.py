@@ -8,11 +8,11 @@ from typing import Any
 
 import pgtutor
 from pgtutor import resources
+from pgtutor.decoding import AS_IN_PAPERS
 from pgtutor.support.devices import machine
 from pgtutor.support.files import write_json
 
 SAMPLE, TUNING_SAMPLE = 500, 1500
-PAPERS: dict[str, Any] = {"beam": 4, "min_length": 35, "block_trigrams": False, "unk": True}
 SEARCHES: dict[str, dict[str, dict[str, Any]]] = {
     "pointer": {
         "greedy": {"beam": 1},
@@ -32,7 +32,7 @@ if __name__ == "__main__":
     where: dict[str, Any] = {"split": "validation", "sample": SAMPLE}
     for model in sys.argv[1:] or SEARCHES:
         reports = {
-            name: pgtutor.evaluate("cnn_dailymail", model, **where | PAPERS | changes).report
+            name: pgtutor.evaluate("cnn_dailymail", model, **where | AS_IN_PAPERS | changes).report
             for name, changes in SEARCHES[model].items()
         }
         results = {"machine": machine(), "searches": reports}

@@ -22,6 +22,7 @@ from scipy import stats
 import pgtutor
 from pgtutor import resources
 from pgtutor.corpora import open_corpus
+from pgtutor.decoding import AS_IN_PAPERS
 from pgtutor.metrics.faithfulness import faithfulness, unsupported_sentences
 from pgtutor.support.devices import machine
 from pgtutor.support.files import write_json, write_json_lines
@@ -29,7 +30,6 @@ from pgtutor.text import article_tokens, sentences_of, tokenize
 
 RESULTS, RUNS = resources.RESULTS / "faithfulness", resources.ROOT / "runs" / "faithfulness"
 SAMPLE, READ = 500, 40  # test articles, and the sentences of a model that are read
-AS_IN_PAPERS = {"unk": True, "min_length": 35, "block_trigrams": False}
 STUDIED = ["no-pointer", "pointer", "coverage", "four-heads", "pointer-dropout"]
 STUDIED += ["naive-loss", "word-prior-loss"]
 SYSTEMS: dict[str, dict[str, Any]] = {name: {"model": name} | AS_IN_PAPERS for name in STUDIED}

@@ -8,6 +8,7 @@ from typing import Any
 
 from pgtutor import api
 from pgtutor.corpora import Corpus
+from pgtutor.decoding import AS_IN_PAPERS
 from pgtutor.study.folder import StudyFolder
 from pgtutor.study.measures import SAMPLE, measure_heads, measure_model
 from pgtutor.study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, RECIPES, root_run_of
@@ -17,16 +18,6 @@ from pgtutor.support.progress import log
 from pgtutor.training.leakage import Leakage
 from pgtutor.training.presets import new_run_config
 from pgtutor.training.run_folder import RunFolder
-
-# Decoding aids are off, since they would hide the effects that are being studied.
-DECODING: dict[str, Any] = {
-    "block_trigrams": False,
-    "unk": True,
-    "select": 0,
-    "splice_penalty": 0.0,
-    "start_penalty": 0.0,
-}
-MIN_LENGTH = 35  # the papers'. A higher one would hide differences in length.
 
 
 @dataclass(frozen=True)
@@ -57,9 +48,10 @@ class Worker:
             else:
                 where: dict[str, Any] = {"split": job.split, "sample": len(stories)}
                 where["out"] = self.folder.run(job.model) / job.split
-                shortest = min(model.config.decoding.min_length, MIN_LENGTH)
+                # Aids to decoding, or a higher minimum, would hide the effects that are studied.
+                shortest = min(model.config.decoding.min_length, AS_IN_PAPERS["min_length"])
                 where["min_length"] = self.folder.design().settings.get("min_length", shortest)
-                evaluation = api.evaluate(self.corpus, model, **where | DECODING)
+                evaluation = api.evaluate(self.corpus, model, **AS_IN_PAPERS | where)
                 scores, arrays = measure_model(model, evaluation, stories, self.vert and in_grid)
             scores["machine"] = machine(model.model.v.device)
             self.folder.write_scores(name, scores, arrays)

@@ -1,11 +1,9 @@
 """Start or resume a study, and share its jobs among processes."""
 
 import logging
-import multiprocessing
-import os
-import threading
+import signal
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import asdict
 from fnmatch import filter as matching
 from pathlib import Path
@@ -16,14 +14,16 @@ import torch
 from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF
 from pgtutor.corpora import SPLITS, Corpus, open_corpus
+from pgtutor.decoding import AS_IN_PAPERS
 from pgtutor.metrics import vert as vert_measure
 from pgtutor.study.folder import Design, StudyFolder
-from pgtutor.study.jobs import DECODING, Worker
+from pgtutor.study.jobs import Worker
 from pgtutor.study.plan import JOBS, RECIPES, root_run_of
 from pgtutor.study.report import write_report
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import make_folder
 from pgtutor.support.progress import log
+from pgtutor.support.workers import worker_pool
 from pgtutor.training.presets import default_preset, new_run_config
 from pgtutor.training.run_folder import RunFolder
 
@@ -88,7 +88,7 @@ def run_study(
 
 def _check_settings(design: Design) -> None:
     varied = {key for recipe in RECIPES.values() for key in recipe.settings}
-    varied = (varied | {*LATE_PHASE_OFF, *DECODING}) - {"coverage_weight"}
+    varied = (varied | {*LATE_PHASE_OFF, *AS_IN_PAPERS}) - {"coverage_weight", "min_length"}
     if clashes := sorted(varied & design.settings.keys()):
         raise UserError(f"The study itself sets {', '.join(clashes)}: leave that out of --set.")
     training = new_run_config(design.preset, design.settings | {"heads": 4}).training
@@ -130,23 +130,19 @@ def _run_in_parallel(worker: Worker, waiting: list[str], jobs: int) -> None:
         has_base |= worker.folder.base(whole).exists()
         return model in busy or (not has_base and whole in map(root_run_of, busy))
 
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
+    with worker_pool(jobs, "--jobs") as pool:
         while waiting or running:
-            while len(running) < jobs and (ready := [n for n in waiting if not would_wait(n)]):
-                waiting.remove(ready[0])
-                running[pool.submit(worker.run, ready[0])] = ready[0]
-                log.info(f"Started {ready[0]}.")
+            for name in list(waiting):
+                if len(running) < jobs and not would_wait(name):
+                    waiting.remove(name)
+                    running[pool.submit(_run_in_worker, worker, name)] = name
+                    log.info(f"Started {name}.")
             for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
                 future.result()
                 log.info(f"Finished {running.pop(future)}: {len(waiting) + len(running)} to go.")
 
 
-def _start_worker() -> None:
+def _run_in_worker(worker: Worker, name: str) -> None:
     log.setLevel(logging.WARNING)  # Several progress bars would write over each other.
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # On Ctrl-C, training saves and stops.
+    worker.run(name)

@@ -4,10 +4,11 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -28,25 +29,35 @@ def in_workers(
         yield from (function(*task) for task in chain(first, tasks))
         return
 
+    waiting: deque[Future[Result]] = deque()
+    with worker_pool(workers, "--threads") as pool:
+        try:
+            for task in chain(first, tasks):
+                waiting.append(pool.submit(function, *task))
+                if len(waiting) > 2 * workers:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(kill_workers=bool(waiting))
+
+
+@contextmanager
+def worker_pool(workers: int, flag: str) -> Iterator[Any]:
+    """An executor whose processes end with this one. `flag` is the option that sets `workers`."""
     # Unlike the standard library's workers, loky's do not run the user's script again.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),))
-    waiting: deque[Future[Result]] = deque()
+    # loky replaces a worker whose memory has grown. No task is lost, so that needs no warning.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
     try:
-        for task in chain(first, tasks):
-            waiting.append(pool.submit(function, *task))
-            if len(waiting) > 2 * workers:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        with ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),)) as pool:
+            yield pool
     except BrokenExecutor as error:
         raise UserError(
             "A worker process was stopped, perhaps for lack of memory. Run this again, with "
-            "--threads 1 if it happens twice."
+            f"{flag} 1 if it happens twice."
         ) from error
-    finally:
-        pool.shutdown(kill_workers=bool(waiting))
 
 
 def _follow(parent: int) -> None:
