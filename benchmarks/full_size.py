@@ -1,8 +1,8 @@
-"""Prepare a corpus of CNN/DailyMail's size, and evaluate on the test split, beside an old commit.
+"""Prepare a corpus of CNN/DailyMail's size, or evaluate on the test split.
 
     python tools/stand_in_hub.py make FOLDER
     python tools/stand_in_hub.py run FOLDER -- python benchmarks/full_size.py prepare
-    python benchmarks/full_size.py evaluate [--commit 19bf798]
+    python benchmarks/full_size.py evaluate
 
 Run it on a Linux machine that is doing nothing else. It prints JSON. Memory is the peak of the sum
 over a process and its workers, which counts twice the libraries that they share.
@@ -21,7 +21,7 @@ from time import sleep
 from typing import Any
 
 import psutil
-from measuring import ROOT, checked_out, timed
+from measuring import timed
 
 import pgtutor
 from pgtutor.corpora import open_corpus
@@ -43,8 +43,7 @@ def evaluate(out: Path) -> dict[str, Any]:
     """Reading, decoding and scoring the test split, with the kernels already compiled."""
     seconds, found = timed(lambda: pgtutor.evaluate("cnn_dailymail", "coverage", device="cpu"))
     scores = {name: round(found[name], 4) for name in ROUGES}
-    summaries = [row["summary"] for row in found.articles]
-    return {"seconds": round(seconds, 1), "articles": found["n"], **scores, "summaries": summaries}
+    return {"seconds": round(seconds, 1), "articles": found["n"], **scores}
 
 
 def compile_kernels(out: Path) -> dict[str, Any]:
@@ -57,30 +56,18 @@ def download(out: Path) -> dict[str, Any]:
     return {}
 
 
-def measure(package: Path, work: str) -> dict[str, Any]:
+def measure(work: str) -> dict[str, Any]:
+    """Do the work in a new process with an empty cache, and add its peak memory."""
     with tempfile.TemporaryDirectory() as out:
-        path = os.pathsep.join([str(package), *filter(None, [os.environ.get("PYTHONPATH")])])
-        environment = os.environ | {"PYTHONPATH": path, "PGTUTOR_CACHE": str(Path(out, "cache"))}
+        environment = os.environ | {"PGTUTOR_CACHE": str(Path(out, "cache"))}
         command = [sys.executable, __file__, work, "--into", out]
         process, peak = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL), 0
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(own.memory_info().rss for own in family))
+                peak = max(peak, sum(member.memory_info().rss for member in family))
             sleep(0.25)
         return json.loads(Path(out, "found.json").read_bytes()) | {"peak GB": round(peak / 1e9, 2)}
-
-
-def compare(commit: str, work: str) -> dict[str, Any]:
-    with checked_out(commit) as earlier:
-        for package in (earlier, ROOT):
-            measure(package, "download" if work == "prepare" else "compile_kernels")
-        then, now = measure(earlier, work), measure(ROOT, work)
-    results: dict[str, Any] = {"machine": machine(), "commit": commit, "then": then, "now": now}
-    if work == "evaluate":
-        pairs = zip(then.pop("summaries"), now.pop("summaries"), strict=True)
-        results["summaries that differ"] = sum(old != new for old, new in pairs)
-    return results | {"times as fast": round(then["seconds"] / now["seconds"], 2)}
 
 
 if __name__ == "__main__":
@@ -88,11 +75,11 @@ if __name__ == "__main__":
     works = {work.__name__: work for work in (prepare, evaluate, download, compile_kernels)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=works, metavar="prepare|evaluate")
-    parser.add_argument("--commit", default="19bf798")
     parser.add_argument("--into", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.into:
         found = works[options.work](options.into)
         (options.into / "found.json").write_text(json.dumps(found), encoding="utf-8")
     else:
-        print(json.dumps(compare(options.commit, options.work), indent=2))
+        measure("download" if options.work == "prepare" else "compile_kernels")
+        print(json.dumps({"machine": machine(), **measure(options.work)}, indent=2))

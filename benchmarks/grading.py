@@ -1,14 +1,11 @@
 """Time the grading of a class of fully worked submissions.
 
 python benchmarks/grading.py [--students 120] [--assignment coverage] > data/results/grading.json
-
-`--checkout DIR` times the pgtutor in that folder, such as an earlier release.
 """
 
 import argparse
 import json
 import os
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -16,23 +13,17 @@ from time import perf_counter
 
 import psutil
 
+from pgtutor.classroom.assignments.handout import notebook
+from pgtutor.classroom.assignments.source import Assignment
+from pgtutor.classroom.grading.run import grade
+from pgtutor.support.devices import machine
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=120)
     parser.add_argument("--assignment", default="coverage")
-    parser.add_argument("--checkout", type=Path, default=Path(__file__).parents[1])
     options = parser.parse_args()
-    checkout = vars(options).pop("checkout").resolve()
-    if not (checkout / "pgtutor" / "__init__.py").is_file():
-        parser.error(f"{checkout} is not a checkout of pgtutor.")
-    sys.path.insert(0, str(checkout))
-    os.environ["PYTHONPATH"] = str(checkout)  # An earlier release's kernels find it this way.
-
-    from pgtutor.classroom.assignments.handout import notebook
-    from pgtutor.classroom.assignments.source import Assignment
-    from pgtutor.classroom.grading.run import grade
-    from pgtutor.support.devices import machine
 
     assignment = Assignment(options.assignment)
     worked = json.dumps(notebook(assignment, worked=True))

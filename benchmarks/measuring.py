@@ -1,14 +1,9 @@
 """What the benchmarks share: a clock, peak memory, fresh processes and the machine's own limit."""
 
-import io
 import multiprocessing
-import subprocess
 import sys
-import tempfile
-import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -17,8 +12,6 @@ from typing import Any
 
 import psutil
 import torch
-
-ROOT = Path(__file__).resolve().parents[1]
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -43,15 +36,6 @@ def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
     print(f"Measuring {function.__name__} {arguments}", file=sys.stderr)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
-
-
-@contextmanager
-def checked_out(commit: str) -> Iterator[Path]:
-    """A folder that holds the project as it was at this commit."""
-    archive = subprocess.check_output(["git", "archive", "--format=zip", commit], cwd=ROOT)
-    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(io.BytesIO(archive)) as files:
-        files.extractall(folder)
-        yield Path(folder)
 
 
 def matrix_gflops(size: int = 2048, repeats: int = 5) -> float:
