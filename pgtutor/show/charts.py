@@ -9,12 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from pgtutor.show import descriptions
-from pgtutor.show.palette import BLUE, COPIED, GREEN, GREY, INK, RED
+from pgtutor.show.palette import BLUE, COPIED, GENERATED, GREEN, GREY, INK, PURPLE, RED
 from pgtutor.show.style import picture
 
-# Every series differs from the others in more than its colour.
-_COLOURS, _DASHES, _MARKERS = (BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), "os^D"
-_HATCHES = ("", "///", "...", "xxx")
+# A series differs from its neighbours in more than its colour. Seven colours and six of each
+# pattern come round together only after 42 series.
+_COLOURS = (BLUE, RED, GREEN, GREY, PURPLE, COPIED, GENERATED)
+_DASHES = ("-", "--", "-.", ":", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1)))
+_MARKERS = "os^DvP"
+_HATCHES = ("", "///", "...", "xxx", "|||", "ooo")
 _MAX_NUMBERED_CELLS = 130  # cells of a heatmap that still have room for their values
 
 
@@ -86,9 +89,9 @@ def bars(
         for n, (series, values) in enumerate(panel.items()):
             known = {i: values[k] for i, k in enumerate(labels) if values.get(k) is not None}
             places = [i - 0.4 + thickness * (n + 0.5) for i in known]
-            style: dict[str, Any] = {"color": _COLOURS[n], "hatch": _HATCHES[n], "ec": "white"}
+            style: dict[str, Any] = {"color": _nth(_COLOURS, n), "hatch": _nth(_HATCHES, n)}
             drawn = axes.barh(
-                places, _array(list(known.values())), thickness, label=series, **style
+                places, _array(list(known.values())), thickness, label=series, ec="white", **style
             )
             axes.bar_label(drawn, fmt=f"%.{digits}f", padding=3, size=9)
         axes.set(title=title, xlabel=unit, ylim=(len(labels) - 0.5, -0.5))
@@ -115,8 +118,9 @@ def lines(
     grid = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, panel) in zip(grid, panels.items(), strict=True):
         for n, (series, (xs, ys)) in enumerate(panel.items()):
-            marker = _MARKERS[n % 4] if len(xs) <= 15 or not joined else ""
-            style = {"color": _COLOURS[n % 4], "ls": _DASHES[n % 4] if joined else "", "ms": 4}
+            marker = _nth(_MARKERS, n) if len(xs) <= 15 or not joined else ""
+            dashes = _nth(_DASHES, n) if joined else ""
+            style = {"color": _nth(_COLOURS, n), "ls": dashes, "ms": 4}
             axes.plot(_array(xs), _array(ys), marker=marker, label=series, **style)
         axes.set(title=title, xlabel=xlabel, **settings)
         for axis in (axes.xaxis, axes.yaxis):
@@ -142,7 +146,8 @@ def histogram(
     axes = figure.add_subplot(title=title, xlabel=xlabel, ylabel="share, %")
     for n, (name, values) in enumerate(series.items()):
         weights = np.full(len(values), 100 / len(values))
-        style: dict[str, Any] = {"fc": (_COLOURS[n], 0.25), "ec": _COLOURS[n], "ls": _DASHES[n]}
+        colour = _nth(_COLOURS, n)
+        style: dict[str, Any] = {"fc": (colour, 0.25), "ec": colour, "ls": _nth(_DASHES, n)}
         axes.hist(_array(values), bins, weights=weights, histtype="stepfilled", label=name, **style)
     _draw_marks(axes, marks)
     _legend(figure, axes)
@@ -177,6 +182,10 @@ def cells(
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     return figure, alt or descriptions.of_cells(title, rows, marked)
+
+
+def _nth(styles: Sequence[Any], series: int) -> Any:
+    return styles[series % len(styles)]
 
 
 def _array(values: Any) -> np.ndarray:
