@@ -339,7 +339,7 @@ def train(model: PointerGenerator, vocabulary: Vocabulary, data: Any) -> None:
     optimizer = torch.optim.AdamW(model.parameters())
     priors = torch.tensor(vocabulary.priors, device=config.device)
     steps = range(load_checkpoint(path, model, optimizer), config.steps)
-    lengths = [len(summary) for summary in data["train"][:]["highlights"]]
+    lengths = [len(row["highlights"]) for row in data["train"].select_columns("highlights")]
     order = islice(batch_order(lengths, config.batch_size), steps.start, None)
 
     def batch_of(rows: dict[str, list[str]], step: int = config.steps) -> Batch:

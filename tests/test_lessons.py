@@ -30,6 +30,7 @@ from pgtutor.corpora.cache import build_vocabulary
 from pgtutor.mechanisms import Mechanisms
 from pgtutor.metrics.overlap import duplication
 from pgtutor.text import END, START, ExtendedVocabulary, tokenize
+from pgtutor.training.presets import PRESETS
 
 NOTEBOOKS = {path.stem: nbformat.read(path, as_version=4) for path in resources.lessons()}
 each_lesson = pytest.mark.parametrize("lesson", NOTEBOOKS.values(), ids=NOTEBOOKS)
@@ -253,9 +254,15 @@ def test_links_stay_within_the_lessons(lesson):
 @pytest.mark.parametrize("colab", [False, True])
 def test_a_long_run_on_colab_is_kept_in_google_drive(colab, monkeypatch):
     cells = code_cells(NOTEBOOKS["11_cnn_dailymail"])
-    mounted, names = [], {"MODE": "laptop", "sys": sys, "Path": Path}
+    recipes = {"gpu": {}, "paper": {}}
+    mounted, names = [], {"RECIPES": recipes, "sys": sys, "Path": Path}
     if colab:
         drive = SimpleNamespace(mount=mounted.append)
         monkeypatch.setitem(sys.modules, "google.colab", SimpleNamespace(drive=drive))
     exec(next(cell.source for cell in cells if "drive.mount" in cell.source), names)
     assert names["runs"].is_relative_to(Path(*mounted, "MyDrive") if colab else "runs")
+    for mode, settings in recipes.items():
+        assert bool(settings) == colab
+        if colab:  # Drive's free 15 GB must hold every checkpoint.
+            between_saves = min(settings["save_every"], settings["validate_every"])
+            assert PRESETS[mode].training.steps / between_saves <= 20

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import sys
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 from helpers import TINY, write_rows, write_stories
@@ -83,6 +85,11 @@ def test_one_accent_at_the_end_of_a_long_file(tmp_path, warnings, encoding):
     ]
     assert read(written(tmp_path / "a.csv", csv_text(rows).encode(encoding))) == tokens(rows)
     assert ("Windows-1252" in warnings()) == (encoding == "cp1252")
+
+
+def test_a_file_is_read_on_colab_while_its_older_chardet_is_loaded(monkeypatch):
+    monkeypatch.setitem(sys.modules, "chardet", SimpleNamespace(__version__="5.2.0"))
+    assert encodings.decode("A café in Málaga".encode(), "a.txt") == "A café in Málaga"
 
 
 def test_a_file_of_mixed_encodings_is_never_read_in_silence(tmp_path, warnings, monkeypatch):

@@ -22,7 +22,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTHONS = {"windows": "3.11", "colab": "3.13", "oldest": "3.11", "newest": "3.15"}
-TEST_TOOLS = "furo hatchling hypothesis myst-nb nbval playwright pot pytest pytest-xdist"
+TEST_TOOLS = "furo hatchling hypothesis myst-nb nbclient nbval playwright pot pytest pytest-xdist"
 # These come with Python. Wine 8's own lack a function of numpy's, and crash on torch's exceptions.
 RUNTIMES = "ucrtbase,vcruntime140,vcruntime140_1,msvcp140,msvcp140_atomic_wait"
 WINE = {

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -54,6 +55,7 @@ def decode(content: bytes, name: str) -> str:
 
 
 def _encoding(stream: IO[bytes], name: Path | str) -> str:
+    _unload_old_chardet()
     import chardet  # Data in parquet files should not pay for its models.
 
     sample = stream.read(SAMPLE_BYTES + 1)
@@ -64,3 +66,11 @@ def _encoding(stream: IO[bytes], name: Path | str) -> str:
     if found == "Windows-1252":
         warn_once(f"{name} is not UTF-8: reading it as Windows-1252. Check its accents.")
     return "utf-8" if found == "ascii" else found  # Accents may come after the sample.
+
+
+def _unload_old_chardet() -> None:
+    """Colab imports its chardet 5 before installing pgtutor puts a newer one on the disk."""
+    if getattr(sys.modules.get("chardet"), "__version__", "").startswith("5."):
+        for name in list(sys.modules):
+            if name.partition(".")[0] == "chardet":
+                del sys.modules[name]
