@@ -1,20 +1,20 @@
 """The random weights that a model starts from."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import Any
 
 import torch
 from torch import nn
 
 from pgtutor.text import END, UNK
 
-if TYPE_CHECKING:
-    from pgtutor.model import PointerGenerator
-
 
 @torch.no_grad()
-def initialise(model: "PointerGenerator") -> None:
-    """Follow See et al.'s code if `initialisation` is "paper". Our larger weights learn sooner."""
+def initialise(model: Any) -> None:
+    """Follow See et al.'s code if `initialisation` is "paper". Our larger weights learn sooner.
+
+    `model` is a `PointerGenerator`, or any lesson's version of that class.
+    """
     paper = model.config.initialisation == "paper"
     for layer in model.modules():
         if isinstance(layer, nn.Linear):

@@ -1,12 +1,14 @@
 """The rules that hold the package together."""
 
-import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
+import pytest
 import torch
 from helpers import ragged_batch, small_model
+from imports import MODULES, imports_in, package_imports
 from step_by_step import step_by_step_loss
 
 from pgtutor import resources
@@ -30,20 +32,53 @@ LAYERS = [
     {"training"}, {"decoding"}, {"metrics"}, {"fast"}, {"extensions"}, {"corpora"},
     {"resources"}, {"support"}, *({name} for name in CORE),
 ]  # fmt: skip
+# Imports that run the other way. Neither is carried out when its module is loaded.
+BACKWARD_IMPORTS = {
+    "pgtutor": "pgtutor.api",  # `pgtutor.load` and the like, on first use
+    "pgtutor.training.data": "pgtutor.training.phases",  # for one annotation
+}
 
 
-def test_imports_run_one_way():
+@pytest.fixture(scope="module")
+def graph():
+    """{module: the modules of pgtutor that it imports}."""
+    found = {name: used & MODULES.keys() for name, used in package_imports().items()}
+    for name, used in BACKWARD_IMPORTS.items():
+        found[name].remove(used)
+    return found
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import os, pgtutor.api as api",
+        "from pgtutor import api",
+        "from pgtutor.api import load",
+        "from .. import api",
+        "from ..api import load",
+        "def later():\n    import pgtutor.api",
+        "if TYPE_CHECKING:\n    from pgtutor.api import load",
+    ],
+)
+def test_every_form_of_import_is_seen(source):
+    assert "pgtutor.api" in imports_in(source, package="pgtutor.text")
+
+
+def test_imports_run_one_way(graph):
     depth = {name: number for number, layer in enumerate(LAYERS) for name in layer}
-    package = resources.ROOT / "pgtutor"
-    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
-        own = path.relative_to(package).parts[0].removesuffix(".py")
-        tree = ast.parse(path.read_bytes())
-        tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "pgtutor":
-                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                for name in set(used) & set(depth) - {own}:
-                    assert depth[name] > depth[own], f"{path} imports {name}"
+
+    def part_of(module):
+        return module.split(".")[1]
+
+    for module, imported in graph.items():
+        for name in imported - {"pgtutor"}:
+            if part_of(name) != part_of(module):
+                assert depth[part_of(name)] > depth[part_of(module)], f"{module} imports {name}"
+
+
+def test_no_modules_import_each_other_in_a_cycle(graph):
+    order = list(TopologicalSorter(graph).static_order())  # A CycleError names the modules.
+    assert set(order) == set(MODULES)
 
 
 def test_the_core_loads_nothing_of_the_rest():
