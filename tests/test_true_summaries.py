@@ -51,6 +51,11 @@ def test_a_long_read_that_asks_a_few_questions_is_no_interview(model):
     assert "nothing to do with it" in summary and "What poisoned" not in summary
 
 
+@pytest.mark.parametrize("name", ["ferry-rescue", "cup-upset", "freezer-takeover"])
+def test_plain_news_gets_no_ending(model, name):
+    assert len(model.summarize(resources.sample_article(name)).tokens) <= 120
+
+
 def test_a_limit_that_the_user_gives_holds_for_the_ending_too(model):
     summary = model.summarize(read("long_read.txt"), max_length=120)
     assert len(summary.tokens) <= 120 and "nothing to do with it" in summary.text

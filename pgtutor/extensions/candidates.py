@@ -1,5 +1,6 @@
 """The sentences that an extractive summary may use, and what is known about each."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,12 @@ from pgtutor.text.sentences import QUOTES, STOPS, last_mark
 from pgtutor.text.tokenizer import tokenize
 from pgtutor.text.written import Sentence, written_sentences
 
+# News says when its event took place, or who made it known.
+_NEWS = re.compile(
+    r"\b((?<!every )(mon|tues|wednes|thurs|fri|satur|sun)day|yesterday|today|tonight|last night|"
+    r"this (week|morning|month)|announced|revealed|(found|say|suggests?|shows?) that|"
+    r"ha(s|ve) (been \w+|\w+ed)|^now)\b"
+)
 _SPEAKER = {"i", "we", "you", "my", "our", "your", "me"}
 SHORTEST = 7  # tokens of a sentence that is no fragment
 
@@ -22,6 +29,7 @@ class Candidate:
     length: int  # in tokens
     expected: float  # how many of its words the selector expects in a summary
     aside: bool  # whether it is a quotation, a question or a fragment
+    is_news: bool  # whether it is worded as news is
     opens_paragraph: bool
     needs: list[set[int]]  # what it refers to. Of each set, any one sentence will do.
     answers: set[int]  # the sentences without which it would mislead
@@ -60,6 +68,7 @@ def candidates_of(sentences: list[Sentence], expected: Sequence[float]) -> list[
             length=len(words),
             expected=expected[index],
             aside=continues or in_quotation or _is_aside(words),
+            is_news=bool(_NEWS.search(" ".join(words))),
             opens_paragraph=sentences[index - 1].paragraph != sentence.paragraph,
             needs=needs[index],
             answers=answers[index],

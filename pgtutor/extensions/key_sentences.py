@@ -5,7 +5,6 @@ It then adds the sentences that the selector rates best. Each comes with the ear
 it refers to, and with its answer if it is a question or an allegation.
 """
 
-import re
 from collections.abc import Sequence
 
 from pgtutor.extensions.candidates import Candidate, candidates_of
@@ -13,12 +12,6 @@ from pgtutor.extensions.outcome import ending, ends_late, updates
 from pgtutor.extensions.selector import MOST_SHARED
 from pgtutor.text.written import Sentence
 
-# News says when its event took place, or who made it known.
-_NEWS = re.compile(
-    r"\b((?<!every )(mon|tues|wednes|thurs|fri|satur|sun)day|yesterday|today|tonight|last night|"
-    r"this (week|morning|month)|announced|revealed|(found|say|suggests?|shows?) that|"
-    r"ha(s|ve) (been \w+|\w+ed)|^now)\b"
-)
 # Factors on a sentence's rating as the main event.
 FIRST, NEWS, DEPENDENT, LATER = 2.0, 1.7, 0.9, 0.97
 CLOSE = 0.9  # A sentence with this share of the best rating may be the main event too.
@@ -56,7 +49,7 @@ def key_sentences(
     if fixed:  # The ending matters more than the rest of the opening.
         _add_ending(choice, limit)
     leads = [index for index in rivals if ratings[index] >= CLOSE * ratings[main]]
-    if _NEWS.search(story[0].text) and not story[0].aside:
+    if story[0].is_news and not story[0].aside:
         leads.insert(0, 0)
     for index in leads:
         group = choice.group(index, longest)
@@ -151,5 +144,5 @@ def _newsworthiness(story: list[Candidate], index: int) -> float:
     rating = sentence.expected / (sentence.length + PADDING) * LATER**index
     rating *= ASIDE if sentence.aside else 1
     rating *= FIRST if index == 0 else 1
-    rating *= NEWS if _NEWS.search(sentence.text) else 1
+    rating *= NEWS if sentence.is_news else 1
     return rating * (DEPENDENT if {index - 1} in sentence.needs else 1)

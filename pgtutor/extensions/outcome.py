@@ -28,7 +28,7 @@ _FINDS = re.compile(
 )
 _NEGATES = re.compile(r"\b(no|not|n't|never|nothing|none|nobody|neither)\b")
 _PAST = re.compile(r"\b(was|were|had|did)\b")
-LONG, VERY_LONG = 400, 2000  # tokens
+LONG, LONG_FOR_NEWS, VERY_LONG = 400, 720, 2000  # tokens
 OPENING = 10  # sentences, which say what the story is about
 LAST_PART = 1000  # tokens, in which the outcome is sought
 PEAK = 0.82  # How far into that part it mostly stands. What follows is an afterword.
@@ -52,7 +52,7 @@ def ends_late(story: list[Candidate]) -> bool:
     if length > VERY_LONG:
         return True
     quoted = fmean(sentence.aside for sentence in story)
-    if length < LONG or quoted > 0.42:
+    if length < (LONG_FOR_NEWS if story[0].is_news else LONG) or quoted > 0.42:
         return False
     phrases = Counter(
         trigram for each in story for trigram in each.trigrams if all(map(str.isalnum, trigram))
@@ -96,4 +96,12 @@ def _signs(sentence: Candidate, subject: set[str]) -> float:
     signs += 0.4 * min(len(sentence.content & subject), 3)
     signs += 2 * sentence.expected / sentence.length
     signs += 0.5 * sentence.opens_paragraph
+    if _is_curt_denial(sentence):
+        return signs + 1
     return signs / 2 if sentence.aside else signs
+
+
+def _is_curt_denial(sentence: Candidate) -> bool:
+    """The narrator's "The drug did not work." is short, but no fragment."""
+    is_narrated = not re.search(r"[\"?]|\b(i|we|you)\b", sentence.text)
+    return is_narrated and 5 <= sentence.length <= 10 and bool(_NEGATES.search(sentence.text))
