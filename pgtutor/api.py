@@ -1,7 +1,7 @@
 """load, train, evaluate and compare: what the lessons and the command line both call."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import chain, islice
@@ -17,17 +17,18 @@ from pgtutor.corpora.choosing import choose_stories
 from pgtutor.corpora.predictions import read_predictions
 from pgtutor.corpora.splitting import SeededSplits, default_split, splits_to_score, splits_to_train
 from pgtutor.corpora.suitability import refuse_misread, refuse_other_scripts, tally
-from pgtutor.mechanisms import TUNED, Mechanisms
+from pgtutor.mechanisms import Mechanisms
 from pgtutor.metrics.switch import switch_measures
 from pgtutor.model import PointerGenerator
 from pgtutor.summarizer import Draft, Summarizer
 from pgtutor.support.devices import choose_device, naming_memory, using_threads
 from pgtutor.support.progress import log, progress
 from pgtutor.support.workers import in_workers
-from pgtutor.trainer import LossFunction, compute_loss
+from pgtutor.trainer import LossFunction
 from pgtutor.training.distributed import process_group
 from pgtutor.training.leakage import Leakage
 from pgtutor.training.loop import Watcher
+from pgtutor.training.own_code import Files, choose_code
 from pgtutor.training.request import Request
 from pgtutor.training.run import run
 from pgtutor.training.run_folder import RunFolder
@@ -44,14 +45,22 @@ def load(
     model: str | Path | None = None,
     *,
     device: str | None = "cpu",
-    model_class: type[PointerGenerator] | None = None,
+    code: Files = (),
+    model_class: type[PointerGenerator] | str | None = None,
+    mechanisms: Mechanisms | Mapping[str, Any] | None = None,
+    loss_function: LossFunction | str | None = None,
 ) -> Summarizer:
     """Load a shipped model by name, or a run folder.
 
     The default is for readers: it copies the key sentences that `afternoon`'s selector finds.
+    A run that was trained with its own class or mechanisms needs them again. Give `code`, the
+    Python files that define them, or give the parts themselves, as to `train`.
     """
-    summarizer = Summarizer(resources.model_folder(model), choose_device(device), model_class)
-    is_default = model is None and model_class is None
+    folder = resources.model_folder(model)
+    record = RunFolder(folder).read_config().code
+    chosen = choose_code(folder, record, code, model_class, mechanisms, loss_function)
+    summarizer = Summarizer(folder, choose_device(device), chosen)
+    is_default = model is None and model_class is None and mechanisms is None
     return summarizer.with_decoding(method="key-sentences") if is_default else summarizer
 
 
@@ -62,9 +71,10 @@ def train(
     preset: str | None = None,
     init: str | Path | None = None,
     minutes: float | None = None,
-    mechanisms: Mechanisms = TUNED,
-    model_class: type[PointerGenerator] | None = None,
-    loss_function: LossFunction = compute_loss,
+    code: Files = (),
+    mechanisms: Mechanisms | Mapping[str, Any] | None = None,
+    model_class: type[PointerGenerator] | str | None = None,
+    loss_function: LossFunction | str | None = None,
     device: str | None = None,
     threads: int | None = None,
     save_every: int = 200,
@@ -80,7 +90,9 @@ def train(
     The model is on the device that trained it, and `model.to("cpu")` gives a copy on the CPU.
     `settings` are fields of `pgtutor.config`, such as `steps`, `heads` or `pointing_loss`.
     `model_class` is a subclass of `PointerGenerator` to train in its place, and `loss_function`
-    takes the place of `trainer.compute_loss` in the training steps.
+    takes the place of `trainer.compute_loss`, in training and in choosing the checkpoint. These
+    and the `mechanisms` may be names in the Python files `code`. The run records them, and needs
+    them again to resume or to be an `init`. Settings of their own go in `extra={"name": value}`.
     `watch` is called with the lines of metrics.jsonl whenever there is a new one.
     """
     if reason := os.environ.get("PGTUTOR_NO_TRAINING"):  # The grader sets it.
@@ -88,21 +100,38 @@ def train(
     settings = known_settings(settings, Config().settings())
     start = None if init is None else RunFolder(resources.model_folder(init))
     corpus = splits_to_train(open_corpus(data, article_column, summary_column, summary_list))
-    request = Request(corpus, preset, settings, start, minutes)
-    if corpus.name not in BUILT_IN and not RunFolder(Path(out)).config_file.exists():
+    folder = RunFolder(Path(out))
+    resuming = folder.config_file.exists()
+    earlier = start if start and not resuming else folder
+    record = earlier.read_config().code if resuming or start else None
+    chosen = choose_code(
+        earlier.path, record, code, model_class, mechanisms, loss_function, training=True
+    )
+    request = Request(corpus, preset, settings, start, minutes, chosen.record())
+    if code and not request.code and not record:
+        raise UserError(
+            "Nothing of --code would be used. Name a part of it with --model-class, "
+            "--loss-function or --mechanism."
+        )
+    if corpus.name not in BUILT_IN and not resuming:
         usable = (story for story in corpus.stories("train") if not story.blank)
         refuse_misread(list(islice(usable, CHECKED_ROWS)), corpus.name)
     advice = "lower batch_size and late_batch_size with --set, in a new --out"
-    with using_threads(threads), naming_memory(advice), process_group(choose_device(device)) as own:
-        code = mechanisms, model_class, loss_function
-        run(request, Path(out), *code, own, save_every, log_every, watch)
-    return load(Path(out), device=str(own), model_class=model_class).with_mechanisms(mechanisms)
+    with (
+        using_threads(threads),
+        naming_memory(advice),
+        process_group(choose_device(device)) as place,
+    ):
+        run(request, folder.path, chosen, place, save_every, log_every, watch)
+    return Summarizer(folder.path, place, chosen)
 
 
 def evaluate(
     data: str | Path | Corpus,
     model: str | Path | Summarizer | None = None,
     *,
+    code: Files = (),
+    model_class: type[PointerGenerator] | str | None = None,
     predictions: str | Path | None = None,
     split: str | None = None,
     sample: int | None = None,
@@ -124,16 +153,21 @@ def evaluate(
     `split` is "train". A model that is already loaded runs where it is, unless `device` is given.
     `summary_list` says whether a row's several summaries are "sentences" or "alternatives". They
     come from a list in one column, or from several columns that `summary_column` lists.
+    `code` and `model_class` are passed to `load`, for a run that has code of its own.
     """
     # rouge-score takes a second to import, which `summarize` should not pay.
     from pgtutor.metrics.evaluation import Evaluation, mean_scores
 
     if predictions is not None and model is not None:
         raise UserError("Give --model or --predictions, not both.")
+    is_loaded = isinstance(model, Summarizer)
+    if (code or model_class) and (is_loaded or predictions is not None or model == "lead3"):
+        raise UserError("--code and --model-class are for loading a run, and none is loaded here.")
     summarizer = None
     if predictions is None and model != "lead3":
-        summarizer = model if isinstance(model, Summarizer) else load(model, device=device)
-        summarizer = summarizer if device is None else summarizer.to(device)
+        if not isinstance(model, Summarizer):
+            model = load(model, device=device, code=code, model_class=model_class)
+        summarizer = model if device is None else model.to(device)
         rules = asdict(summarizer.decoding(**decoding))
     elif decoding:
         raise UserError(f"Only a model decodes, so {', '.join(decoding)} would do nothing here.")

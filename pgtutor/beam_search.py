@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from pgtutor import UserError
 from pgtutor.config import DecodingConfig
 from pgtutor.model import PointerGenerator
 from pgtutor.text import END, PAD, START, UNK
@@ -80,11 +82,39 @@ def beam_search(
         if not survivors or (enough and survivors[0].score <= max(h.score for h in finished)):
             break
         # Each survivor takes over its parent's decoder state and coverage.
+        state = follow_parents(state, parents, len(beam))
         beam, coverage = survivors, coverage[:, parents]
-        state = state[0][:, parents], state[1][:, parents]
 
     # Nothing is finished only if every word was banned. The best unfinished one then has to do.
     return sorted(finished or beam[:1], key=lambda hypothesis: hypothesis.score, reverse=True)
+
+
+def follow_parents(state: Any, parents: list[int] | Tensor, hypotheses: int) -> Any:
+    """The decoder state of each of `parents`, out of a state for this many `hypotheses`.
+
+    A state is any nesting of tuples, lists and dicts. Each tensor in it has the hypotheses on
+    axis 1, as an LSTM's [layers, batch, hidden] does. None and plain numbers are shared by all.
+    """
+    if state is None or isinstance(state, int | float):
+        return state
+    if isinstance(state, dict):
+        return {key: follow_parents(part, parents, hypotheses) for key, part in state.items()}
+    if isinstance(state, tuple | list):
+        parts = [follow_parents(part, parents, hypotheses) for part in state]
+        rebuild = getattr(state, "_make", type(state))  # A named tuple has `_make`.
+        return rebuild(parts)
+    if not isinstance(state, Tensor):
+        raise UserError(
+            f"The state that step returns holds a {type(state).__name__}, which beam search cannot "
+            "reorder. Use tensors, in tuples, lists or dicts."
+        )
+    if state.dim() < 2 or state.size(1) != hypotheses:
+        raise UserError(
+            f"The state that step returns holds a tensor of shape {list(state.shape)}. Its axis 1 "
+            f"must be the hypotheses, of which there are {hypotheses}. If they are on axis 0, "
+            "return tensor[None]."
+        )
+    return state[:, parents]
 
 
 def banned_words(ids: list[int], config: DecodingConfig) -> list[int]:

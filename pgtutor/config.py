@@ -3,12 +3,13 @@
 A new setting is one more field, whose name no other group has. `--set KEY=VALUE` and the keywords
 of `pgtutor.train` then accept it. Its default should mean "off", since stored runs lack it.
 The command starts from a preset in `training/presets.py`, which may override these defaults.
+Settings for your own class or loss need no field: they go in `extra`.
 """
 
 import difflib
 from collections.abc import Callable
-from dataclasses import asdict, replace
-from typing import Annotated, Any, Literal
+from dataclasses import asdict, field, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 from pydantic.dataclasses import dataclass
@@ -21,6 +22,10 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Width = Annotated[int, Field(ge=1, le=10**5)]
 Weight = Annotated[float, Field(ge=0)]
 Probability = Annotated[float, Field(ge=0, le=1)]
+Extra = dict[str, bool | int | float | str]
+LATE_SHARE = 0.2  # of the steps, unless late_steps is given
+# Per token. The paper's 0.05 and 0.2 multiply sums over the batch, and over batch and time.
+POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
 RENAMED = {"favour": "oversample", "favour_times": "oversample_times"}  # since the first release
 # The settings that only the late phase uses, with the values that turn them off.
 LATE_PHASE_OFF = {
@@ -44,8 +49,22 @@ class _Group:
             raise UserError(f"{first['loc'][0]} {rule}, not {first['input']!r}.") from None
 
 
+class _GroupWithExtra(_Group):
+    if not TYPE_CHECKING:  # A type checker should still find a misspelt setting.
+
+        def __getattr__(self, name: str) -> Any:
+            """With extra={"window": 3}, `config.window` is 3."""
+            extra = vars(self).get("extra", {})
+            if name not in extra:
+                raise AttributeError(
+                    f"There is no setting '{name}'. Give one of your own to pgtutor.train as "
+                    f"extra={{'{name}': ...}}, or to the command as --set extra.{name}=VALUE."
+                )
+            return extra[name]
+
+
 @dataclass(frozen=True, kw_only=True, config=STRICT)
-class ModelConfig(_Group):
+class ModelConfig(_GroupWithExtra):
     vocab_size: Annotated[int, Field(ge=5)] = 10_000
     new_words: Annotated[int, Field(ge=0)] = 0  # Fine-tuning adds up to this many to it.
     min_count: Count = 3  # Rarer words stay out of the vocabulary, so the model learns to copy.
@@ -64,6 +83,7 @@ class ModelConfig(_Group):
     # Only `extensions/` reads these two.
     hard_switch: bool = False  # copy or generate, and never mix the two
     selector: bool = False  # predict which words of the article a summary uses
+    extra: Extra = field(default_factory=dict, hash=False)  # the settings of your own code
 
     def __post_init__(self) -> None:
         if self.attention_size % self.heads or 2 * self.hidden_size % self.heads:
@@ -78,7 +98,7 @@ class ModelConfig(_Group):
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT)
-class TrainingConfig(_Group):
+class TrainingConfig(_GroupWithExtra):
     steps: Count = 4000
     optimizer: Literal["adamw", "adagrad"] = "adamw"
     learning_rate: Weight = 1e-2
@@ -86,25 +106,47 @@ class TrainingConfig(_Group):
     clip_norm: Annotated[float, Field(ge=1e-6)] = 2.0
     coverage_weight: Weight = 1.0  # lambda in equation 13
     pointing_loss: Literal["none", "naive", "word-prior"] = "none"
-    pointing_weight: Weight = 0.0
+    pointing_weight: Weight = 0.0  # If it is not given, a pointing loss has its usual weight.
     stop_gradient: bool = True  # of the word-prior loss
     selection_weight: Weight = 10.0  # of the selector's loss
+    extra: Extra = field(default_factory=dict, hash=False)  # the same as the model's
 
     # Only `training/` reads the rest. It makes the batches, and splits `steps` into a base phase
     # and a late phase. The late phase adds coverage and any pointing loss.
     batch_size: Count = 32
     max_target: Annotated[int, Field(ge=1, le=MAX_SUMMARY_TOKENS)] = 100
-    late_steps: Annotated[int, Field(ge=0)] = 800
+    late_steps: Annotated[int, Field(ge=0)] = 800  # If it is not given, LATE_SHARE of `steps`.
     late_batch_size: Count = 16
     late_learning_rate: Weight = 2e-3
     coverage_from_start: bool = False  # True uses coverage in the base phase too.
     curriculum: bool = True  # The base phase starts on articles that are truncated further.
     scheduled_sampling: Probability = 0.0  # its rate at the end of the late phase
+    train_size: Annotated[int, Field(ge=0)] = 0  # a seeded subset of the articles; 0 is all
     oversample: str = ""  # COLUMN=VALUE: training rows with this value are repeated
     oversample_times: Annotated[int, Field(ge=1, le=100)] = 4  # in each epoch
     validate_every: Count = 400
     validation_size: Count = 400
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_dependent_defaults(cls, arguments: Any) -> Any:
+        given = dict(arguments.kwargs or {})
+        if isinstance(given.get("steps"), int) and 0 < given["steps"] <= 10**9:
+            given.setdefault("late_steps", max(round(given["steps"] * LATE_SHARE), 1))
+        given.setdefault(
+            "pointing_weight", POINTING_WEIGHTS.get(str(given.get("pointing_loss")), 0.0)
+        )
+        return type(arguments)(arguments.args, given)
+
+    def updated(self, **settings: Any) -> "TrainingConfig":
+        """A copy with these settings. One that depended on a changed one takes its default."""
+        kept = asdict(self)
+        if settings.get("pointing_loss", self.pointing_loss) != self.pointing_loss:
+            del kept["pointing_weight"]
+        if isinstance(settings.get("steps"), int) and settings["steps"] < self.late_steps:
+            del kept["late_steps"]
+        return TrainingConfig(**kept | settings)
 
     def __post_init__(self) -> None:
         if self.late_steps > self.steps:
@@ -164,6 +206,12 @@ class Config:
             raise UserError("--select needs a model that has a selector (--set selector=true).")
         if self.decoding.method != "decoder" and not self.model.selector:
             raise UserError(f"--method {self.decoding.method} needs a model that has a selector.")
+        for key in self.model.extra:
+            if not key.isidentifier() or key.startswith("_") or key in self.settings():
+                raise UserError(
+                    f"'{key}' cannot name an extra setting. Choose a Python name that starts with "
+                    "a letter, and that no setting of pgtutor has."
+                )
         for key, off in LATE_PHASE_OFF.items():
             if not self.training.late_steps and self.settings()[key] != off:
                 raise UserError(
@@ -181,7 +229,7 @@ class Config:
             return {key: settings[key] for key in asdict(group) if key in settings}
 
         model = replace(self.model, **of(self.model))
-        training = replace(self.training, **of(self.training))
+        training = self.training.updated(**of(self.training))
         return Config(model, training, self.decoding.updated(**of(self.decoding)))
 
 

@@ -21,12 +21,12 @@ from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import PLAIN, TUNED, Mechanisms
 from pgtutor.metrics.faithfulness import unsupported_sentences
-from pgtutor.model import PointerGenerator
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.support.progress import log, progress
 from pgtutor.text import article_tokens, detokenize, split_sentences, tokenize
 from pgtutor.text.pages import refuse_markup, story_of
+from pgtutor.training.own_code import Code, choose_code
 from pgtutor.training.run_folder import RunFolder
 
 # Whoever gives one of these wants the decoder, even from a model that by default copies sentences.
@@ -66,14 +66,17 @@ class Draft:
 
 
 class Summarizer:
-    def __init__(
-        self, folder: Path, device: torch.device, model_class: type[PointerGenerator] | None = None
-    ) -> None:
+    """A model that is ready to summarise. `pgtutor.load` and `pgtutor.train` make one."""
+
+    def __init__(self, folder: Path, device: torch.device, code: Code | None = None) -> None:
         self.folder = RunFolder(folder)
         self.run_config = self.folder.read_config()
         self.vocabulary = self.folder.read_vocabulary()
+        self.code = code or choose_code(folder, self.run_config.code)
         with torch.random.fork_rng(devices=[]):
-            self.model = build_model(self.config.model, self.vocabulary, model_class=model_class)
+            self.model = build_model(
+                self.config.model, self.vocabulary, self.code.mechanisms, self.code.model_class
+            )
         self.folder.read_model(self.model)
         self.model.to(device).eval()
         self._given: frozenset[str] = frozenset()  # the settings that `with_decoding` has had
@@ -112,6 +115,7 @@ class Summarizer:
         twin = self.with_decoding() if stock else self.with_decoding(method="decoder")
         twin.model = copy.copy(self.model)
         twin.model.mechanisms = mechanisms
+        twin.code = replace(self.code, mechanisms=mechanisms)
         return twin
 
     def with_decoding(self, **decoding: Any) -> "Summarizer":

@@ -86,12 +86,15 @@ def fit(
 
 @torch.no_grad()
 def validate(
-    model: PointerGenerator, batches: Sequence[Batch], config: TrainingConfig
+    model: PointerGenerator,
+    batches: Sequence[Batch],
+    config: TrainingConfig,
+    loss_function: LossFunction = compute_loss,
 ) -> dict[str, float]:
-    """The metrics of `compute_loss` without dropout, as means over all tokens of `batches`."""
+    """The metrics of `loss_function` without dropout, as means over all tokens of `batches`."""
     model.eval()
     tokens = [int((batch.targets != PAD).sum()) for batch in batches]
-    results = [compute_loss(model, batch, config) for batch in batches]
+    results = [loss_function(model, batch, config) for batch in batches]
     return {name: fmean([float(row[name]) for row in results], tokens) for name in results[0]}
 
 

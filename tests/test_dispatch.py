@@ -83,8 +83,8 @@ def test_disabling_next_coverage_in_its_file_changes_the_loss(after_editing, fin
     assert notes.count("mechanisms/*.py has been edited, so the plain code runs") == 1
 
 
-def test_an_edit_to_forward_changes_the_loss(after_editing, finished_run):
-    old = "switch = switch_used = self.switch_logits(context, states, inputs)"
+def test_an_edit_to_the_model_changes_the_loss(after_editing, finished_run):
+    old = "return self.mechanisms.switch_logits(context, states, inputs, weights, bias)"
     losses, _, notes = after_editing("model.py", old, f"{old} - 5")
     assert losses[0] > losses_of(finished_run)[0] + 0.1
     assert "model.py has been edited" in notes
@@ -139,7 +139,7 @@ def test_a_subclass_with_a_new_weight_can_be_fine_tuned(tmp_path, small_data, fi
 
     tuned = pgtutor.train(tmp_path, small_data, init=finished_run, steps=2, model_class=Scaled)
     assert tuned.model.scale != 1
-    with pytest.raises(UserError, match="(?s)do not fit the model.*scale"):
+    with pytest.raises(UserError, match="its own model_class, Scaled"):
         pgtutor.load(tmp_path)
 
 

@@ -11,11 +11,11 @@ import torch
 from helpers import TINY
 
 from pgtutor.classroom import live, train_and_keep, train_live
-from pgtutor.classroom.fingerprint import fingerprint
 from pgtutor.classroom.loops import resumable
 from pgtutor.classroom.watching import GrowingCurve
 from pgtutor.corpora import Newswire
 from pgtutor.mechanisms import PLAIN
+from pgtutor.support.fingerprint import fingerprint
 from pgtutor.text import Vocabulary
 
 CELLS = """

@@ -57,7 +57,7 @@ def test_what_a_run_leaves(finished_run):
         "resume.safetensors",
         "rows.safetensors",
     }
-    assert json.loads((finished_run / "config.json").read_bytes())["format_version"] == 2
+    assert json.loads((finished_run / "config.json").read_bytes())["format_version"] == 3
     history = pgtutor.load(finished_run).history
     assert [(line["step"], line["phase"]) for line in history] == [
         (n, "base" if n <= 8 else "late") for n in range(1, 13)
@@ -86,7 +86,7 @@ CHANGES = {
     "pointing_weight": 3.0, "validate_every": 3, "validation_size": 3, "seed": 7,
     "hard_switch": True, "scheduled_sampling": 1.0, "coverage_from_start": True,
     "stop_gradient": False, "selector": True, "selection_weight": 1.0, "oversample": "id=train-3",
-    "oversample_times": 100,
+    "oversample_times": 100, "train_size": 50,
 }  # fmt: skip
 NEEDS = {
     "pointing_weight": {"pointing_loss": "word-prior"},
@@ -97,8 +97,8 @@ NEEDS = {
 
 
 @pytest.mark.parametrize(
-    "key",  # new_words needs a starting model: see test_fine_tuning.py
-    [k for k in Config().settings() if not hasattr(Config().decoding, k) and k != "new_words"],
+    "key",  # new_words needs a starting model, and extra needs code that reads it.
+    [k for k in Config().settings() if k not in [*vars(Config().decoding), "new_words", "extra"]],
 )
 def test_every_setting_changes_the_run(train, finished_run, key):
     beside = NEEDS.get(key, {})

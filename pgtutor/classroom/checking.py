@@ -20,6 +20,7 @@ from pgtutor.classroom.cases import (
 from pgtutor.classroom.exercise import Exercise, Function, Trial, snake_case
 from pgtutor.classroom.exercises import exercise_for
 from pgtutor.classroom.learner import remember
+from pgtutor.classroom.placement import missing_device
 
 RIGHT, WRONG, UNTRIED = "right", "wrong", "not tried yet"
 LOOPS = (
@@ -88,6 +89,11 @@ def examine(
         by_hand = isinstance(exercise, Exercise) and exercise.by_hand
         if finding.status == RIGHT and by_hand and uses_autograd(function, cases[0]):
             return Finding(name, WRONG, "Its values are right, but it asks autograd for them.")
+        is_answer = isinstance(exercise, Exercise) and snake_case(name).startswith("my_")
+        if finding.status == RIGHT and is_answer:
+            fault = missing_device(function, cases)
+            if fault:
+                return Finding(name, WRONG, fault)
     return finding
 
 

@@ -43,9 +43,9 @@ def set_up() -> None:
     log.setLevel(logging.WARNING)
 
 
-def bundle(*functions: Function) -> Mechanisms:
+def bundle(*functions: Function, others: Mechanisms = PLAIN) -> Mechanisms:
     """Return the plain mechanisms, with each function replacing the one that it is named after."""
-    return replace(PLAIN.replace(**{exercise_for(f).name: f for f in functions}), plain=True)
+    return replace(others.replace(**{exercise_for(f).name: f for f in functions}), plain=True)
 
 
 def load_as(model_class: type, model: str, *functions: Function) -> Summarizer:
@@ -59,8 +59,9 @@ def train_live(
     """Train a tiny model on NEWSWIRE with the learner's `functions`, and return it.
 
     Without `init` this trains a base phase. With a model or its name as `init`, it trains a late
-    phase from that model. `settings` are those of `pgtutor.train`, and `model_class` may be any
-    lesson's class. In a notebook, the loss is drawn as it goes, under the name `label`.
+    phase from that model, and keeps that model's code where none is given. `settings` are those of
+    `pgtutor.train`, and `model_class` may be any lesson's class. In a notebook, the loss is drawn
+    as it goes, under the name `label`.
     The run is kept under runs/. The same call resumes it, until its code or settings change.
     """
     for function in functions:
@@ -72,6 +73,10 @@ def train_live(
     options: dict[str, Any] = {"init": start, "mechanisms": bundle(*functions), "device": "cpu"}
     if settings.get("model_class"):
         settings["model_class"] = completed(settings["model_class"])
+    if isinstance(init, Summarizer):
+        settings.setdefault("model_class", init.code.model_class)
+        settings.setdefault("loss_function", init.code.loss_function)
+        options["mechanisms"] = bundle(*functions, others=init.code.mechanisms)
     code = [*functions, settings.get("model_class"), settings.get("loss_function")]
     names = [getattr(part, "__name__", "") for part in code]
     if yours := [name for name in names if name.startswith(("my_", "My"))]:

@@ -11,11 +11,11 @@ from typing import Any
 
 import pgtutor
 from pgtutor import api, resources
-from pgtutor.classroom.fingerprint import fingerprint
 from pgtutor.corpora import Corpus, open_corpus
 from pgtutor.corpora.splitting import splits_to_train
 from pgtutor.model import PointerGenerator
 from pgtutor.summarizer import Summarizer
+from pgtutor.support.fingerprint import fingerprint
 from pgtutor.training.run_folder import RunFolder
 
 RUNS = Path("runs")  # beside the notebook

@@ -50,6 +50,7 @@ def _summarize(parser: ArgumentParser) -> None:
     add("files", nargs="*", metavar="FILE", help="text files, tables, folders, or - for stdin")
     add("--article-column", metavar="NAME", help="in a table, if it has an unusual name")
     add("--model", metavar="M", help=f"{_MODEL} (default: afternoon's key sentences)")
+    _own_code(parser)
     add("--json", action="store_true", dest="as_json", help="print tokens and p_gen too, as JSON")
     add("--html", metavar="OUT", help="also write a page that shows what was copied from where")
     _decoding(parser)
@@ -71,7 +72,11 @@ def _train(parser: ArgumentParser) -> None:
     add("--pointer-dropout", type=float, metavar="P", help="share of summaries with no pointer")
     add("--pointing-loss", choices=["naive", "word-prior"], help="a penalty for copying")
     add("--pointing-weight", type=float, metavar="W", help="its weight per token")
-    _assignments(parser, "any other setting")
+    _assignments(parser, "any other setting, or one for your own code as extra.KEY=VALUE")
+    _own_code(parser)
+    add("--loss-function", metavar="NAME", help="a function of --code, as the objective")
+    meaning = "a function of --code in the place of one of ours; repeat it for several"
+    add("--mechanism", action="append", dest="replaced", metavar="OURS=NAME", help=meaning)
     add("--seed", type=int, metavar="N")
     add("--save-every", type=int, metavar="N", help="steps between checkpoints")
     add("--log-every", type=int, metavar="N", help="steps between lines of metrics.jsonl")
@@ -87,6 +92,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--include-training-rows", action="store_true", help=meaning)
     add("--split", help="train, validation or test (default: test, or the only one)")
     add("--model", metavar="M", help=f"{_MODEL}, or lead3 (default: as for summarize)")
+    _own_code(parser)
     add("--predictions", metavar="FILE", help="another system's summaries: JSON, or one a line")
     add("--sample", type=int, metavar="N", help="a seeded random sample of the split")
     add("--out", metavar="DIR", help="keep the means and every article's summary and scores")
@@ -155,6 +161,15 @@ def _slides(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("lessons", nargs="*", metavar="LESSON", help="a number or a notebook's path (default: all)")
     add("--out", required=True, metavar="DIR")
+
+
+def _own_code(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    meaning = "run this Python file, which defines the run's own code; repeat it for several"
+    add("--code", action="append", metavar="FILE", help=meaning)
+    add(
+        "--model-class", metavar="NAME", help="a class of --code (default: the one the run records)"
+    )
 
 
 def _columns(parser: ArgumentParser) -> None:

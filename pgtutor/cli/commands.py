@@ -5,6 +5,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,15 @@ def summarize(**options: Any) -> None:
     summarizing.summarize(**options)
 
 
-def train(out: str, assignments: Sequence[str] = (), **options: Any) -> None:
+def train(
+    out: str, assignments: Sequence[str] = (), replaced: Sequence[str] = (), **options: Any
+) -> None:
     """Train a model, or resume its training."""
+    for pair in replaced:
+        role, equals, name = pair.partition("=")
+        if not equals:
+            raise UserError(f"--mechanism takes OURS=NAME, as in coverage_loss=mine, not '{pair}'.")
+        _set_once(options.setdefault("mechanisms", {}), role, name)
     pgtutor.train(out, **_with_settings(options, assignments))
     if os.environ.get("RANK", "0") == "0":  # Under torchrun, once is enough.
         print(out)
@@ -113,10 +121,25 @@ def _with_settings(options: dict[str, Any], assignments: Sequence[str]) -> dict[
     """The options with each KEY=VALUE of --set added. No value may replace another."""
     options = dict(options)
     for key, value in map(_parse_setting, assignments):
-        if key in options and options[key] != value:
-            raise UserError(f"{key} is given twice, as {options[key]} and as {value}.")
-        options[key] = value
+        if key.startswith("extra."):
+            _set_once(options.setdefault("extra", {}), key.removeprefix("extra."), value)
+        else:
+            _set_once(options, key, value)
     return options
+
+
+def _set_once(options: dict[str, Any], key: str, value: Any) -> None:
+    if key in options and options[key] != value:
+        raise UserError(f"{key} is given twice, as {options[key]} and as {value}.")
+    options[key] = value
+
+
+def _extra_value(text: str) -> Any:
+    """A number, true or false, or else the text itself."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def _parse_setting(assignment: str) -> tuple[str, Any]:
@@ -126,8 +149,13 @@ def _parse_setting(assignment: str) -> tuple[str, Any]:
     key, equals, text = assignment.partition("=")
     if not equals:
         raise UserError(f"--set takes KEY=VALUE, not '{assignment}'.")
+    key = key.strip().replace("-", "_")
+    if key == "extra":
+        raise UserError("Give each extra setting by its name, as in --set extra.window=3.")
+    if key.startswith("extra."):
+        return key, _extra_value(text)
     defaults = Config().settings()
-    (key,) = known_settings({key.strip().replace("-", "_"): text}, defaults)
+    (key,) = known_settings({key: text}, defaults)
     kind = type(defaults[key])
     try:
         return key, {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)

@@ -39,6 +39,8 @@ def summarize(
     as_json: bool = False,
     html: str | None = None,
     article_column: str | None = None,
+    code: Sequence[str] = (),
+    model_class: str | None = None,
     **decoding: Any,
 ) -> None:
     files = [name for file in files for name in _matches(file)]
@@ -55,7 +57,8 @@ def summarize(
     if len(usable) < len(stories):
         log.warning(f"{len(stories) - len(usable)} rows have no article, and get an empty summary.")
 
-    summarizer, many = pgtutor.load(model), len(files) > 1 or holds_many(Path(files[0]))
+    summarizer = pgtutor.load(model, code=code, model_class=model_class)
+    many = len(files) > 1 or holds_many(Path(files[0]))
     usable = [story for story in usable if _is_readable(summarizer, story, many)]
     if not usable:
         raise UserError(f"{', '.join(files)} has no article that the model can read.")
@@ -130,7 +133,7 @@ def _drafted(
     summarizer: Summarizer, stories: list[Story], decoding: dict[str, Any]
 ) -> list[dict[str, Any]]:
     articles = [story.article for story in stories]
-    if len(stories) < FAST_FROM:
+    if len(stories) < FAST_FROM and summarizer.model.mechanisms.tuned:
         summarizer = summarizer.with_mechanisms(PLAIN)
     drafts = summarizer.draft(articles, **decoding)
     for warning in tally("article", [d.warning for d in drafts], [story.id for story in stories]):

@@ -11,10 +11,12 @@ from torch import Tensor
 from pgtutor.batches import Batch, Example, padded
 from pgtutor.beam_search import Hypothesis, beam_search
 from pgtutor.config import DecodingConfig
+from pgtutor.decoding.agreement import check_step
 from pgtutor.decoding.lengths import TOO_SHORT, fitted, is_too_short, trimmed
 from pgtutor.decoding.streams import even_batches, in_streams, stream_count
 from pgtutor.extensions.candidates import story_sentences
 from pgtutor.extensions.key_sentences import key_sentences
+from pgtutor.extensions.model import ExtendedModel
 from pgtutor.extensions.penalties import Penalties
 from pgtutor.extensions.selector import best_sentences, expected_words, word_chances
 from pgtutor.fast.beam import batched_beam_search
@@ -73,6 +75,8 @@ class Search:
         self, articles: Sequence[Article], config: DecodingConfig, given: Collection[str]
     ) -> Iterator[Result]:
         """A result for each article, in no particular order. `given` names the user's settings."""
+        if type(self.model) not in (PointerGenerator, ExtendedModel):
+            check_step(self.model, len(self.vocabulary))
         groups: dict[DecodingConfig, list[Article]] = defaultdict(list)
         for article in sorted(articles, key=lambda article: len(article.source)):
             if article.length <= 2 * config.max_length and is_too_short(

@@ -1,11 +1,11 @@
 """The core's beam search for many articles at once, with its hypotheses held in tensors."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from pgtutor.beam_search import TINY, Hypothesis, Penalty, banned_words
+from pgtutor.beam_search import TINY, Hypothesis, Penalty, banned_words, follow_parents
 from pgtutor.config import DecodingConfig
 from pgtutor.model import Encoded, PointerGenerator
 from pgtutor.text import END, PAD, START
@@ -106,7 +106,7 @@ def batched_beam_search(
             beams = beams.take(rows)
         # Each survivor takes over its parent's decoder state and coverage.
         parents = (rows[:, None] * coverage.size(1) + beams.parents).flatten()
-        state = state[0][:, parents], state[1][:, parents]
+        state = follow_parents(state, parents, p_gen.numel())
         coverage = coverage[rows[:, None], beams.parents]
 
     return [sorted(own, key=lambda hypothesis: hypothesis.score, reverse=True) for own in results]
@@ -128,7 +128,11 @@ def _ban_words(
 def _keep_rows(encoded: Encoded, rows: list[int]) -> Encoded:
     """Only these articles. They are moved in place, which is cheap if few change position."""
     moved = [place for place, row in enumerate(rows) if place != row]
-    tensors = {field.name: getattr(encoded, field.name) for field in fields(Encoded)}
+    tensors = {  # A subclass of Encoded may have more fields with a row for each article.
+        name: value
+        for name, value in vars(encoded).items()
+        if isinstance(value, Tensor) and value.shape[:1] == encoded.source.shape[:1]
+    }
     for tensor in tensors.values():
         tensor[moved] = tensor[[rows[place] for place in moved]]
     return replace(encoded, **{name: tensor[: len(rows)] for name, tensor in tensors.items()})

@@ -31,7 +31,7 @@ from pgtutor.trainer import compute_loss
 
 # The sources that the fast path was written to match. Whoever brings it up to date with a change
 # to one of them puts that source's new `checksum` here.
-CHECKSUMS = {"model.py": 1261315624, "mechanisms/*.py": 2392897714, "beam_search.py": 2165740500}
+CHECKSUMS = {"model.py": 1261315624, "mechanisms/*.py": 2392897714, "beam_search.py": 2989426556}
 
 
 def accelerate(model: PointerGenerator) -> PointerGenerator:

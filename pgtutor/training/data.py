@@ -62,6 +62,10 @@ class TrainingData:
             if not len(self.rows):
                 raise UserError(f"{corpus.name} has one usable row. Training needs at least two.")
             log.warning(f"{corpus.name} has no validation split: holding out {len(chosen)} rows.")
+        # The rows outside a subset count as seen too, so every subset has the same test rows.
+        self.seen_hashes = self.hashes[self.rows]
+        if config.training.train_size:
+            self.rows = self._subset(config.training.train_size, corpus.name)
         self.articles, self.oversampled = len(np.unique(self.hashes[self.rows])), 0
         if config.training.oversample:
             wanted = rows_with(corpus, "train", *config.training.oversample.split("=", 1))
@@ -78,9 +82,19 @@ class TrainingData:
                 "Raise new_words, or train without --init."
             )
 
+    def _subset(self, size: int, name: str) -> np.ndarray:
+        """The rows of `size` articles. Every run gets the same, and a larger size includes them."""
+        articles = np.unique(self.hashes[self.rows])
+        if size > len(articles):
+            raise UserError(
+                f"train_size is {size:,}, but {name} has {len(articles):,} articles to train on."
+            )
+        chosen = np.random.default_rng(0).permutation(articles)[:size]
+        return self.rows[np.isin(self.hashes[self.rows], chosen)]
+
     def seen_rows(self, earlier: SeenRows | None) -> SeenRows:
         """The articles of this run, and the `earlier` ones that its starting model trained on."""
-        train = np.union1d(self.hashes[self.rows], earlier.train if earlier else self.hashes[:0])
+        train = np.union1d(self.seen_hashes, earlier.train if earlier else self.hashes[:0])
         return SeenRows(train, np.unique(self.validation_hashes))
 
     def batch(self, phase: "Phase", step: int, device: torch.device) -> Batch:

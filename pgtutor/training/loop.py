@@ -9,10 +9,13 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
 from pgtutor import UserError
+from pgtutor.batches import Batch
+from pgtutor.config import TrainingConfig
 from pgtutor.model import PointerGenerator
 from pgtutor.support.progress import log, progress, warn_once
 from pgtutor.trainer import LossFunction, compute_loss, validate
@@ -33,6 +36,7 @@ class TrainingLoop:
     log_every: int
     watch: Watcher | None = None
     loss_function: LossFunction = compute_loss
+    objective: LossFunction = compute_loss  # Its loss on validation chooses the checkpoint.
     state: TrainState = field(default_factory=TrainState)
     # Reading a number makes a GPU's host wait, so metrics stay here until something is written.
     unread: list[dict[str, Tensor]] = field(default_factory=list)
@@ -138,8 +142,21 @@ class TrainingLoop:
         rows.clear()
 
     def _measure(self, model: PointerGenerator, phase: Phase) -> dict[str, float]:
+        """Our measures on the validation articles, with the run's objective laid over them."""
         batches = [batch.to(model.v.device) for batch in self.data.validation]
-        return validate(model, batches, phase.training)
+        measures = validate(model, batches, phase.training)
+        if self.objective is not compute_loss:
+            # An objective that samples gets the same draws each time. Every step seeds itself.
+            torch.manual_seed(0)
+            measures |= validate(model, batches, phase.training, self._detached_objective)
+        return measures
+
+    @torch.enable_grad()  # An objective may use autograd itself, as a gradient penalty does.
+    def _detached_objective(
+        self, model: PointerGenerator, batch: Batch, config: TrainingConfig
+    ) -> dict[str, Tensor]:
+        metrics = self.objective(model, batch, config)
+        return {name: value.detach() for name, value in metrics.items()}
 
     def _validate(self, model: PointerGenerator, phase: Phase) -> None:
         """Validate, and keep the model if it is the best of its phase."""

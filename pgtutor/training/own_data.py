@@ -30,7 +30,8 @@ def length_settings(corpus: Corpus, config: Config) -> dict[str, Any]:
 
 def fine_tuning_settings(corpus: Corpus, config: Config) -> dict[str, Any]:
     """The defaults for fine-tuning on this data. `config` has what the user asked for."""
-    batches = len(survey(corpus, "train")) / config.training.late_batch_size
+    rows = config.training.train_size or len(survey(corpus, "train"))
+    batches = rows / config.training.late_batch_size
     steps = min(max(math.ceil(EPOCHS * batches), FEWEST_STEPS), MOST_STEPS)
     # The penalties keep a summary to its article's wording, which need not suit this data.
     penalties = {"splice_penalty": 0.0, "start_penalty": 0.0}

@@ -52,13 +52,21 @@ class Phase:
             model, optimizer, batches, self.training, start - self.steps.start, loss_function
         )
 
-    def seconds_for(self, model: PointerGenerator, data: TrainingData, steps: list[int]) -> float:
+    def seconds_for(
+        self,
+        model: PointerGenerator,
+        data: TrainingData,
+        steps: list[int],
+        loss_function: LossFunction = compute_loss,
+    ) -> float:
         """Train on these steps and time them, after one step that loads the kernels."""
         model, optimizer = self.prepare(model), self.new_optimizer(model)
-        next(self.train(model, optimizer, data, max(steps, default=self.steps.start)))
+        next(
+            self.train(model, optimizer, data, max(steps, default=self.steps.start), loss_function)
+        )
         started = clock(model.v.device)
         for step in steps:
-            next(self.train(model, optimizer, data, step))
+            next(self.train(model, optimizer, data, step, loss_function))
         return clock(model.v.device) - started
 
     def max_source(self, step: int) -> int:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pgtutor import UserError
-from pgtutor.config import LATE_PHASE_OFF, Config
+from pgtutor.config import LATE_PHASE_OFF, POINTING_WEIGHTS, Config
 from pgtutor.corpora import Corpus, Newswire
 from pgtutor.training.run_folder import RunConfig
 
@@ -104,8 +104,6 @@ PRESETS["gpu"] = PRESETS["paper"].updated(
     validate_every=1_000,
 )
 
-# Per token. The paper's 0.05 and 0.2 multiply sums over the batch, and over batch and time.
-POINTING_WEIGHTS = {"naive": 0.8, "word-prior": 200.0}
 # In newswire's few hundred words every prior is large, and the pointer is nearly always right.
 TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 15.0}
 
@@ -157,7 +155,11 @@ def fine_tuning_config(
     own["new_words"] = 0 if "vocab_size" in settings else from_data.get("new_words", 0)
     if from_data and isinstance(steps, int):
         own["validate_every"] = max(steps // VALIDATIONS, 1)
+    if from_data:  # The starting model's subset was one of other data.
+        own["train_size"] = 0
     has = start.config.settings()
+    if isinstance(settings.get("extra", {}), dict):
+        settings["extra"] = has["extra"] | settings.get("extra", {})
     kept = {key: has[key] for key in ("pointer", "heads", "selector", "select")}
     wanted = inherited.settings() | kept | settings
     for key in [*SHAPE, "selector"] if has["selector"] else SHAPE:  # A selector can only be added.

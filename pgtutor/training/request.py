@@ -1,13 +1,16 @@
 """From the arguments of `pgtutor.train` to a run's config."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pgtutor import UserError
 from pgtutor.corpora import BUILT_IN, Corpus
 from pgtutor.corpora.cache import content_digest
+from pgtutor.support.progress import log
 from pgtutor.training import own_data
+from pgtutor.training.distributed import rank
+from pgtutor.training.own_code import Record, differences
 from pgtutor.training.presets import default_preset, fine_tuning_config, new_run_config
 from pgtutor.training.run_folder import RunConfig, RunFolder
 
@@ -21,6 +24,7 @@ class Request:
     settings: dict[str, Any]
     init: RunFolder | None = None
     minutes: float | None = None
+    code: Record = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.settings.get("new_words") and not self.init:
@@ -46,7 +50,7 @@ class Request:
             name = default_preset(self.corpus) if self.preset is None else self.preset
             config, init = new_run_config(name, settings, from_data), None
         data = {"name": self.corpus.name, "fingerprint": self.corpus.fingerprint("train")}
-        return RunConfig(config, name, data, init, self.minutes, from_data)
+        return RunConfig(config, name, data, init, self.minutes, from_data, self.code)
 
     def defaults_from_data(self) -> dict[str, Any]:
         """Presets were made for news, and a starting model's settings for the data it had."""
@@ -58,6 +62,7 @@ class Request:
         same_source = self.corpus.name in BUILT_IN and self.corpus.name == start.data["name"]
         if (same_source or self.has_data_of(start)) and not (start.init and start.from_data):
             return {}
+        config = config.updated(train_size=self.settings.get("train_size", 0))
         return own_data.fine_tuning_settings(self.corpus, config)
 
     def has_data_of(self, run: RunConfig) -> bool:
@@ -81,9 +86,17 @@ class Request:
             changes.append("data differs")
         if (stored.init or {}).get("checksum") != (asked.init or {}).get("checksum"):
             changes.append("init differs")
+        # The code of other processes may hold their own rank or device.
+        if stored.code is not None and rank() == 0:
+            changes += differences(stored.code, self.code)
         if changes:
             raise UserError(
                 f"{folder.path} holds another run ({'; '.join(changes)}). Repeat its command to "
                 f"resume it, or choose a new --out, with --init {folder.path} to build on it."
+            )
+        if stored.code is None and self.code:
+            log.warning(
+                f"{folder.path} has no record of its code, so yours is taken to be the same. "
+                "If it is not, choose a new --out."
             )
         return stored

@@ -10,17 +10,18 @@ import torch
 from pgtutor import UserError
 from pgtutor.config import Config
 from pgtutor.corpora.cache import build_vocabulary, content_digest
+from pgtutor.decoding.agreement import check_before_training
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
-from pgtutor.mechanisms import Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.support.files import sole_use_of
 from pgtutor.support.progress import log
 from pgtutor.text import Vocabulary
-from pgtutor.trainer import LossFunction
+from pgtutor.trainer import LossFunction, compute_loss
 from pgtutor.training.data import TrainingData
 from pgtutor.training.distributed import barrier, rank, world_size
 from pgtutor.training.loop import TrainingLoop, Watcher
+from pgtutor.training.own_code import Code
 from pgtutor.training.own_data import with_new_words, with_rows_for_new_words
 from pgtutor.training.phases import phases_of
 from pgtutor.training.request import Request
@@ -32,9 +33,7 @@ TIMED_STEPS = 10
 def run(
     request: Request,
     out: Path,
-    mechanisms: Mechanisms,
-    model_class: type[PointerGenerator] | None,
-    loss_function: LossFunction,
+    code: Code,
     device: torch.device,
     save_every: int,
     log_every: int | None,
@@ -64,11 +63,13 @@ def run(
             run_config = request.run_config(request.defaults_from_data())
             vocabulary = _new_vocabulary(request, run_config.config)
         config = run_config.config
+        phase_configs = [phase.model for phase in phases_of(config)]
+        check_before_training(phase_configs, vocabulary, code.mechanisms, code.model_class)
         data = TrainingData(request.corpus, vocabulary, config, run_config.earlier_steps)
         _check_oversampling(request, config, data)
 
         torch.manual_seed(config.training.seed)
-        model = build_model(config.model, vocabulary, mechanisms, model_class)
+        model = build_model(config.model, vocabulary, code.mechanisms, code.model_class)
         if request.init:  # A layer that the starting model lacks keeps its new weights.
             weights = with_rows_for_new_words(request.init.read_weights(), vocabulary)
             request.init.read_model(model, model.state_dict() | weights)
@@ -78,7 +79,7 @@ def run(
             folder.write_rows(data.seen_rows(request.init.read_rows() if request.init else None))
         if not resuming:
             if request.minutes:
-                steps = _steps_in(request, model, data, config)
+                steps = _steps_in(request, model, data, config, code.loss_function)
                 run_config = request.run_config(run_config.from_data, steps)
             content = {"content": content_digest(request.corpus, "train")}
             folder.write_config(replace(run_config, data=run_config.data | content), vocabulary)
@@ -87,7 +88,11 @@ def run(
 
         _announce(run_config, model, data)
         log_every = log_every or min(max(run_config.config.training.steps // 50, 1), 50)
-        loop = TrainingLoop(data, folder, save_every, log_every, watch, loss_function)
+        # A run without a record has so far been validated by our loss, and its best must compare.
+        objective = compute_loss if run_config.code is None else code.loss_function
+        loop = TrainingLoop(
+            data, folder, save_every, log_every, watch, code.loss_function, objective
+        )
         fine_tuning = bool(run_config.init and run_config.from_data)
         loop.run(model, phases_of(run_config.config), validate_first=fine_tuning)
         barrier()
@@ -142,11 +147,18 @@ def _refuse_others_files(folder: RunFolder) -> None:
         )
 
 
-def _steps_in(request: Request, model: PointerGenerator, data: TrainingData, config: Config) -> int:
+def _steps_in(
+    request: Request,
+    model: PointerGenerator,
+    data: TrainingData,
+    config: Config,
+    loss_function: LossFunction,
+) -> int:
     """How many steps fit the minutes, from timing a copy of the model on steps of each phase."""
     model, seconds = copy.deepcopy(model), 0.0
     samples = [int((n + 0.5) / TIMED_STEPS * config.training.steps) for n in range(TIMED_STEPS)]
     for phase in phases_of(config):
-        seconds += phase.seconds_for(model, data, [step for step in samples if step in phase.steps])
+        timed = [step for step in samples if step in phase.steps]
+        seconds += phase.seconds_for(model, data, timed, loss_function)
     steps = int(60 * (request.minutes or 0) / (seconds / TIMED_STEPS))
     return max(steps, request.settings.get("late_steps", 0), 1)

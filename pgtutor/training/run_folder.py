@@ -17,9 +17,10 @@ from pgtutor.corpora.splitting import SeenRows
 from pgtutor.model import PointerGenerator
 from pgtutor.support.files import read_stored, replacing, write_json, write_json_lines
 from pgtutor.text import Vocabulary
+from pgtutor.training.own_code import Part, Record
 from pgtutor.training.phases import base_phase_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _REMEDY = "Restore it from a copy, or train again."
 _GROUPS = ("model", "training", "decoding")
 
@@ -34,6 +35,7 @@ class RunConfig:
     init: dict[str, Any] | None = None  # the starting model: its name, checksum and steps so far
     minutes: float | None = None  # what the number of steps was derived from
     from_data: dict[str, Any] = field(default_factory=dict)  # defaults that were fitted to the data
+    code: Record | None = None  # its parts that are not pgtutor's. Formats 1 and 2 do not say.
 
     @property
     def earlier_steps(self) -> int:
@@ -91,6 +93,8 @@ class RunFolder:
         stored = _read_json(self.config_file)
         try:
             settings = {key: value for group in _GROUPS for key, value in stored.pop(group).items()}
+            if stored.get("code") is not None:
+                stored["code"] = {role: Part(**part) for role, part in stored["code"].items()}
             return RunConfig(Config().updated(**settings), **stored)
         except (KeyError, TypeError, AttributeError, UserError) as error:
             raise _damaged(self.config_file, f"not a run's config: {error}") from error
@@ -221,6 +225,7 @@ def _load_weights(model: PointerGenerator, weights: dict[str, Tensor], path: Pat
         model.load_state_dict(weights)
     except RuntimeError as error:
         raise UserError(
-            f"The weights in {path} do not fit the model. Either config.json or vocabulary.json is "
-            f"damaged, or the model's code is not what they were trained with. {error}"
+            f"The weights in {path} do not fit the model. If they were trained with another "
+            "class, pass it as model_class, or give --code FILE.py --model-class NAME. Otherwise "
+            f"config.json or vocabulary.json is damaged. {error}"
         ) from error

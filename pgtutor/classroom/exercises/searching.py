@@ -45,7 +45,9 @@ def _search(
 ) -> list[int]:
     """The search, or the search with one of the slips that people make."""
     hypotheses: list[list[int]] = [[]]
-    totals, last, finished = torch.zeros(1), torch.tensor([START]), []
+    device = state[0].device
+    totals, last = torch.zeros(1, device=device), torch.tensor([START], device=device)
+    finished = []
     if slip == "copies":
         hypotheses, totals, last = [[]] * width, torch.zeros(width), last.repeat(width)
         state = tuple(part.repeat(1, width, 1) for part in state)
@@ -94,7 +96,7 @@ def _anything(draw: Draw) -> tuple[Any, ...]:
 
 def for_search(net: Any, source: Tensor, slip: str = "") -> tuple[Step, State]:
     encoded, first_state = net.encode(source)
-    outside = [torch.zeros(1, 1, source.size(1))]
+    outside = [torch.zeros(1, 1, source.size(1), device=source.device)]
 
     def step(last: Tensor, state: State) -> tuple[Tensor, State]:
         coverage = outside[-1 if slip == "not reordered" else 0] if slip else state[2]

@@ -25,24 +25,31 @@ _BOOKKEEPING = {
 }  # fmt: skip
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: Any, skip_unreadable: bool = False) -> str:
     """Hash `value`, and every function, class and global variable that its code uses.
 
-    If some part cannot be read, the hash is random, so that it matches no earlier one.
+    If some part cannot be read, the hash is random, so that it matches no earlier one. With
+    `skip_unreadable`, such a part (an open file, say) counts only by its type.
     """
     try:
-        return _hash(value, {})
+        return _hash(value, {}, skip_unreadable)
     except Exception:  # An object of any kind may refuse in its own way.
         return secrets.token_hex(32)
 
 
-def _hash(value: Any, seen: dict[int, tuple[Any, str]]) -> str:
+def _hash(value: Any, seen: dict[int, tuple[Any, str]], skip_unreadable: bool) -> str:
     if value is None or type(value) in (bool, int, float, complex, str, bytes):
         return hashlib.sha256(repr(value).encode()).hexdigest()
     if id(value) not in seen:
         # Holding the value stops its id from being used again. The name ends a cycle.
         seen[id(value)] = value, str(getattr(value, "__qualname__", "cycle"))
-        hashes = [_hash(part, seen) for part in _parts(value)]
+        try:
+            parts = _parts(value)
+        except Exception:
+            if not skip_unreadable:
+                raise
+            parts = []
+        hashes = [_hash(part, seen, skip_unreadable) for part in parts]
         if type(value) in (set, frozenset):
             hashes.sort()
         text = " ".join([type(value).__name__, *hashes])
@@ -73,7 +80,7 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, FunctionType):
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         if not _is_learners_function(value):  # A decorator holds a function in its closure.
-            return [value.__module__, value.__qualname__, closure]
+            return [value.__globals__.get("__name__"), value.__qualname__, closure]
         used = list(_globals_used(value.__code__, value.__globals__))
         defaults = value.__defaults__, value.__kwdefaults__
         return [value.__code__, defaults, closure, used, vars(value)]
