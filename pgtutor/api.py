@@ -110,7 +110,7 @@ def train(
     request = Request(corpus, preset, settings, start, minutes, chosen.record())
     if code and not request.code and not record:
         raise UserError(
-            "Nothing of --code would be used. Name a part of it with --model-class, "
+            "Nothing of --code would be used. Name a part of it with --class, "
             "--loss-function or --mechanism."
         )
     if corpus.name not in BUILT_IN and not resuming:
@@ -162,7 +162,7 @@ def evaluate(
         raise UserError("Give --model or --predictions, not both.")
     is_loaded = isinstance(model, Summarizer)
     if (code or model_class) and (is_loaded or predictions is not None or model == "lead3"):
-        raise UserError("--code and --model-class are for loading a run, and none is loaded here.")
+        raise UserError("--code and --class are for loading a run, and none is loaded here.")
     summarizer = None
     if predictions is None and model != "lead3":
         if not isinstance(model, Summarizer):

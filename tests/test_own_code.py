@@ -114,8 +114,8 @@ def test_the_command_trains_a_files_code_and_notices_an_edit(cli, small_data, tm
     settings = {key: value for key, value in SHORT.items() if key != "preset"}
     command = "train", "--out", run, "--data", small_data, "--preset", "toy", *as_flags(settings)
     assert "Nothing of --code" in cli(*command, "--code", file, code=2)
-    assert "'Other'" in cli(*command, "--code", file, "--model-class", "Other", code=2)
-    command += "--code", file, "--model-class", "Nonlinear", "--loss-function", "self_critical"
+    assert "'Other'" in cli(*command, "--code", file, "--class", "Other", code=2)
+    command += "--code", file, "--class", "Nonlinear", "--loss-function", "self_critical"
     command += "--mechanism", "attention_weights=sharp_weights"
     cli(*command)
     record = json.loads((run / "config.json").read_bytes())["code"]

@@ -167,9 +167,7 @@ def _own_code(parser: ArgumentParser) -> None:
     add = parser.add_argument
     meaning = "run this Python file, which defines the run's own code; repeat it for several"
     add("--code", action="append", metavar="FILE", help=meaning)
-    add(
-        "--model-class", metavar="NAME", help="a class of --code (default: the one the run records)"
-    )
+    add("--class", dest="model_class", metavar="NAME", help="a class of --code, as the model")
 
 
 def _columns(parser: ArgumentParser) -> None:

@@ -155,7 +155,7 @@ def _recorded(run: Path, role: str, part: Part, modules: list[ModuleType]) -> An
     keyword = f"{role}=..."
     if role not in ("model_class", "loss_function"):
         keyword = f"mechanisms=TUNED.replace({role}=...)"
-    flag = f", or give --model-class {part.name}" if role == "model_class" else ""
+    flag = f", or give --class {part.name}" if role == "model_class" else ""
     trained = f"{run} was trained with its own {role}, {part.name}"
     if namesakes:
         raise UserError(

@@ -226,6 +226,6 @@ def _load_weights(model: PointerGenerator, weights: dict[str, Tensor], path: Pat
     except RuntimeError as error:
         raise UserError(
             f"The weights in {path} do not fit the model. If they were trained with another "
-            "class, pass it as model_class, or give --code FILE.py --model-class NAME. Otherwise "
+            "class, pass it as model_class, or give --code FILE.py --class NAME. Otherwise "
             f"config.json or vocabulary.json is damaged. {error}"
         ) from error
