@@ -84,6 +84,13 @@ def test_a_step_that_disagrees_is_found_before_decoding(small_data, tmp_path):
         model.summarize(resources.sample_article("ferry-rescue"))
 
 
+@pytest.mark.parametrize("bias", [14.0, 18.0, -18.0])
+def test_the_rounding_of_a_trained_switch_is_no_disagreement(bias):
+    model = random_model(PointerGenerator)
+    torch.nn.init.constant_(model.switch.bias, bias)
+    assert check_step(model, len(VOCABULARY))
+
+
 def test_a_memory_outside_the_state_is_found():
     class Forgetful(mine.IntraNaive):
         def step(self, encoded, previous, state, coverage):

@@ -4,6 +4,7 @@ import copy
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import exp, isclose
 
 import numpy as np
 import torch
@@ -18,7 +19,8 @@ from pgtutor.model import PointerGenerator
 from pgtutor.support.progress import warn_once
 from pgtutor.text import END, UNK, Vocabulary
 
-LOWEST_LOG_P = -30.0  # The two methods round an impossible word differently.
+# `step` works with probabilities, where 1 - p_gen loses its digits once a switch is trained.
+ROUNDING = 1e-6
 
 
 def check_step(model: PointerGenerator, vocab: int) -> bool:
@@ -75,7 +77,7 @@ def _disagreement(model: PointerGenerator, vocab: int) -> str | None:
     batch = Batch.of([Example(source, summary) for summary in summaries]).to(model.v.device)
     is_exact = model.v.is_cpu and model.v.dtype in (torch.float32, torch.float64)
     tolerance = 1e-3 if is_exact and not torch.is_autocast_enabled("cpu") else 0.1
-    expected = model.eval()(batch).log_likelihood.float().clamp(min=LOWEST_LOG_P)
+    expected = model.eval()(batch).log_likelihood.float()
 
     encoded, state = model.encode(batch.source[:1])
     coverage = torch.zeros_like(encoded.mask[:, None], dtype=encoded.keys.dtype)
@@ -87,9 +89,9 @@ def _disagreement(model: PointerGenerator, vocab: int) -> str | None:
             word = summaries[row][position]
             if word >= p_word.size(-1):  # A model without a pointer has no OOV words.
                 word = UNK
-            found = float(p_word[0, place, word].float().log().clamp(min=LOWEST_LOG_P))
+            found = float(p_word[0, place, word].float().log())
             wanted = float(expected[row, position])
-            if abs(found - wanted) > tolerance:
+            if not isclose(exp(found), exp(wanted), rel_tol=tolerance, abs_tol=ROUNDING):
                 return (
                     f"word {position + 1} of a trial summary gets a log-probability of "
                     f"{found:.4f} from step, and {wanted:.4f} from forward"
