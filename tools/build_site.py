@@ -24,6 +24,7 @@ PAGES = (
     "data/articles/README.md",
     "data/assignments/project.md",
     "data/tickets/README.md",
+    "CHANGELOG.md",
     "examples/*.py",
     "data/models/*/README.md",
     "data/results/study/report.md",
