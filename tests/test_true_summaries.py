@@ -169,7 +169,7 @@ def test_only_the_story_of_a_pasted_page_is_used(name):
         (4, "leaving the show", ["bedtime trick", "modal", "Soap legend", "pay for your tips"]),
         (5, "380,000", ["best power bank", "recalled next", "commission"]),
         (6, "118th-minute", ["banned for four", "paid off", "free bets", "Image caption"]),
-        (7, "tire warehouse", ["plane crashed", "12 years", "seniors"]),
+        (7, "tire warehouse", ["plane crashed", "12 years", "seniors", "Download the"]),
         (8, "cheap ulcer drug", ["Coffee drinkers", "outstanding researcher"]),
         (9, "nine-day strike", ["gold ornaments", "Bus operators"]),
         (10, "30 per cent", ["DripMaster", "to the mines", "merino ram"]),

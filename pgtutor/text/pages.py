@@ -23,6 +23,7 @@ FURNITURE = re.compile(
     r"\bour (\w+ ){0,3}(newsletters?|app|privacy|journalism)\b|your (inbox|browser)|getty images|"
     r"^(sign (up|in)|subscribe|log in|follow us|share (this|on)|skip to|advertisement)\b|"
     r"^(published|updated|last updated|posted) (:|at|\d)|^by\b.{,40}$|"
+    r"^download (the|our) (\S+ ){1,4}app\b|"
     r"^copyright\b|may not be (published|re\w+ed)|^video player|(modal|dialog) window|"
     r"^(read (more|next|also)|also read|see also|related|watch|listen|breaking|video|more) [:|]|"
     r"\b(image|photo|photograph|picture|pic|credit|caption) :|^image (caption|source)"
