@@ -200,7 +200,7 @@ class Summarizer:
         for index, text in enumerate(texts):
             story, tokens = _checked_story(text)
             source = tokens[: self.config.model.max_source]
-            articles.append(Article(index, story, len(tokens), source))
+            articles.append(Article(index, story, tokens, source))
         search = Search(self.model, self.vocabulary, self.rerank)
         return search.results(articles, self.decoding(**decoding), self._given.union(decoding))
 

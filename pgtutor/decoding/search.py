@@ -22,7 +22,7 @@ from pgtutor.extensions.selector import best_sentences, expected_words, word_cha
 from pgtutor.fast.beam import batched_beam_search
 from pgtutor.fast.dispatch import for_batched_search
 from pgtutor.model import PointerGenerator
-from pgtutor.text import END, ExtendedVocabulary, Vocabulary, article_tokens
+from pgtutor.text import END, ExtendedVocabulary, Vocabulary
 from pgtutor.text.written import as_written
 
 # Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
@@ -36,12 +36,16 @@ Found = tuple[list[list[int]], list[ExtendedVocabulary], Tensor, list[list[Hypot
 class Article:
     index: int  # among those that were given
     text: str
-    length: int  # in tokens
+    tokens: list[str]
     source: list[str]  # the tokens that the model reads
+
+    @property
+    def length(self) -> int:
+        return len(self.tokens)
 
     def whole(self) -> "Article":
         """The same article, for a method that reads all of it."""
-        return replace(self, source=article_tokens(self.text))
+        return replace(self, source=self.tokens)
 
 
 @dataclass(frozen=True)
@@ -79,9 +83,7 @@ class Search:
             check_step(self.model, len(self.vocabulary))
         groups: dict[DecodingConfig, list[Article]] = defaultdict(list)
         for article in sorted(articles, key=lambda article: len(article.source)):
-            if article.length <= 2 * config.max_length and is_too_short(
-                article.whole().source, config, given
-            ):
+            if is_too_short(article.tokens, config, given):
                 yield self._unchanged(article)
             else:
                 groups[fitted(config, given, article.length)].append(article)
