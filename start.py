@@ -88,7 +88,7 @@ def advice() -> str:
         first = "Install the 64-bit (x64) Python, which also runs on ARM, or use WSL or Colab"
     else:
         first = "Install Python 3.13, or use Colab"
-    return f"{first}: see docs/install.md. Delete {VENV} before you try another Python."
+    return f"{first}: see docs/learners/install.md. Delete {VENV} before you try another Python."
 
 
 def refuse_long_path() -> None:

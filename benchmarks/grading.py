@@ -13,10 +13,10 @@ from time import perf_counter
 
 import psutil
 
-from pgtutor.classroom.assignments.handout import notebook
-from pgtutor.classroom.assignments.source import Assignment
-from pgtutor.classroom.grading.run import grade
 from pgtutor.support.devices import machine
+from pgtutor_teach.assignments.handout import notebook
+from pgtutor_teach.assignments.source import Assignment
+from pgtutor_teach.grading.run import grade
 
 
 def main() -> None:

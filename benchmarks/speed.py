@@ -3,7 +3,7 @@
     python benchmarks/speed.py [--data SOURCE] [--opennmt PYTHON] [--json]
     python benchmarks/speed.py --preset gpu [--device cuda] [--processes N] [--steps N] [--json]
 
-Run it on a Linux or macOS machine that is doing nothing else. docs/speed.md explains each figure.
+Run it on a Linux or macOS machine that is doing nothing else. docs/researchers/speed.md explains each figure.
 """
 
 import argparse
@@ -213,7 +213,7 @@ def measure(source: str, opennmt: str | None, sample: int | None) -> dict[str, A
     if opennmt:
         steps["OpenNMT-py"] = in_own_process(opennmt_steps, source, opennmt)
     else:
-        print("vs_opennmt needs --opennmt: see docs/speed.md.", file=sys.stderr)
+        print("vs_opennmt needs --opennmt: see docs/researchers/speed.md.", file=sys.stderr)
     batched, scored = in_own_process(batching, source), in_own_process(scoring, source)
 
     def slower(name: str, than: str = "paper, 1 head") -> float | None:

@@ -1,5 +1,5 @@
 import sys
 
-from pgtutor.cli import main
+from pgtutor_cli import main
 
 sys.exit(main())

@@ -19,6 +19,13 @@ SHIPPED_ROWS = ROOT / "data" / "training-rows"
 ASSIGNMENTS = ROOT / "data" / "assignments"
 RESULTS = ROOT / "data" / "results"
 DEFAULT_MODEL = "afternoon"
+MANIFEST = ".pgtutor-lab.json"  # marks a learner's folder, and records what `lab` put there
+# The first code cell of every lesson and handout.
+INSTALL = """import importlib.util
+
+if importlib.util.find_spec("pgtutor") is None:  # As on Colab, whose own torch is left alone.
+    course = input("The course's git+https:// address, or the path of its wheel: ")
+    %pip install --quiet "{course}\""""
 
 
 def cache_folder() -> Path:

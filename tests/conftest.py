@@ -14,10 +14,10 @@ from helpers import TINY, write_stories
 from hypothesis import settings
 
 import pgtutor
-from pgtutor.classroom.grading.confinement import confinement_without, obstacle
-from pgtutor.classroom.grading.sandbox import Limits, Sandbox
 from pgtutor.corpora import Newswire
 from pgtutor.support.progress import log, warn_once
+from pgtutor_teach.grading.confinement import confinement_without, obstacle
+from pgtutor_teach.grading.sandbox import Limits, Sandbox
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -107,7 +107,7 @@ def real_data():
 def grading_without_confinement_where_there_is_none():
     with pytest.MonkeyPatch.context() as patch:
         if obstacle():
-            patch.setattr("pgtutor.classroom.grading.grader.confinement_without", lambda _: None)
+            patch.setattr("pgtutor_teach.grading.grader.confinement_without", lambda _: None)
         yield
 
 
@@ -122,7 +122,7 @@ def running_sandbox():
 def one_kernel(running_sandbox, monkeypatch):
     """Grade with `jobs=1` in one real kernel, since starting one takes most of a grading's time."""
     lent = SimpleNamespace(run=running_sandbox.run, close=lambda: None)
-    monkeypatch.setattr("pgtutor.classroom.grading.grader.Sandbox", lambda *_: lent)
+    monkeypatch.setattr("pgtutor_teach.grading.grader.Sandbox", lambda *_: lent)
 
 
 @pytest.fixture(scope="module")

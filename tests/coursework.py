@@ -5,8 +5,8 @@ import csv
 import json
 from functools import cache
 
-from pgtutor.classroom.assignments.handout import notebook
-from pgtutor.classroom.assignments.source import Assignment
+from pgtutor_teach.assignments.handout import notebook
+from pgtutor_teach.assignments.source import Assignment
 
 
 @cache

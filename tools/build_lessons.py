@@ -19,11 +19,11 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from pgtutor import resources, trainer
-from pgtutor.classroom.answers import text_hash
 from pgtutor.classroom.comparisons import COMPARISONS, JOB_OF
-from pgtutor.classroom.lab import INSTALL
 from pgtutor.mechanisms import PLAIN
+from pgtutor.resources import INSTALL
 from pgtutor.support.files import write_text
+from pgtutor_cli.answers import text_hash
 
 STOPS = [  # each lesson's name on the map
     "tour", "words", "attention", "copying", "beam search", "coverage", "heads", "pointer dropout",

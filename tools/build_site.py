@@ -19,6 +19,7 @@ PAGES = (
     "README.md",
     "LICENSE",
     "docs/*.md",
+    "docs/*s/*.md",
     "docs/*.png",
     "notebooks/*.ipynb",
     "data/articles/README.md",

@@ -1,4 +1,4 @@
-"""Write the cards of `pointer-generator` and `afternoon`, and docs/ideas.md, from recorded results.
+"""Write the cards of `pointer-generator` and `afternoon`, and the page of ideas, from results.
 
 python tools/describe_shipped.py
 """
@@ -66,7 +66,7 @@ TRAINING = {
 DATA = """## Data
 
 103k of the 287k training articles of CNN/DailyMail (Hermann et al. 2015): see
-[the copy we used](../../../docs/data.md#the-copy-of-cnndailymail-behind-our-figures). It was
+[the copy we used](../../../docs/learners/data.md#the-copy-of-cnndailymail-behind-our-figures). It was
 trained from scratch, and holds word counts of that data but none of its text."""
 LIMITS = """- It reads English news only, and only an article's first 400 tokens.
 - It carries the subjects and the slant of two outlets' reporting up to 2015."""
@@ -130,7 +130,7 @@ def main() -> None:
             **timing,
         )
     write(
-        resources.ROOT / "docs" / "ideas.md",
+        resources.ROOT / "docs" / "researchers" / "ideas.md",
         "ideas",
         rules=table("ideas/decode", RULES, lead3=True),
         other_rules=table("ideas/decode", OTHER_RULES),

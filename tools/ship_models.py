@@ -11,9 +11,9 @@ from typing import Any
 import pgtutor
 from pgtutor import resources
 from pgtutor.classroom import score_live, set_up, train_live
-from pgtutor.study.folder import StudyFolder
-from pgtutor.study.plan import RECIPES
 from pgtutor.support.files import write_text
+from pgtutor_study.folder import StudyFolder
+from pgtutor_study.plan import RECIPES
 
 STUDY = StudyFolder(resources.RESULTS / "study")
 # shipped name: (the study's name, what it is, the flags that train it)
@@ -45,7 +45,7 @@ CARD = """# {name}
 ## Data
 
 103k of the 287k training articles of CNN/DailyMail (Hermann et al. 2015): see
-[the copy we used](../../../docs/data.md#the-copy-of-cnndailymail-behind-our-figures). It was
+[the copy we used](../../../docs/learners/data.md#the-copy-of-cnndailymail-behind-our-figures). It was
 trained from scratch, and holds word counts of that data but none of its text.
 
 ## Command

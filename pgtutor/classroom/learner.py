@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pgtutor import UserError, resources
 from pgtutor.classroom.exercise import Function
-from pgtutor.classroom.lab import MANIFEST
+from pgtutor.resources import MANIFEST
 from pgtutor.support.files import read_stored, write_json
 
 if TYPE_CHECKING:

@@ -10,9 +10,7 @@ from typing import Any
 import torch
 
 from pgtutor import UserError, api, resources
-from pgtutor.classroom.checking import UNTRIED, examine
 from pgtutor.classroom.exercise import Function
-from pgtutor.classroom.exercises import exercise_for
 from pgtutor.classroom.runs import scratch_folder as scratch_folder
 from pgtutor.classroom.runs import train_and_keep
 from pgtutor.classroom.stages import completed
@@ -22,6 +20,8 @@ from pgtutor.summarizer import Summarizer
 from pgtutor.support.progress import log
 from pgtutor.text import tokenize
 from pgtutor.training.presets import PRESETS
+from pgtutor_exercises.checking import UNTRIED, examine
+from pgtutor_exercises.lessons import exercise_for
 
 # The `toy` preset, cut down so that plain functions train it in seconds on one core.
 NEWSWIRE = Newswire(train_size=4000, held_out_size=100, most_people=3)

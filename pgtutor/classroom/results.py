@@ -12,9 +12,9 @@ from pgtutor import UserError, resources
 from pgtutor.classroom.comparisons import COMPARISONS, JOB_OF
 from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.show.tables import Table
-from pgtutor.study import published
-from pgtutor.study.evidence import TRAINING_P_GEN, Evidence
-from pgtutor.study.folder import StudyFolder
+from pgtutor_study import published
+from pgtutor_study.evidence import TRAINING_P_GEN, Evidence
+from pgtutor_study.folder import StudyFolder
 
 _STUDY = StudyFolder(resources.RESULTS / "study")
 # Each measure's title, and its key in stored scores.

@@ -1,6 +1,0 @@
-"""The Point-less study: a grid of models, their scores, and a verdict on each claim."""
-
-from pgtutor.study.report import write_report
-from pgtutor.study.runner import jobs_left, run_study
-
-__all__ = ["jobs_left", "run_study", "write_report"]

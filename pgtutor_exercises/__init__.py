@@ -1,0 +1,1 @@
+"""The lessons' exercises, with their reference answers, and the checker that marks them."""

@@ -1,0 +1,167 @@
+"""Exercises of lesson 10: the arithmetic behind the fast kernels."""
+
+from collections.abc import Iterator
+from typing import Any
+from weakref import WeakValueDictionary
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.autograd.graph import saved_tensors_hooks
+from torch.overrides import TorchFunctionMode
+
+from pgtutor.classroom.exercise import Draw, Exercise, Trial
+from pgtutor_exercises.trials import Found, Inputs
+
+
+def tanh_from_tables(exp_keys: Tensor, exp_queries: Tensor) -> Tensor:
+    return 1 - 2 / (1 + exp_keys[:, None] * exp_queries[:, :, None])
+
+
+def query_gradient(keys: Tensor, query: Tensor, v: Tensor, d_scores: Tensor) -> Tensor:
+    return d_scores @ (1 - torch.tanh(keys + query) ** 2) * v
+
+
+def logits_gradient(logits: Tensor, targets: Tensor) -> Tensor:
+    return logits.softmax(dim=-1) - F.one_hot(targets, logits.size(-1))
+
+
+class ScoresInPieces(torch.autograd.Function):
+    slip = ""
+
+    @classmethod
+    def pieces(cls, keys: Tensor, queries: Tensor) -> Iterator[tuple[int, slice, Tensor]]:
+        for b in range(len(keys)):
+            for steps in (slice(start, start + 8) for start in range(0, queries.size(1), 8)):
+                yield b, steps, (keys[b] + queries[b, steps, None]).tanh()
+
+    @classmethod
+    def forward(cls, saved: Any, keys: Tensor, queries: Tensor, v: Tensor) -> Tensor:
+        saved.save_for_backward(keys, queries, v)
+        scores = keys.new_empty(len(keys), queries.size(1), keys.size(1))
+        for b, steps, u in cls.pieces(keys, queries):
+            scores[b, steps] = u @ v
+        return scores
+
+    @classmethod
+    def backward(cls, saved: Any, d_scores: Tensor) -> tuple[Tensor, ...]:
+        keys, queries, v = saved.saved_tensors
+        d_keys, d_queries, d_v = map(torch.zeros_like, (keys, queries, v))
+        for b, steps, u in cls.pieces(keys, queries):
+            g = d_scores[b, steps, :, None]
+            slope = g * (1 - u * u) * (1 if cls.slip == "no v" else v)
+            d_keys[b] = slope.sum(dim=0) + (0 if cls.slip == "overwrites" else d_keys[b])
+            d_queries[b, steps] = slope.sum(dim=1)
+            d_v += (g * u).sum(dim=(0, 1))
+        return d_keys, d_queries, d_v
+
+
+class _Watching(TorchFunctionMode):
+    """Notes the tensors that operations make, and the size of the largest."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.largest = 0
+        self.alive: WeakValueDictionary[int, Tensor] = WeakValueDictionary()
+
+    def __torch_function__(self, call: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = call(*args, **kwargs or {})
+        if isinstance(result, Tensor):
+            self.largest, self.alive[id(result)] = max(self.largest, result.numel()), result
+        return result
+
+
+def _passes(repeats: int, backward: bool = True, memory: bool = False) -> Inputs:
+    def inputs(draw: Draw) -> tuple[Trial]:
+        keys, v = draw.normal("batch src hidden"), draw.normal("hidden")
+        queries = torch.cat([draw.normal("batch tgt hidden") for _ in range(repeats)], dim=1)
+        d_scores = torch.cat([draw.normal("batch tgt src") for _ in range(repeats)], dim=1)
+
+        def run(answer: Any) -> Found:
+            own, kept = [tensor.clone().requires_grad_() for tensor in (keys, queries, v)], []
+
+            def keep(tensor: Tensor) -> Tensor:
+                kept.append(tensor)
+                return tensor
+
+            with saved_tensors_hooks(keep, lambda tensor: tensor), _Watching() as watching:
+                scores = answer.apply(*own)
+            found = {"the scores": scores}
+            if backward:
+                with torch.no_grad(), watching:  # Autograd would call this out of our sight.
+                    returned = scores.grad_fn.apply(d_scores.clone())
+                names = "the gradient of keys", "the gradient of queries", "the gradient of v"
+                found |= dict(zip(names, returned or (), strict=False))
+            if memory:
+                half = d_scores.numel() * len(v) / 2
+                kept += [
+                    x
+                    for x in watching.alive.values()
+                    if x.dim() > 2 and x.shape[-2:] == keys.shape[1:]
+                ]
+                found["no tensor is larger than a piece"] = watching.largest < half
+                found["the pieces are not saved"] = sum(x.numel() for x in kept) < half
+            return found
+
+        return (Trial(f"keys of shape {list(keys.shape)}, queries of {list(queries.shape)}", run),)
+
+    return inputs
+
+
+EXERCISES = (
+    Exercise.in_stages(
+        ScoresInPieces,
+        {
+            "the forward pass": _passes(5, backward=False),
+            "the gradients of short summaries": _passes(1),
+            "the gradients of summaries with several pieces": _passes(5),
+            "the memory": _passes(24, memory=True),
+        },
+        {
+            "v is missing from the gradients of keys and queries.": (
+                type("ScoresInPieces", (ScoresInPieces,), {"slip": "no v"})
+            ),
+            "each piece overwrites the keys' gradient. All of an article's pieces add to it.": (
+                type("ScoresInPieces", (ScoresInPieces,), {"slip": "overwrites"})
+            ),
+        },
+    ),
+    Exercise(
+        tanh_from_tables,
+        lambda draw: (draw.normal("batch src hidden").exp(), draw.normal("batch tgt hidden").exp()),
+        {
+            "the tables were added. A sum in the exponent is a product of exponentials.": (
+                lambda keys, queries: 1 - 2 / (1 + keys[:, None] + queries[:, :, None])
+            ),
+        },
+    ),
+    Exercise(
+        query_gradient,
+        lambda draw: tuple(map(draw.normal, ("src hidden", "hidden", "hidden", "src"))),
+        {
+            "v is missing: each score is v . tanh(...), so v scales the gradient.": (
+                lambda keys, query, v, d: query_gradient(keys, query, torch.ones_like(v), d)
+            ),
+            "the derivative of tanh is 1 - tanh ** 2, with the square.": (
+                lambda keys, query, v, d: d @ (1 - torch.tanh(keys + query)) * v
+            ),
+        },
+        by_hand=True,
+    ),
+    Exercise(
+        logits_gradient,
+        lambda draw: (
+            draw.one_of(1, 200) * draw.normal("tgt vocab"),
+            draw.ids("tgt", below="vocab"),
+        ),
+        {
+            "this is the gradient of log p. The loss is its negative.": (
+                lambda *arguments: -logits_gradient(*arguments)
+            ),
+            "the target's own term is missing: take 1 away at its place.": (
+                lambda logits, targets: logits.softmax(dim=-1)
+            ),
+        },
+        by_hand=True,
+    ),
+)

@@ -1,0 +1,221 @@
+"""Exercises of lesson 15: self-attention, a transformer's layer, a copy head, and BPE."""
+
+from collections import Counter
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pgtutor.classroom.exercise import Draw, Exercise, Trial
+from pgtutor.mechanisms.copying import copy_distribution, final_distribution
+from pgtutor.mechanisms.heads import merge_heads, split_heads
+from pgtutor.text import PAD
+from pgtutor_exercises.trials import Found, Inputs, with_named_weights
+
+
+def dot_product_attention(queries: Tensor, keys: Tensor, values: Tensor, allowed: Tensor) -> Tensor:
+    return F.scaled_dot_product_attention(queries, keys, values, allowed[:, None])
+
+
+def _attention_inputs(draw: Draw) -> tuple[Tensor, ...]:
+    allowed = draw.mask("batch src")[:, None]
+    if draw.trial % 2:  # Each step then has a mask of its own.
+        allowed = allowed & torch.ones(draw.shape("tgt src"), dtype=torch.bool).tril()
+    keys, values = draw.normal("batch heads src hidden"), draw.normal("batch heads src hidden")
+    return draw.normal("batch heads tgt hidden"), keys, values, allowed
+
+
+class MultiHeadAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        for name in ("to_queries", "to_keys", "to_values", "join_heads"):
+            self.add_module(name, nn.Linear(width, width))
+
+    def forward(self, x: Tensor, memory: Tensor, allowed: Tensor) -> Tensor:
+        *layers, join_heads = self.children()
+        pairs = zip(layers, (x, memory, memory), strict=True)
+        queries, keys, values = (split_heads(layer(own), self.heads) for layer, own in pairs)
+        return join_heads(merge_heads(dot_product_attention(queries, keys, values, allowed)))
+
+
+class TransformerLayer(nn.Module):
+    def __init__(self, width: int, heads: int, reads_article: bool, slip: str = "") -> None:
+        super().__init__()
+        self.reads_article, self.slip = reads_article, slip
+        self.self_norm, self.attend_self = nn.LayerNorm(width), MultiHeadAttention(width, heads)
+        if reads_article:
+            self.article_norm = nn.LayerNorm(width)
+            self.attend_article = MultiHeadAttention(width, heads)
+        self.feed_norm = nn.LayerNorm(width)
+        self.feed_forward = nn.Sequential(
+            nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
+
+    def forward(
+        self, x: Tensor, allowed: Tensor, memory: Any = None, memory_allowed: Any = None
+    ) -> Tensor:
+        normal = self.self_norm(x)
+        kept = {"no residual": 0 * x, "normal residual": normal}.get(self.slip, x)
+        x = kept + self.attend_self(normal, x if self.slip == "raw keys" else normal, allowed)
+        if self.reads_article:
+            memory = self.article_norm(memory) if self.slip == "normal memory" else memory
+            x = x + self.attend_article(self.article_norm(x), memory, memory_allowed)
+        return x + self.feed_forward(self.feed_norm(x))
+
+
+def _shapes(module: nn.Module) -> Found:
+    return {name: list(weight.shape) for name, weight in module.named_parameters()}
+
+
+def _layer(reads_article: bool, runs: bool) -> Inputs:
+    def inputs(draw: Draw) -> tuple[Trial]:
+        given = [draw.normal("batch src hidden"), draw.mask("batch src")[:, None]]
+        if reads_article:
+            causal = torch.ones(1, draw["tgt"], draw["tgt"], dtype=torch.bool).tril()
+            given = [draw.normal("batch tgt hidden"), causal, *given]
+
+        def run(answer: Any) -> Found:
+            layer = with_named_weights(answer(draw["hidden"], draw["heads"], reads_article), draw)
+            if not runs:
+                return _shapes(layer)
+            x = given[0].clone().requires_grad_()
+            output = layer(x + 0, *given[1:])
+            (gradient,) = torch.autograd.grad(output.sin().sum(), x)  # It fails after `x += ...`.
+            return {"the output": output, "the gradient of x": gradient}
+
+        about = f"width = {draw['hidden']}, heads = {draw['heads']}, {reads_article = }"
+        return (Trial(about, run),)
+
+    return inputs
+
+
+class CopyHead(nn.Module):
+    def __init__(self, width: int, slip: str = "") -> None:
+        super().__init__()
+        self.to_queries, self.to_keys = nn.Linear(width, width), nn.Linear(width, width)
+        self.switch, self.slip = nn.Linear(2 * width, 1), slip
+
+    def forward(self, states: Tensor, memory: Tensor, source: Tensor, p_vocab: Tensor) -> Tensor:
+        scale = 1 if self.slip == "unscaled" else states.size(-1) ** 0.5
+        scores = self.to_queries(states) @ self.to_keys(memory).mT / scale
+        padding = (source[:, None] == PAD) & (self.slip != "padding")
+        attention = scores.masked_fill(padding, -torch.inf).softmax(dim=-1)
+        p_gen = self.switch(torch.cat([states, attention @ memory], dim=-1)).sigmoid()
+        ext = max(int(source.max()) + 1, p_vocab.size(-1))
+        return final_distribution(p_vocab, copy_distribution(attention, source, ext), p_gen[..., 0])
+
+
+def _copying(below: str = "", padding: bool = False) -> Inputs:
+    """Without `below`, the axis that bounds the article's ids, only the weights are compared."""
+
+    def inputs(draw: Draw) -> tuple[Trial]:
+        source = draw.ids("batch src", below or "ext")
+        source = source.clamp(max=draw["vocab"] - 2) if below == "vocab" else source
+        source = source * draw.mask("batch src") if padding else source
+        vectors = draw.normal("batch tgt hidden"), draw.normal("batch src hidden")
+        p_vocab = draw.distribution("batch tgt vocab")
+
+        def run(answer: Any) -> Found:
+            head = with_named_weights(answer(draw["hidden"]), draw)
+            if not below:
+                return _shapes(head)
+            p_word = head(*vectors, source.clone(), p_vocab.clone())
+            weights = head.to_queries.weight, head.switch.weight
+            gradients = torch.autograd.grad(p_word.square().sum(), weights, materialize_grads=True)
+            return {"the result": p_word, "the gradients of to_queries and switch": gradients}
+
+        sizes = ", ".join(f"{axis} = {draw[axis]}" for axis in ("batch", "tgt", "src", "vocab"))
+        return (Trial(f"{sizes}, and a highest id of {int(source.max())}", run),)
+
+    return inputs
+
+
+def learn_merges(counts: dict[str, int], number: int) -> list[tuple[str, str]]:
+    return _merges(counts, number)
+
+
+def _merges(counts: dict[str, int], number: int, slip: str = "") -> list[tuple[str, str]]:
+    words = {word: [*word] if slip == "no mark" else ["▁", *word] for word in counts}
+    merges: list[tuple[str, str]] = []
+    while len(merges) < number:
+        pairs: Counter[tuple[str, str]] = Counter()
+        for word, pieces in words.items():
+            for pair in pairwise(pieces):
+                pairs[pair] += 1 if slip == "once" else counts[word]
+        if not pairs:
+            break
+        merges.append(max(pairs if slip == "ties" else sorted(pairs), key=lambda pair: pairs[pair]))
+        for pieces in words.values():
+            for index in range(len(pieces)):
+                if tuple(pieces[index : index + 2]) == merges[-1]:
+                    pieces[index : index + 2] = ["".join(merges[-1])]
+    return merges
+
+
+EXERCISES = (
+    Exercise(
+        dot_product_attention,
+        _attention_inputs,
+        {
+            "the scores are not divided by the square root of the keys' width.": (
+                lambda q, k, v, allowed: dot_product_attention(q * q.size(-1) ** 0.5, k, v, allowed)
+            ),
+            "`allowed` is not used.": (
+                lambda q, k, v, allowed: dot_product_attention(q, k, v, allowed | True)
+            ),
+        },
+        gradients=True,
+        loopless=True,
+    ),
+    Exercise.in_stages(
+        TransformerLayer,
+        {
+            "the weights of an encoder's layer": _layer(False, runs=False),
+            "an encoder's layer": _layer(False, runs=True),
+            "the weights of a decoder's layer": _layer(True, runs=False),
+            "a decoder's layer": _layer(True, runs=True),
+        },
+        {
+            message: partial(TransformerLayer, slip=slip)
+            for slip, message in {
+                "no residual": "the result of self-attention replaces x. It is added to x.",
+                "normal residual": "the result is added to the normalised x. Add it to x itself.",
+                "raw keys": "self-attention's memory is the raw x, and not the normalised one.",
+                "normal memory": "the memory is normalised. `article_norm` is for x alone.",
+            }.items()
+        },
+    ),
+    Exercise.in_stages(
+        CopyHead,
+        {
+            "the weights": _copying(),
+            "articles without OOV words": _copying("vocab"),
+            "OOV words": _copying("ext"),
+            "padding": _copying("ext", padding=True),
+        },
+        {
+            "the scores are not scaled.": partial(CopyHead, slip="unscaled"),
+            "padding gets attention.": partial(CopyHead, slip="padding"),
+        },
+    ),
+    Exercise(
+        learn_merges,
+        lambda draw: (
+            {word: draw.rng.randint(1, 9) for word in [*draw.words(5), "aaa", "banana"]},
+            draw.one_of(1, 6, 12, 500),
+        ),
+        {
+            "each word counts once. Weigh its pairs by how often it occurs.": (
+                partial(_merges, slip="once")
+            ),
+            "a tie goes to the pair met first, and not to the one that sorts first.": partial(
+                _merges, slip="ties"
+            ),
+            "the words do not start with the mark ▁.": partial(_merges, slip="no mark"),
+        },
+    ),
+)

@@ -1,0 +1,1 @@
+"""From an assignment's private source to its handout."""

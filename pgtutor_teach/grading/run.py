@@ -1,0 +1,189 @@
+"""Grade a class in parallel, skipping submissions that have not changed since the last run."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from pathlib import Path
+
+from pgtutor import UserError
+from pgtutor.support.files import reading, sole_use_of
+from pgtutor.support.progress import log, progress
+from pgtutor_teach.assignments.source import Assignment
+from pgtutor_teach.grading import intake
+from pgtutor_teach.grading.choice import choose
+from pgtutor_teach.grading.edits import take_in_decisions
+from pgtutor_teach.grading.gradebook import Gradebook
+from pgtutor_teach.grading.grader import Grader
+from pgtutor_teach.grading.grades import Grade
+from pgtutor_teach.grading.history import Submission, records_in, stored_results, version_of
+from pgtutor_teach.grading.ledger import Ledger, read_policy, write_policy
+from pgtutor_teach.grading.names import origin_of
+from pgtutor_teach.grading.overrides import FILE, Overrides
+from pgtutor_teach.grading.reports import write_reports
+from pgtutor_teach.grading.roster import students_in
+from pgtutor_teach.grading.sandbox import Limits
+from pgtutor_teach.grading.sheet import MarkSheet
+from pgtutor_teach.grading.submissions import by_student
+from pgtutor_teach.grading.upgrade import upgrade
+from pgtutor_teach.grading.uploads import Upload, uploads_in
+
+MAX_DEFAULT_JOBS = 4  # Each kernel takes some 400 MB before the student's code has run.
+
+
+def grade(
+    source: str | Path,
+    submissions: str | Path,
+    out: str | Path,
+    *,
+    seed: int = 0,
+    student: str | None = None,
+    jobs: int | None = None,
+    seconds: float = Limits.seconds,
+    megabytes: int = Limits.megabytes,
+    gradebook: str | Path | None = None,
+    column: str | None = None,
+    late_penalty: float | None = None,
+    anonymous: bool | None = None,
+    unconfined: bool = False,
+) -> list[Grade]:
+    """Grade a folder or zip of `submissions`, and write grades.csv and the reports into `out`.
+
+    `source` and `seed` are those given to `assign`. `student` regrades that student alone, and
+    makes their work in `submissions` the version that counts. `jobs` submissions run at once, and
+    each question is limited to `seconds` and `megabytes`. With `unconfined`, students' code runs
+    with your rights.
+
+    `out` remembers the remaining choices. `gradebook` is the LMS's export, whose `column` gets the
+    totals. `late_penalty` is in percent a day, and `anonymous` hides names from the marker.
+    """
+    place, out = Path(submissions), Path(out)
+    jobs = min(os.cpu_count() or 1, MAX_DEFAULT_JOBS) if jobs is None else jobs
+    for flag, value in (("--jobs", jobs), ("--seconds", seconds), ("--megabytes", megabytes)):
+        if not value > 0:
+            raise UserError(f"{flag} must be above zero, not {value}.")
+    if not 0 <= (late_penalty or 0) <= 100:
+        raise UserError(f"--late-penalty is a percentage from 0 to 100, not {late_penalty}.")
+    if 0 < (late_penalty or 0) < 1:
+        log.warning(f"--late-penalty {late_penalty:g} is under 1% a day. For 10%, give 10.")
+    if out.resolve().is_relative_to(place.resolve()):
+        raise UserError(f"--out {out} lies among the submissions. Choose a folder outside {place}.")
+    assignment = Assignment(source, seed)
+    grader = Grader(assignment, Limits(seconds, megabytes), confined=not unconfined)
+    with uploads_in(place) as uploads, sole_use_of(out, "grading"):
+        found = by_student(uploads)
+        if not found:
+            raise UserError(f"{place} holds no submissions.")
+        if student is not None and student not in found:
+            raise UserError(f"There is no student '{student}'. They are: {', '.join(found)}.")
+        changes = {"late_penalty": late_penalty, "anonymous": anonymous, "column": column}
+        policy = read_policy(out, assignment, **changes)
+        upgrade(out, assignment, policy.column)
+        ledger = Ledger(out)
+        book = _gradebook(gradebook, ledger, assignment, policy.column, uploads)
+        write_policy(out, assignment, policy)
+
+        # What a person decided is about the work that they saw, so it comes before the download.
+        overrides = _take_in_edits(ledger, assignment, book, found)
+        known = students_in(ledger, book, overrides)
+        names = {name: each.work.names for each in known for name in each.work.names}
+        names |= {each.name: each.names for each in known if not each.in_group}
+        graded = {name for each in known for name in each.work.names}
+        handed_in = []
+        for name, files in found.items():
+            if student not in (None, name) and name in graded:
+                continue
+            decided = overrides.of(names.get(name, [name]))
+            wanted = decided[FILE].value if FILE in decided else ""
+            choice = choose(files, grader.outline, wanted)
+            submission = replace(intake.submission_of(name, files, choice, place), wanted=wanted)
+            handed_in.append(intake.with_worksheet(submission, book if gradebook else None))
+        intake.record_submissions(ledger, handed_in)
+        if student is not None:
+            handed_in = [each for each in handed_in if each.student == student]
+            _choose_version(ledger, handed_in[0])
+        try:
+            _grade_all(ledger, handed_in, found, grader, jobs, anew=student is not None)
+        finally:
+            overrides = _take_in_edits(ledger, assignment, book, found)  # The run took a while.
+            clutter = [upload.file for upload in uploads if upload.is_clutter]
+            grades = write_reports(ledger, assignment, overrides, policy, book, clutter)
+    return grades
+
+
+def _gradebook(
+    given: str | Path | None,
+    ledger: Ledger,
+    assignment: Assignment,
+    column: str | None,
+    uploads: list[Upload],
+) -> Gradebook | None:
+    """Read and record the LMS's export, or else the one that was given last."""
+    content = intake.last_gradebook(ledger)
+    if given is not None:
+        with reading(given):
+            content = Path(given).read_bytes()
+    if content is None:
+        return None
+    gradebook = Gradebook(content, str(given or "the earlier --gradebook"), assignment, column)
+    files = [each.file for each in uploads] + [fact["file"] for fact in ledger.all("submission")]
+    origins = filter(None, map(origin_of, files))
+    if given is None:
+        log.info("Using the earlier --gradebook.")
+    elif not any(map(gradebook.entries_of, origins)):
+        raise UserError(
+            f"No submission matches a student in {given}, which is from {gradebook.lms}. Check "
+            "that both are from one assignment, and that the files have the LMS's names."
+        )
+    fact = intake.gradebook_fact(content, gradebook)
+    if ledger.all("gradebook")[-1:] != [fact]:
+        ledger.add("gradebook", **fact)
+    return gradebook
+
+
+def _take_in_edits(
+    ledger: Ledger, assignment: Assignment, book: Gradebook | None, found: dict[str, list[Upload]]
+) -> Overrides:
+    """Record the edits in marks.csv, overrides.csv and grades.csv, or name a mistake in one."""
+    MarkSheet(ledger, assignment.written)
+    names = {*found, *(name for record in records_in(ledger) for name in record.names)}
+    # A student who has left the course is in no later gradebook, but may have an override.
+    names.update(name for table in ledger.all("table") for name in table["views"])
+    if book:
+        names.update(entry.student for entry in book.entries)
+    overrides = Overrides(ledger, assignment, names)
+    take_in_decisions(ledger, overrides)
+    return overrides
+
+
+def _choose_version(ledger: Ledger, submission: Submission) -> None:
+    """Record that this work counts, and not the student's other versions so far."""
+    for record in records_in(ledger):
+        others = [name for name in record.versions if name != version_of(submission)]
+        if submission.student in record.names and others:
+            ledger.add("chosen", key=submission.key, instead_of=others)
+
+
+def _grade_all(
+    ledger: Ledger,
+    submissions: list[Submission],
+    found: dict[str, list[Upload]],
+    grader: Grader,
+    jobs: int,
+    anew: bool,
+) -> None:
+    results = {} if anew else stored_results(ledger)
+
+    def grade_one(submission: Submission) -> None:
+        # The files are read again, so that a whole class's notebooks are never in memory.
+        choice = choose(found[submission.student], grader.outline, submission.wanted or "")
+        earlier = results.get((submission.key, submission.content))
+        intake.record_result(ledger, submission, choice, grader, earlier)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            futures = [pool.submit(grade_one, submission) for submission in submissions]
+            for future in progress(as_completed(futures), total=len(futures), desc="Grading"):
+                future.result()
+        finally:
+            grader.cancelled.set()
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,72 @@
+"""What a learner sees in a real JupyterLab, which this test starts on the loopback address."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+
+from pgtutor_cli import lab
+
+pytestmark = pytest.mark.slow
+TRAINING = """from pgtutor.classroom import set_up, train_live, watching
+set_up()
+watching.SECONDS_BETWEEN_DRAWINGS = 1
+run = train_live(steps=100)
+print("Finished", run.history[-1]["step"])"""
+
+
+@pytest.fixture(scope="module")
+def opened(browser, tmp_path_factory):
+    folder, home = tmp_path_factory.mktemp("lessons"), tmp_path_factory.mktemp("jupyter")
+    lab.lay_out(folder)
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(TRAINING)])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, folder / "training.ipynb")
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"]
+    command += ["--ip=127.0.0.1", "--port=0", f"--ServerApp.root_dir={folder}"]
+    command += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    own = {f"JUPYTER_{kind}_DIR": str(home) for kind in ("RUNTIME", "CONFIG")}
+    with subprocess.Popen(command, env=os.environ | own, stderr=subprocess.DEVNULL) as server:
+
+        def open_notebook(name):
+            while not (found := list(home.glob("jpserver-*-open.html"))):
+                assert server.poll() is None
+                time.sleep(0.2)
+            about = json.loads(next(found[0].parent.glob("jpserver-*.json")).read_bytes())
+            page = browser.new_page(viewport={"width": 1200, "height": 9000})
+            page.set_default_timeout(120_000)
+            page.goto(f"{about['url']}lab/tree/{name}?reset&token={about['token']}")
+            page.wait_for_selector(".jp-Notebook .jp-CodeCell")
+            return page
+
+        try:
+            yield open_notebook
+        finally:
+            server.terminate()
+
+
+def test_an_answer_is_folded_until_it_is_clicked(opened):
+    page, answer = opened("02_attention.ipynb"), "torch.tanh(keys[:, None, :, :]"
+    folded = page.locator(".jp-InputPlaceholder", has_text="Our attention_scores")
+    folded.wait_for()
+    shown = page.inner_text(".jp-Notebook")
+    assert "def my_attention_scores" in shown and answer not in shown
+    folded.locator(".jp-Placeholder-content").click()
+    page.locator(".cm-line", has_text=answer).wait_for()
+
+
+def test_the_curve_grows_while_the_cell_runs(opened):
+    page = opened("training.ipynb")
+    page.get_by_text("| Idle").wait_for()
+    page.click(".jp-CodeCell .cm-content")
+    page.keyboard.press("Shift+Enter")
+    picture, drawings = page.locator(".jp-OutputArea img"), set()
+    while not page.get_by_text("Finished 100").count():
+        drawings.add(picture.get_attribute("src"))  # It waits for the first, and refuses two.
+        page.wait_for_timeout(300)
+    assert len(drawings) >= 3
