@@ -65,6 +65,8 @@ class _GroupWithExtra(_Group):
 
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class ModelConfig(_GroupWithExtra):
+    """The model's sizes and mechanisms."""
+
     vocab_size: Annotated[int, Field(ge=5)] = 10_000
     new_words: Annotated[int, Field(ge=0)] = 0  # Fine-tuning adds up to this many to it.
     min_count: Count = 3  # Rarer words stay out of the vocabulary, so the model learns to copy.
@@ -99,6 +101,8 @@ class ModelConfig(_GroupWithExtra):
 
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class TrainingConfig(_GroupWithExtra):
+    """The loss, the optimizer and the batches."""
+
     steps: Count = 4000
     optimizer: Literal["adamw", "adagrad"] = "adamw"
     learning_rate: Weight = 1e-2
@@ -163,6 +167,8 @@ class TrainingConfig(_GroupWithExtra):
 
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class DecodingConfig(_Group):
+    """How a summary is searched for."""
+
     beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 4
     min_length: Annotated[int, Field(ge=0, le=MAX_SUMMARY_TOKENS)] = 50
     max_length: Annotated[int, Field(ge=1, le=MAX_SUMMARY_TOKENS)] = 120
@@ -182,9 +188,10 @@ class DecodingConfig(_Group):
     def updated(self, **settings: Any) -> "DecodingConfig":
         """A copy with these settings. Changing one length moves the other as far as it must."""
         settings = known_settings(settings, asdict(self))
-        if isinstance(longest := settings.get("max_length"), int):
+        shortest, longest = settings.get("min_length"), settings.get("max_length")
+        if isinstance(longest, int):
             settings.setdefault("min_length", max(min(self.min_length, longest), 0))
-        if isinstance(shortest := settings.get("min_length"), int):
+        if isinstance(shortest, int):
             settings.setdefault("max_length", max(self.max_length, shortest))
             if self.select:  # A longer summary needs more of the article.
                 settings.setdefault("select", self.select + max(shortest - self.min_length, 0))
@@ -193,6 +200,8 @@ class DecodingConfig(_Group):
 
 @dataclass(frozen=True)
 class Config:
+    """All the settings of a run."""
+
     model: ModelConfig = ModelConfig()
     training: TrainingConfig = TrainingConfig()
     decoding: DecodingConfig = DecodingConfig()

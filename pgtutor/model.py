@@ -1,8 +1,7 @@
 """The pointer-generator of See et al. (2017), with what "Point-less" (Boutkan et al. 2019) adds.
 
 See et al.'s equations 1 to 3 and 8 to 12 are functions in `mechanisms/`, which also explains the
-shape comments. 4 and 5 are here, and 6, 7 and 13 are in `trainer.py`. The commands normally run a
-faster equivalent of this file (the "fast path"). Once you edit it, they run your code instead.
+shape comments. 4 and 5 are here, and 6, 7 and 13 are in `trainer.py`.
 """
 
 from dataclasses import dataclass, field
@@ -16,6 +15,8 @@ from pgtutor.config import ModelConfig
 from pgtutor.initialisation import initialise
 from pgtutor.mechanisms import TUNED, Mechanisms
 from pgtutor.mechanisms.copying import LOG_ZERO
+from pgtutor.mechanisms.fused import fused_attention
+from pgtutor.mechanisms.spot_check import SpotCheck
 from pgtutor.text import PAD, UNK, Vocabulary
 
 State = tuple[Tensor, Tensor]  # an LSTM's hidden and cell vectors, each [1, batch, hidden]
@@ -53,7 +54,7 @@ class PointerGenerator(nn.Module):
         self, config: ModelConfig, vocabulary: Vocabulary, mechanisms: Mechanisms = TUNED
     ) -> None:
         super().__init__()
-        self.config, self.mechanisms = config, mechanisms
+        self.config, self.mechanisms, self.spot_check = config, mechanisms, SpotCheck()
         self.vocab = len(vocabulary)  # the size of the `vocab` axis
         embedding, hidden, width = config.embedding_size, config.hidden_size, config.attention_size
         self.register_buffer("priors", torch.tensor(vocabulary.priors()), persistent=False)
@@ -82,6 +83,7 @@ class PointerGenerator(nn.Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draw the weights that training starts from."""
         initialise(self)
 
     @property
@@ -89,10 +91,17 @@ class PointerGenerator(nn.Module):
         """V'. With weight tying, it is the embedding matrix."""
         return self.embedding.weight if self.untied_output is None else self.untied_output
 
+    @property
+    def coverage_weights(self) -> Tensor | None:
+        """w_c as the attention score uses it, or None in a model without coverage."""
+        if not self.config.coverage:
+            return None
+        return self.w_c if self.config.coverage_in_score else torch.zeros_like(self.w_c)
+
     def forward(self, batch: Batch) -> ModelOutput:
         """Teacher forcing: score each word of the reference, given the words before it."""
         mechanisms, targets = self.mechanisms, batch.targets
-        encoded, start = self.encode(batch.source, decoding=False)
+        encoded, start = self.encode(batch.source)
         inputs, states = self.run_decoder(batch.inputs, start)
         attention, coverage = self.attend_in_turn(encoded, self.to_queries(states), targets != PAD)
         context = self.context(encoded, attention)
@@ -125,8 +134,8 @@ class PointerGenerator(nn.Module):
         pointer_attention = self.mechanisms.pointer_head(attention)
         return p_word, p_gen, state, self.mechanisms.next_coverage(coverage, pointer_attention)
 
-    def encode(self, source: Tensor, decoding: bool = True) -> tuple[Encoded, State]:
-        """Encode, and make the decoder's first state. `decoding` says that `step` will follow."""
+    def encode(self, source: Tensor) -> tuple[Encoded, State]:
+        """Encode the articles, and make the decoder's first state."""
         mask = source != PAD
         states = self.run_encoder(source, mask)
         forwards, backwards = states.chunk(2, dim=-1)
@@ -152,7 +161,21 @@ class PointerGenerator(nn.Module):
     def attend_in_turn(
         self, encoded: Encoded, queries: Tensor, target_mask: Tensor
     ) -> tuple[Tensor, Tensor | None]:
-        """Attention and coverage at all steps. `target_mask` lets a subclass skip padding."""
+        """Attention and coverage at all steps: fused, if that gives what the plain code would."""
+        is_ours = not overrides(self, "attend") and not overrides(self, "attend_plainly")
+        if is_ours and self.spot_check.allows(self, encoded, queries, target_mask):
+            return self.attend_fused(encoded, queries, target_mask)
+        return self.attend_plainly(encoded, queries)
+
+    def attend_fused(
+        self, encoded: Encoded, queries: Tensor, target_mask: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        """The same as `attend_plainly`, several times as fast."""
+        weights, masks = (self.v, self.coverage_weights), (encoded.mask, target_mask)
+        return fused_attention(encoded.keys, queries, *weights, *masks, self.config.heads)
+
+    def attend_plainly(self, encoded: Encoded, queries: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The attention at every step, and the coverage before it."""
         if not self.config.coverage:
             return self.attend(encoded, queries, None), None
         coverage = torch.zeros_like(encoded.mask[:, None], dtype=self.v.dtype)  # [batch, 1, src]
@@ -168,12 +191,11 @@ class PointerGenerator(nn.Module):
         """Each head's attention, [batch, heads, tgt, src], for the queries W_s s_t."""
         mechanisms, heads = self.mechanisms, self.config.heads
         keys, queries = (mechanisms.split_heads(x, heads) for x in (encoded.keys, queries))
-        w_c = self.w_c if self.config.coverage_in_score else torch.zeros_like(self.w_c)
-        attention = []
+        w_c, attention = self.coverage_weights, []
         for head, v in enumerate(self.v.chunk(heads)):
-            key, query, head_w_c = keys[:, head], queries[:, head], w_c.chunk(heads)[head]
-            if self.config.coverage:  # equation 11
-                scores = mechanisms.coverage_scores(key, query, v, coverage, head_w_c)
+            key, query = keys[:, head], queries[:, head]
+            if w_c is not None:  # equation 11
+                scores = mechanisms.coverage_scores(key, query, v, coverage, w_c.chunk(heads)[head])
             else:  # equation 1
                 scores = mechanisms.attention_scores(key, query, v)
             attention.append(mechanisms.attention_weights(scores, encoded.mask))  # equation 2
@@ -219,8 +241,15 @@ class PointerGenerator(nn.Module):
         return mechanisms.final_distribution(p_vocab, p_copy, p_gen), p_gen
 
     def extended_size(self, encoded: Encoded) -> int:
+        """The size of the `ext` axis for these articles."""
         return max(int(encoded.source.max()) + 1, self.vocab)
 
     def replace_oov(self, ids: Tensor) -> Tensor:
         """Out-of-vocabulary (OOV) words have no embedding, so they enter the LSTMs as UNK."""
         return ids.masked_fill(ids >= self.vocab, UNK)
+
+
+def overrides(model: nn.Module, name: str) -> bool:
+    """Whether the model's method of this name is anything but `PointerGenerator`'s own."""
+    method = getattr(model, name, None)
+    return getattr(method, "__func__", None) is not getattr(PointerGenerator, name)

@@ -15,12 +15,14 @@ from pgtutor.beam_search import Hypothesis
 from pgtutor.config import Config, DecodingConfig
 from pgtutor.corpora.marks import without_marks
 from pgtutor.corpora.suitability import OTHER_SCRIPT, is_other_script, warning_about
+from pgtutor.decoding.agreement import check_step
 from pgtutor.decoding.search import Article, Result, Search
 from pgtutor.decoding.trace import Trace, trace_fields
-from pgtutor.extensions.model import build_model
+from pgtutor.extensions.model import ExtendedModel, build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.mechanisms import PLAIN, TUNED, Mechanisms
 from pgtutor.metrics.faithfulness import unsupported_sentences
+from pgtutor.model import PointerGenerator
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import MAX_ARTICLE_BYTES
 from pgtutor.support.progress import log, progress
@@ -80,6 +82,7 @@ class Summarizer:
         self.folder.read_model(self.model)
         self.model.to(device).eval()
         self._given: frozenset[str] = frozenset()  # the settings that `with_decoding` has had
+        self._checked = False  # whether the `step` of a user's class has been held to its `forward`
 
     @property
     def config(self) -> Config:
@@ -173,8 +176,7 @@ class Summarizer:
 
     def refuse_unreadable(self, text: str, name: str = "The article") -> None:
         """Raise a UserError for a page's source, or for a script that the model cannot read."""
-        if not isinstance(text, str):
-            raise UserError(f"An article must be text, not {type(text).__name__}.")
+        _check_size(text)
         refuse_markup(text, name)
         is_foreign = is_other_script(text)
         if is_foreign and warning_about(tokenize(text[:2000]), self.vocabulary) == OTHER_SCRIPT:
@@ -201,6 +203,9 @@ class Summarizer:
             story, tokens = _checked_story(text)
             source = tokens[: self.config.model.max_source]
             articles.append(Article(index, story, tokens, source))
+        if type(self.model) not in (PointerGenerator, ExtendedModel) and not self._checked:
+            check_step(self.model, len(self.vocabulary))
+            self._checked = True
         search = Search(self.model, self.vocabulary, self.rerank)
         return search.results(articles, self.decoding(**decoding), self._given.union(decoding))
 
@@ -210,12 +215,16 @@ class Summarizer:
         return None if result.method == "unchanged" and warning != OTHER_SCRIPT else warning
 
 
-def _checked_story(text: str) -> tuple[str, list[str]]:
-    """The text without any page around it, and its tokens."""
+def _check_size(text: str) -> None:
     if not isinstance(text, str):
         raise UserError(f"An article must be text, not {type(text).__name__}.")
     if len(text.encode(errors="replace")) > MAX_ARTICLE_BYTES:
         raise UserError("The article is over the limit of 1 MB.")
+
+
+def _checked_story(text: str) -> tuple[str, list[str]]:
+    """The text without any page around it, and its tokens."""
+    _check_size(text)
     story = story_of(without_marks(text))
     tokens = article_tokens(story)
     if not tokens:

@@ -67,6 +67,12 @@ def seeded():
 
 
 @pytest.fixture
+def always_fused(monkeypatch):
+    """The tests' batches are too small to be worth fusing."""
+    monkeypatch.setattr("pgtutor.mechanisms.spot_check.SMALLEST", 0)
+
+
+@pytest.fixture
 def warnings(caplog, monkeypatch):
     """A function that returns the warnings so far, as one string."""
     warn_once.cache_clear()

@@ -12,9 +12,8 @@ import torch
 
 from pgtutor.batches import Batch, Example
 from pgtutor.config import ModelConfig
+from pgtutor.decoding.batched_search import batched_beam_search
 from pgtutor.extensions.model import build_model
-from pgtutor.fast.beam import batched_beam_search
-from pgtutor.fast.dispatch import accelerate
 from pgtutor.mechanisms import TUNED
 from pgtutor.text import Vocabulary
 
@@ -40,11 +39,15 @@ def small_model(mechanisms=TUNED, vocabulary=VOCABULARY, spread=0.5, **settings)
     for name, weight in model.named_parameters():
         generator = torch.Generator().manual_seed(sum(name.encode()))
         weight.data.normal_(std=spread, generator=generator)
-    return accelerate(model.eval())
+    return model.eval()
 
 
 def best_summaries(model, source, config):
-    return [finished[0] for finished in batched_beam_search(model, source, config)]
+    """By batched search, and with the decoding kernels unless the model's mechanisms forbid it."""
+    from pgtutor.decoding.fast_decoder import FastDecoder
+
+    decoder = FastDecoder(model) if model.mechanisms.tuned and source.is_cpu else model
+    return [finished[0] for finished in batched_beam_search(decoder, source, config)]
 
 
 def example(source, target=""):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -11,21 +12,18 @@ from torch import Tensor
 from pgtutor.batches import Batch, Example, padded
 from pgtutor.beam_search import Hypothesis, beam_search
 from pgtutor.config import DecodingConfig
-from pgtutor.decoding.agreement import check_step
+from pgtutor.decoding.batched_search import Decoder, batched_beam_search
 from pgtutor.decoding.lengths import TOO_SHORT, fitted, is_too_short, trimmed
 from pgtutor.decoding.streams import even_batches, in_streams, stream_count
 from pgtutor.extensions.candidates import story_sentences
 from pgtutor.extensions.key_sentences import key_sentences
-from pgtutor.extensions.model import ExtendedModel
 from pgtutor.extensions.penalties import Penalties
 from pgtutor.extensions.selector import best_sentences, expected_words, word_chances
-from pgtutor.fast.beam import batched_beam_search
-from pgtutor.fast.dispatch import for_batched_search
 from pgtutor.model import PointerGenerator
-from pgtutor.text import END, ExtendedVocabulary, Vocabulary
+from pgtutor.text import END, PAD, ExtendedVocabulary, Vocabulary
 from pgtutor.text.written import as_written
 
-# Hypotheses decoded together. The plain path holds [batch, tgt, src, hidden], so it takes fewer.
+# Hypotheses decoded together. A plain `step` holds [batch, tgt, src, hidden], so it takes fewer.
 FAST_BATCH, PLAIN_BATCH = 1024, 192
 COPIED_BATCH = 32
 # For each article of a batch: the positions shown, its vocabulary, its ids and its hypotheses.
@@ -34,6 +32,8 @@ Found = tuple[list[list[int]], list[ExtendedVocabulary], Tensor, list[list[Hypot
 
 @dataclass(frozen=True)
 class Article:
+    """A text that is to be summarised."""
+
     index: int  # among those that were given
     text: str
     tokens: list[str]
@@ -50,6 +50,8 @@ class Article:
 
 @dataclass(frozen=True)
 class Result:
+    """An article's summary, as the search found it."""
+
     article: Article
     shown: list[int]  # the positions of the source that the summary was made from
     extended: ExtendedVocabulary
@@ -70,44 +72,53 @@ class Result:
 
 @dataclass
 class Search:
+    """One request's way through the articles."""
+
     model: PointerGenerator
     vocabulary: Vocabulary
     rerank: Callable[[Tensor, list[Hypothesis]], Hypothesis]
-    batched: PointerGenerator | None = None
+    batched: Decoder | None = None  # None decodes one article at a time
 
     def results(
         self, articles: Sequence[Article], config: DecodingConfig, given: Collection[str]
     ) -> Iterator[Result]:
         """A result for each article, in no particular order. `given` names the user's settings."""
-        if type(self.model) not in (PointerGenerator, ExtendedModel):
-            check_step(self.model, len(self.vocabulary))
         groups: dict[DecodingConfig, list[Article]] = defaultdict(list)
         for article in sorted(articles, key=lambda article: len(article.source)):
             if is_too_short(article.tokens, config, given):
                 yield self._unchanged(article)
             else:
                 groups[fitted(config, given, article.length)].append(article)
-        # For one article, loading the fast path would take longer than it saves.
-        self.batched = for_batched_search(self.model, config) if len(articles) > 1 else None
-        hypotheses = PLAIN_BATCH if self.batched is self.model else FAST_BATCH
-        size = hypotheses // max(config.beam, 4) if self.batched else 1
-        copying, streams = config.method != "decoder", 1
-        if copying:
-            size = min(size, COPIED_BATCH)
-        elif hypotheses == FAST_BATCH and self.batched and self.model.v.is_cpu:
-            streams = stream_count(len(articles), size)
+        if config.method == "decoder":
+            yield from self._decode(groups)
+            return
+        for group in groups.values():
+            for batch in even_batches(group, COPIED_BATCH, streams=1):
+                yield from self._copy(batch, config, fixed="max_length" in given)
+
+    def _decode(self, groups: dict[DecodingConfig, list[Article]]) -> Iterator[Result]:
+        """Search in batches. Each group of articles has a config of its own."""
+        count, size, streams = sum(map(len, groups.values())), 1, 1
+        if count > 1:
+            from pgtutor.decoding.fast_decoder import choose_decoder  # Numba takes a second.
+
+            config, ordered = list(groups)[-1], list(chain.from_iterable(groups.values()))
+            extremes = [ordered[0], ordered[-1]]  # the shortest and the longest
+            _, source = self._encoded(extremes, self._selected(extremes, config.select))
+            self.batched = choose_decoder(self.model, source, config)
+            if self.batched is self.model:
+                size = PLAIN_BATCH // max(config.beam, 4)
+            elif self.batched:
+                size = FAST_BATCH // max(config.beam, 4)
+                streams = stream_count(count, size)
         batches = [
-            (batch, own_config)
-            for own_config, group in groups.items()
+            (batch, config)
+            for config, group in groups.items()
             for batch in even_batches(group, size, streams)
         ]
-        if copying:
-            for batch in batches:
-                yield from self._copy(*batch, fixed="max_length" in given)
-        else:
-            with closing(in_streams(self._search, batches, streams)) as searched:
-                for batch, found in zip(batches, searched, strict=True):
-                    yield from self._choose(*batch, found)
+        with closing(in_streams(self._search, batches, streams)) as searched:
+            for batch, found in zip(batches, searched, strict=True):
+                yield from self._choose(*batch, found)
 
     def _search(self, articles: list[Article], config: DecodingConfig) -> Found:
         shown = self._selected(articles, config.select)
@@ -142,7 +153,7 @@ class Search:
             if not sentences:  # A text without full stops has no sentence to copy.
                 yield from self._choose([article], config, self._search([article], config))
                 continue
-            expected = expected_words(self.batched or self.model, self.vocabulary, sentences)
+            expected = expected_words(self.model, self.vocabulary, sentences)
             chosen, note = key_sentences(
                 sentences, expected, config.min_length, config.max_length, fixed
             )
@@ -162,9 +173,9 @@ class Search:
     def _copies(self, articles: list[Article], shown: list[list[int]], method: str) -> list[Result]:
         """Copy these positions. Teacher forcing gives the numbers that decoding would have."""
         extended, source = self._encoded(articles, shown)
-        ids = [row[: len(own)] for row, own in zip(source.tolist(), shown, strict=True)]
-        batch = Batch.of([Example(own, [*own, END]) for own in ids]).to(source.device)
-        output = (self.batched or self.model).eval()(batch)
+        ids = [row[row != PAD].tolist() for row in source]
+        batch = Batch.of([Example(words, [*words, END]) for words in ids]).to(source.device)
+        output = self.model.eval()(batch)
         results = []
         for row, article in enumerate(articles):
             steps = row, slice(len(ids[row]) + 1)
@@ -182,13 +193,15 @@ class Search:
 
     def _chances(self, articles: list[Article]) -> list[list[float]]:
         _, source = self._encoded(articles, self._selected(articles, 0))
-        rows = word_chances(self.batched or self.model, source).tolist()
+        rows = word_chances(self.model, source).tolist()
         return [row[: len(article.source)] for row, article in zip(rows, articles, strict=True)]
 
     def _encoded(
         self, articles: list[Article], shown: list[list[int]]
     ) -> tuple[list[ExtendedVocabulary], Tensor]:
-        texts = [[a.source[i] for i in own] for a, own in zip(articles, shown, strict=True)]
-        extended = [ExtendedVocabulary(self.vocabulary, tokens) for tokens in texts]
-        ids = [own.encode(tokens) for own, tokens in zip(extended, texts, strict=True)]
+        extended, ids = [], []
+        for article, positions in zip(articles, shown, strict=True):
+            tokens = [article.source[i] for i in positions]
+            extended.append(ExtendedVocabulary(self.vocabulary, tokens))
+            ids.append(extended[-1].encode(tokens))
         return extended, padded(ids).to(self.model.v.device)

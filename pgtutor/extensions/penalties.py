@@ -27,17 +27,19 @@ class Penalties:
         before, last, stop = written[..., -2:-1], written[..., -1:], self.stop
         article = F.pad(source, (2, 0), value=PAD)[:, None]
         words, writable = article[..., 2:], article[..., 2:] < p_word.size(-1)
-        if penalty := self.config.splice_penalty:
+        if self.config.splice_penalty:
             # A word is exempt if it follows the last two in the article too. So is a full stop.
             follows = (article[..., 1:-1] == last) & (
                 (article[..., :-2] == before) | (before == stop)
             )
-            _penalise(p_word, penalty, last != stop, exempt=words.where(follows & writable, stop))
-        if penalty := self.config.start_penalty:
+            exempt = words.where(follows & writable, stop)
+            _penalise(p_word, self.config.splice_penalty, last != stop, exempt)
+        if self.config.start_penalty:
             # A sentence's first word is exempt if it starts a sentence of the article too.
             starts = F.pad(words, (1, -1), value=stop) == stop
             exempt = F.pad(words.where(starts & writable, END), (0, 1), value=END)
-            _penalise(p_word, penalty, last == stop, exempt.expand(-1, ids.size(1), -1))
+            exempt = exempt.expand(-1, ids.size(1), -1)
+            _penalise(p_word, self.config.start_penalty, last == stop, exempt)
 
 
 def _penalise(p_word: Tensor, penalty: float, applies: Tensor, exempt: Tensor) -> None:

@@ -56,9 +56,10 @@ def word_features(source: Tensor) -> Tensor:  # [batch, src, hidden]
     position = torch.arange(source.size(1), device=source.device).expand_as(source)
     features = [position / 200 - 1, position.log1p() - 4.5]  # each about 0 in mid-article
     for length in range(1, LONGEST_PHRASE + 1):
-        own = phrases(source, length)
-        ranked, places = own.sort(dim=1, stable=True)
-        first, past = (torch.searchsorted(ranked, own, right=right) for right in (False, True))
+        numbers = phrases(source, length)
+        ranked, places = numbers.sort(dim=1, stable=True)
+        first = torch.searchsorted(ranked, numbers)
+        past = torch.searchsorted(ranked, numbers, right=True)
         features += [(past - first).log(), (places.gather(1, first) == position).float()]
     return torch.stack(features, dim=-1)
 
@@ -86,7 +87,7 @@ def phrases(ids: Tensor, length: int) -> Tensor:  # [batch, src]  or tgt in plac
 def word_chances(model: PointerGenerator, source: Tensor) -> Tensor:  # [batch, src]
     """For each position, the selector's probability that a summary uses its word."""
     assert isinstance(model.selector, Selector)
-    encoded, _ = model.encode(source, decoding=False)
+    encoded, _ = model.encode(source)
     return model.selector(encoded.values, source).sigmoid()
 
 

@@ -62,11 +62,6 @@ def exp_of_twice(values: Any, factors: Any) -> None:
 
 
 @helper
-def sigmoid(x: Any) -> Any:
-    return f32(1) / (f32(1) + exp(-x))
-
-
-@helper
 def tanh(x: Any) -> Any:
     """Within 1e-6 of the value, near zero too, where a freshly initialised model lives."""
     x = f32(-_TANH_LIMIT) if x < f32(-_TANH_LIMIT) else x
@@ -117,7 +112,8 @@ def softmax(scores: Any) -> None:
 
 def cut_into_panels(matrix: Tensor) -> Tensor:
     """A matrix, or a stack of them, in the strips that `multiply_tile` reads."""
-    if missing := -matrix.size(-1) % TILE_COLUMNS:
+    missing = -matrix.size(-1) % TILE_COLUMNS
+    if missing:
         matrix = F.pad(matrix, (0, missing))
     return matrix.unflatten(-1, (-1, TILE_COLUMNS)).transpose(-3, -2).contiguous()
 

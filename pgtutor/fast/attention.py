@@ -11,6 +11,7 @@ import torch
 from numba import float32 as f32
 from torch import Tensor
 
+from pgtutor import UserError
 from pgtutor.fast.arithmetic import copy, exp, exp_of_twice, softmax, tanh
 from pgtutor.fast.launch import helper, kernel
 
@@ -35,7 +36,8 @@ def attend_in_turn(
 
 
 def _inputs(keys: Tensor, queries: Tensor, v: Tensor, w_c: Tensor | None) -> tuple[Tensor, ...]:
-    return keys.mT.contiguous(), queries.contiguous(), v, torch.empty(0) if w_c is None else w_c
+    w_c = v.new_empty(0) if w_c is None else w_c
+    return keys.mT.contiguous(), queries.contiguous(), v.contiguous(), w_c.contiguous()
 
 
 class _Attention(torch.autograd.Function):
@@ -51,6 +53,10 @@ class _Attention(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():  # Only create_graph=True leaves it on.
+            raise UserError(
+                "Fused attention has no second derivatives. Use pgtutor.mechanisms.PLAIN."
+            )
         keys, queries, v, w_c, *_ = saved = ctx.saved_tensors
         d_keys, d_queries = torch.empty_like(keys), torch.zeros_like(queries)
         d_v, d_w_c = torch.zeros(len(keys), len(v)), torch.zeros(len(keys), len(w_c))

@@ -31,7 +31,8 @@ _SERIES_LIMIT = 0.06  # Within it, the series is within 6e-7 of exp.
 def factor_keys(keys: Tensor) -> bool:
     """Replace each key k by exp(2k). Return False, and change nothing, if one is too large."""
     lowest, highest = keys.aminmax()
-    if fits := bool(-_KEY_LIMIT < lowest <= highest < _KEY_LIMIT):
+    fits = bool(-_KEY_LIMIT < lowest <= highest < _KEY_LIMIT)
+    if fits:
         keys.mul_(2).exp_()
     return fits
 

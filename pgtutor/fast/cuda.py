@@ -1,6 +1,6 @@
-"""Additive attention for a GPU: it keeps no [batch, tgt, src, hidden], and never reads a value.
+"""Additive attention for a GPU: it keeps no [batch, tgt, src, hidden].
 
-It is ordinary torch, so it also runs, and is tested, on a CPU.
+It is ordinary torch, so it also serves a CPU when a mask has gaps, and is tested there.
 """
 
 from typing import Any
@@ -20,25 +20,24 @@ def attend_in_turn(
     source_mask: Tensor,  # [batch, src]
 ) -> tuple[Tensor, Tensor | None]:  # [batch, heads, tgt, src] and [batch, tgt, src]
     """The attention of every step of teacher forcing, and the coverage before each step."""
-    keys, queries = keys.to(v.dtype), queries.to(v.dtype)
     if w_c is None:
         pieces = queries.split(STEPS_A_PIECE, dim=1)
-        attentions = [attend(keys, piece, v, None, heads, source_mask, None) for piece in pieces]
+        attentions = [_attend(keys, piece, v, None, heads, source_mask, None) for piece in pieces]
         return torch.cat(attentions, dim=2), None
 
     coverage = torch.zeros_like(source_mask[:, None], dtype=v.dtype)  # [batch, 1, src]
     attentions, coverages = [], []
     for query in queries.split(1, dim=1):
-        attention = attend(keys, query, v, w_c, heads, source_mask, coverage)
+        attention = _attend(keys, query, v, w_c, heads, source_mask, coverage)
         attentions.append(attention)
         coverages.append(coverage)
         coverage = coverage + attention[:, 0]  # The first head is the pointer's.
     return torch.cat(attentions, dim=2), torch.cat(coverages, dim=1)
 
 
-def attend(
+def _attend(
     keys: Tensor,  # [batch, src, hidden]
-    queries: Tensor,  # [batch, tgt, hidden]  in decoding, tgt is the beam
+    queries: Tensor,  # [batch, tgt, hidden]
     v: Tensor,  # [hidden]
     w_c: Tensor | None,  # [hidden]  None without coverage
     heads: int,

@@ -1,4 +1,4 @@
-"""The output layer, which is most of a step's arithmetic."""
+"""The output layer in decoding, which is most of a step's arithmetic, and the best words."""
 
 from typing import Any
 
@@ -11,59 +11,10 @@ from pgtutor.fast.arithmetic import TILE_COLUMNS, exponentiate, largest, tile_pr
 from pgtutor.fast.launch import kernel
 from pgtutor.fast.memory import large_empty
 
-CHUNK_WORDS = 1024  # A chunk's logits are still in the cache when they are exponentiated.
 TILE_ROWS = 6  # as many as the registers hold
 ROWS_A_TASK = 2 * TILE_ROWS
 _BLOCK = 256
 multiply_tile = tile_product(TILE_ROWS)
-
-
-class TargetLogProbability(torch.autograd.Function):
-    """log softmax(features @ weight.T + bias) at the targets, a chunk of the vocabulary at a time.
-
-    `features` is [tgt, hidden] and `targets` is [tgt], for the real steps of the whole batch. Each
-    chunk keeps exp(logit - its own peak). The backward pass scales the features and not that table,
-    so it is matrix products alone.
-    """
-
-    @staticmethod
-    def forward(
-        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
-    ) -> Tensor:
-        tables, biases = [], bias.split(CHUNK_WORDS)
-        peaks, totals = torch.empty(2, len(biases), len(features))
-        for chunk, words in enumerate(weight.split(CHUNK_WORDS)):
-            tables.append(torch.mm(features, words.T, out=large_empty(len(features), len(words))))
-            _exponentiate(
-                len(features), (biases[chunk],), (tables[-1], peaks[chunk], totals[chunk])
-            )
-        log_total = (peaks + totals.log()).logsumexp(dim=0)
-        ctx.save_for_backward(features, weight, targets, (peaks - log_total).exp(), *tables)
-        return (features * weight[targets]).sum(dim=1) + bias[targets] - log_total
-
-    @staticmethod
-    def backward(ctx: Any, d_result: Tensor) -> tuple[Tensor | None, ...]:
-        features, weight, targets, shares, *tables = ctx.saved_tensors
-        scales = -shares * d_result
-        scales.masked_fill_(scales.abs() < 1e-20, 0)  # Denormals slow a matrix product down.
-        d_features = d_result[:, None] * weight[targets]
-        d_weight, d_bias = torch.empty_like(weight), torch.empty(len(weight))
-        for chunk, (table, scale) in enumerate(zip(tables, scales, strict=True)):
-            words = slice(chunk * CHUNK_WORDS, (chunk + 1) * CHUNK_WORDS)
-            d_features.addcmul_(table @ weight[words], scale[:, None])
-            torch.mm(table.T, features * scale[:, None], out=d_weight[words])
-            torch.mm(scale[None], table, out=d_bias[None, words])
-        d_weight.index_add_(0, targets, d_result[:, None] * features)
-        return d_features, d_weight, d_bias.index_add_(0, targets, d_result), None
-
-
-@kernel
-def _exponentiate(row: int, inputs: Any, outputs: Any) -> None:
-    (bias,), (table, peaks, totals) = inputs, outputs
-    logits = table[row]
-    for word in range(len(logits)):
-        logits[word] += bias[word]
-    peaks[row], totals[row] = exponentiate(logits)
 
 
 def final_distribution(

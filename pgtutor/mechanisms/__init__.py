@@ -52,10 +52,11 @@ class Mechanisms:
     hard_switch: Mechanism = variants.hard_switch  # Only `extensions/` calls these two.
     sampled_inputs: Mechanism = variants.sampled_inputs
     unstopped_word_prior_loss: Mechanism = variants.unstopped_word_prior_loss
-    plain: bool = False  # True turns the fast path off, even if no function has been replaced.
+    plain: bool = False  # True turns the kernels off, even if no function has been replaced.
 
     @classmethod
     def names(cls) -> list[str]:
+        """The names of the functions."""
         return [field.name for field in fields(cls) if field.name != "plain"]
 
     def replace(self, **functions: Any) -> "Mechanisms":
@@ -69,9 +70,13 @@ class Mechanisms:
 
     @property
     def tuned(self) -> bool:
-        """Whether `pgtutor/fast/`, which computes the same values sooner, may be used."""
-        return self == TUNED
+        """Whether every function is ours, and the kernels may stand in for them."""
+        return self.may_bypass(self.names())
+
+    def may_bypass(self, names: list[str]) -> bool:
+        """Whether a kernel may do the work of these functions, since none has been replaced."""
+        return not self.plain and all(getattr(self, name) is getattr(TUNED, name) for name in names)
 
 
-TUNED = Mechanisms()  # the default, which allows the fast path
-PLAIN = Mechanisms(plain=True)  # the same functions, never replaced by the fast path
+TUNED = Mechanisms()  # the default, in which kernels stand in for the costliest functions
+PLAIN = Mechanisms(plain=True)  # the same functions, always run as they are written

@@ -26,8 +26,8 @@ def sampled_inputs(
     rate: float,
 ) -> Tensor:  # [batch, tgt]
     """Scheduled sampling: now and then the decoder is fed its own last word, as it is in use."""
-    own = torch.cat([inputs[:, :1], predictions[:, :-1]], dim=1)
-    return torch.where(torch.rand(inputs.shape, device=inputs.device) < rate, own, inputs)
+    predicted = torch.cat([inputs[:, :1], predictions[:, :-1]], dim=1)
+    return torch.where(torch.rand(inputs.shape, device=inputs.device) < rate, predicted, inputs)
 
 
 def unstopped_word_prior_loss(

@@ -1,7 +1,5 @@
 """The batches that a run trains and validates on."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 
@@ -17,14 +15,13 @@ from pgtutor.support.progress import log
 from pgtutor.text import Vocabulary
 from pgtutor.training.distributed import shard
 
-if TYPE_CHECKING:
-    from pgtutor.training.phases import Phase
-
 VALIDATION_BATCH = 16
 MOST_REPEATS = 0.05  # Scraped data always has a few. More suggests that a file is there twice.
 
 
 class TrainingData:
+    """A corpus as ids: the rows to train on, and the batches to validate on."""
+
     def __init__(
         self, corpus: Corpus, vocabulary: Vocabulary, config: Config, earlier_steps: int = 0
     ) -> None:
@@ -32,11 +29,12 @@ class TrainingData:
         self.vocab, self.earlier_steps = len(vocabulary), earlier_steps
         pairs = survey(corpus, "train")
         self.hashes = pairs["article"]
-        if (repeats := len(pairs) - len(np.unique(pairs))) > MOST_REPEATS * len(pairs):
+        repeats = len(pairs) - len(np.unique(pairs))
+        if repeats > MOST_REPEATS * len(pairs):
             log.warning(f"{repeats:,} training rows of {corpus.name} repeat an earlier row.")
         self.train = encode_split(corpus, "train", vocabulary, *limits)
         self.rows = np.arange(len(self.train), dtype=np.int32)
-        self._orders: dict[Phase, BatchOrder] = {}
+        self._orders: dict[tuple[int, tuple[int, int]], BatchOrder] = {}
 
         # Not the run's seed: runs that are compared are validated on the same articles.
         random, size = np.random.default_rng(0), config.training.validation_size
@@ -97,16 +95,14 @@ class TrainingData:
         train = np.union1d(self.seen_hashes, earlier.train if earlier else self.hashes[:0])
         return SeenRows(train, np.unique(self.validation_hashes))
 
-    def batch(self, phase: "Phase", step: int, device: torch.device) -> Batch:
-        """This process's share of the step's batch."""
-        if phase not in self._orders:
-            seed = phase.training.seed, self.earlier_steps + phase.steps.start
+    def order(self, batch_size: int, seed: tuple[int, int]) -> BatchOrder:
+        """For each step of a phase, its places in `rows`."""
+        if (batch_size, seed) not in self._orders:
             lengths = self.train.source_lengths[self.rows]
-            self._orders[phase] = BatchOrder(lengths, phase.training.batch_size, seed)
-        rows = self.rows[self._orders[phase][step - phase.steps.start]]
-        examples = self.train.take(shard(rows, device))
-        batch = Batch.of([example.cut(phase.max_source(step), self.vocab) for example in examples])
-        if device.type == "cuda":  # From pinned memory, the copy does not hold the host up.
-            pinned = (tensor.pin_memory() for tensor in vars(batch).values())
-            return Batch(*(tensor.to(device, non_blocking=True) for tensor in pinned))
-        return batch.to(device)
+            self._orders[batch_size, seed] = BatchOrder(lengths, batch_size, seed)
+        return self._orders[batch_size, seed]
+
+    def batch(self, places: np.ndarray, max_source: int, device: torch.device) -> Batch:
+        """This process's share of the examples at these places in `rows`."""
+        examples = self.train.take(shard(self.rows[places], device))
+        return Batch.of([example.cut(max_source, self.vocab) for example in examples]).to(device)

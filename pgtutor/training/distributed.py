@@ -28,14 +28,17 @@ TIMEOUT = timedelta(hours=2)  # The other ranks wait while rank 0 encodes the co
 
 
 def world_size() -> int:
+    """How many processes train together."""
     return int(os.environ.get("WORLD_SIZE", 1)) if "TORCHELASTIC_RUN_ID" in os.environ else 1
 
 
 def rank() -> int:
+    """This process's number among them, from 0."""
     return int(os.environ["RANK"]) if world_size() > 1 else 0
 
 
 def barrier() -> None:
+    """Wait until every process has come this far."""
     if world_size() > 1:
         dist.barrier()
 
@@ -47,7 +50,8 @@ def process_group(device: torch.device) -> Iterator[torch.device]:
         yield device
         return
     if device.type == "cuda":
-        torch.cuda.set_device(device := choose_device(f"cuda:{os.environ['LOCAL_RANK']}"))
+        device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
+        torch.cuda.set_device(device)
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
     level = log.level
     log.setLevel(logging.ERROR if rank() else level)
@@ -87,10 +91,13 @@ class _Loss(nn.Module):
     ) -> dict[str, Tensor]:
         """The loss is a mean over tokens, so a process is weighted by its share of the tokens."""
         tokens = (batch.targets != PAD).sum()
-        dist.all_reduce(all_tokens := tokens.clone())
+        all_tokens = tokens.clone()
+        dist.all_reduce(all_tokens)
         metrics, share = self.loss_function(model, batch, config), tokens / all_tokens
-        dist.all_reduce(means := torch.stack(list(metrics.values())).detach() * share)
+        means = torch.stack(list(metrics.values())).detach() * share
+        dist.all_reduce(means)
         # DDP waits for a gradient from every weight, and these two are not always used.
-        own = (metrics["loss"] + 0 * (model.w_c + model.v).sum()) * share * world_size()
+        local = (metrics["loss"] + 0 * (model.w_c + model.v).sum()) * share * world_size()
         metrics = dict(zip(metrics, means, strict=True))
-        return metrics | {"loss": metrics["loss"] + (own - own.detach())}  # with own's gradient
+        # The value is the whole batch's, and the gradient is this process's.
+        return metrics | {"loss": metrics["loss"] + (local - local.detach())}

@@ -30,6 +30,8 @@ Watcher = Callable[[list[dict[str, Any]]], None]
 
 @dataclass
 class TrainingLoop:
+    """Runs the phases, and keeps the run folder up to date."""
+
     data: TrainingData
     folder: RunFolder
     save_every: int
@@ -53,7 +55,7 @@ class TrainingLoop:
             log.info(f"Resuming at step {self.state.step}.")
         else:
             if validate_first:
-                self.state.start_loss = self._measure(phases[0].prepare(model), phases[0])["loss"]
+                self.state.start_loss = self._measure(model, phases[0])["loss"]
                 log.info(f"Before fine-tuning: validation loss {self.state.start_loss:.3f}")
             self.folder.save_checkpoint(model, optimizer, self.state)
         self._write_metrics()
@@ -64,11 +66,10 @@ class TrainingLoop:
             for phase in (phase for phase in phases if state.step < phase.steps.stop):
                 if 0 < state.step == phase.steps.start and state.best_loss is not None:
                     optimizer = self._start_late_phase(model, phase)
-                fast = phase.prepare(model)
-                for metrics in phase.train(fast, optimizer, self.data, state.step, loss_function):
+                for metrics in phase.train(model, optimizer, self.data, state.step, loss_function):
                     self.unread.append(metrics)
                     state.step += 1
-                    self._after_step(fast, optimizer, phase, stop.is_set())
+                    self._after_step(model, optimizer, phase, stop.is_set())
                     if state.history:
                         bar.set_description(
                             f"{phase.name}, loss {state.history[-1]['loss']:.2f}", False
@@ -91,7 +92,8 @@ class TrainingLoop:
     ) -> None:
         state, taken = self.state, self.state.step - phase.steps.start
         validating = taken == len(phase.steps) or taken % phase.training.validate_every == 0
-        if logging := validating or state.step % self.log_every == 0:
+        logging = validating or state.step % self.log_every == 0
+        if logging:
             self._log(phase)
             if validating:
                 self._validate(model, phase)
@@ -143,6 +145,7 @@ class TrainingLoop:
 
     def _measure(self, model: PointerGenerator, phase: Phase) -> dict[str, float]:
         """Our measures on the validation articles, with the run's objective laid over them."""
+        model.config = phase.model
         batches = [batch.to(model.v.device) for batch in self.data.validation]
         measures = validate(model, batches, phase.training)
         if self.objective is not compute_loss:
@@ -162,7 +165,8 @@ class TrainingLoop:
         """Validate, and keep the model if it is the best of its phase."""
         state, result = self.state, self._measure(model, phase)
         state.history[-1]["validation"] = {name: round(x, 5) for name, x in result.items()}
-        if best := state.best_loss is None or result["loss"] < state.best_loss:
+        best = state.best_loss is None or result["loss"] < state.best_loss
+        if best:
             state.best_loss = result["loss"]
             self.folder.write_model(model)
         log.info(

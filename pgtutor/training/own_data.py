@@ -40,7 +40,8 @@ def fine_tuning_settings(corpus: Corpus, config: Config) -> dict[str, Any]:
 
 def with_new_words(vocabulary: Vocabulary, corpus: Corpus, config: Config) -> Vocabulary:
     """The vocabulary, followed by the commonest words of the data that it lacks."""
-    if not (wanted := config.model.new_words):
+    wanted = config.model.new_words
+    if not wanted:
         return vocabulary
     counts = build_vocabulary(corpus, len(vocabulary) + wanted, config.model.min_count).counts
     new = dict([entry for entry in counts.items() if entry[0] not in vocabulary][:wanted])

@@ -10,7 +10,6 @@ from pgtutor.batches import Batch
 from pgtutor.config import LATE_PHASE_OFF, Config, ModelConfig, TrainingConfig
 from pgtutor.extensions.model import ExtendedModel
 from pgtutor.extensions.scheduled_sampling import with_sampled_inputs
-from pgtutor.fast.dispatch import accelerate
 from pgtutor.model import PointerGenerator
 from pgtutor.support.devices import clock
 from pgtutor.trainer import LossFunction, compute_loss, fit, make_optimizer
@@ -23,17 +22,15 @@ FINAL_TEMPERATURE = 0.3  # The hard switch's Gumbel gate is annealed from 1 to t
 
 @dataclass(frozen=True)
 class Phase:
+    """A stretch of a run's steps that share their settings and an optimizer."""
+
     name: str
     steps: range  # which of the run's steps it has, counted from 0
     model: ModelConfig
     training: TrainingConfig  # with the phase's own steps, batch size and learning rate
 
-    def prepare(self, model: PointerGenerator) -> PointerGenerator:
-        """Give the model this phase's settings, and put it on the fast path if that may be used."""
-        model.config = self.model
-        return accelerate(model)
-
     def new_optimizer(self, model: PointerGenerator) -> torch.optim.Optimizer:
+        """An optimizer with no history, which updates all weights in one call where it can."""
         if model.v.is_cpu or (model.v.is_cuda and self.training.optimizer == "adamw"):
             return make_optimizer(model, self.training, fused=True)
         return make_optimizer(model, self.training)
@@ -46,8 +43,9 @@ class Phase:
         start: int,
         loss_function: LossFunction = compute_loss,
     ) -> Iterator[dict[str, Tensor]]:
-        """Run the core's loop on a prepared model, from step `start` to the phase's end."""
-        batches = (self._batch(model, data, step) for step in range(start, self.steps.stop))
+        """Run the core's loop under this phase's settings, from step `start` to its end."""
+        model.config = self.model
+        batches = (self._start_step(model, data, step) for step in range(start, self.steps.stop))
         return fit(
             model, optimizer, batches, self.training, start - self.steps.start, loss_function
         )
@@ -60,7 +58,7 @@ class Phase:
         loss_function: LossFunction = compute_loss,
     ) -> float:
         """Train on these steps and time them, after one step that loads the kernels."""
-        model, optimizer = self.prepare(model), self.new_optimizer(model)
+        optimizer = self.new_optimizer(model)
         next(
             self.train(model, optimizer, data, max(steps, default=self.steps.start), loss_function)
         )
@@ -70,16 +68,25 @@ class Phase:
         return clock(model.v.device) - started
 
     def max_source(self, step: int) -> int:
-        stages = CURRICULUM if self.training.curriculum else ()
-        divisor = next((divisor for until, divisor in stages if self._done(step) < until), 1)
-        return max(self.model.max_source // divisor, 1)
+        """The length to which articles are truncated at this step."""
+        if self.training.curriculum:
+            for until, divisor in CURRICULUM:
+                if self._done(step) < until:
+                    return max(self.model.max_source // divisor, 1)
+        return self.model.max_source
 
-    def _batch(self, model: PointerGenerator, data: TrainingData, step: int) -> Batch:
+    def batch(self, data: TrainingData, step: int, device: torch.device) -> Batch:
+        """This process's share of the step's batch."""
+        seed = self.training.seed, data.earlier_steps + self.steps.start
+        order = data.order(self.training.batch_size, seed)
+        return data.batch(order[step - self.steps.start], self.max_source(step), device)
+
+    def _start_step(self, model: PointerGenerator, data: TrainingData, step: int) -> Batch:
         # Dropout depends on the step alone, so resuming needs no stored random state.
         torch.manual_seed(self.training.seed * 2_654_435_761 + data.earlier_steps + step + 1)
         if isinstance(model, ExtendedModel):
             model.temperature = FINAL_TEMPERATURE ** self._done(step)
-        batch = data.batch(self, step, model.v.device)
+        batch = self.batch(data, step, model.v.device)
         rate = self.training.scheduled_sampling * self._done(step)
         return with_sampled_inputs(model, batch, rate) if rate else batch
 
@@ -95,8 +102,10 @@ def base_phase_of(config: Config) -> Config:
 
 
 def phases_of(config: Config) -> list[Phase]:
+    """The run's base phase and late phase, without one that has no steps."""
     whole, phases = config.training, []
-    if base_steps := whole.steps - whole.late_steps:
+    base_steps = whole.steps - whole.late_steps
+    if base_steps:
         base = base_phase_of(config)
         phases.append(Phase("base", range(base_steps), base.model, base.training))
     if whole.late_steps:

@@ -109,10 +109,12 @@ TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 15.0}
 
 
 def default_preset(corpus: Corpus) -> str:
+    """The name of the preset for a run that names none."""
     return "toy" if isinstance(corpus, Newswire) else "laptop"
 
 
 def preset_named(name: str) -> Config:
+    """The preset, or an error that lists them."""
     if name not in PRESETS:
         raise UserError(f"There is no preset '{name}'. Choose from: {', '.join(PRESETS)}.")
     return PRESETS[name]
@@ -124,7 +126,8 @@ def new_run_config(
     """The preset with these settings. `steps` is split between the phases in the preset's ratio."""
     preset = preset_named(name).updated(**from_data or {})
     settings = _with_implied(name, settings)
-    if isinstance(steps := settings.get("steps"), int) and 0 < steps <= 10**9:
+    steps = settings.get("steps")
+    if isinstance(steps, int) and 0 < steps <= 10**9:
         late_share = preset.training.late_steps / preset.training.steps
         settings.setdefault("late_steps", max(round(steps * late_share), 1))
     no_coverage_phase = settings.get("late_steps") == 0 and not settings.get("coverage_from_start")
@@ -150,13 +153,13 @@ def fine_tuning_config(
     steps = settings.get("steps", settings.get("late_steps", steps))
     if settings.get("late_steps", steps) != steps:
         raise UserError("With --init every step is a late step: give --steps or --late-steps.")
-    own = {"steps": steps, "late_steps": steps, "coverage": preset.model.coverage}
-    own |= LATE_PHASE_OFF | {"coverage_from_start": False}
-    own["new_words"] = 0 if "vocab_size" in settings else from_data.get("new_words", 0)
+    fresh = {"steps": steps, "late_steps": steps, "coverage": preset.model.coverage}
+    fresh |= LATE_PHASE_OFF | {"coverage_from_start": False}
+    fresh["new_words"] = 0 if "vocab_size" in settings else from_data.get("new_words", 0)
     if from_data and isinstance(steps, int):
-        own["validate_every"] = max(steps // VALIDATIONS, 1)
+        fresh["validate_every"] = max(steps // VALIDATIONS, 1)
     if from_data:  # The starting model's subset was one of other data.
-        own["train_size"] = 0
+        fresh["train_size"] = 0
     has = start.config.settings()
     if isinstance(settings.get("extra", {}), dict):
         settings["extra"] = has["extra"] | settings.get("extra", {})
@@ -167,13 +170,13 @@ def fine_tuning_config(
             raise UserError(
                 f"--init cannot change a model's shape: it has {key}={has[key]}, not {wanted[key]}."
             )
-    fitted = {key: value for key, value in from_data.items() if key not in own}
+    fitted = {key: value for key, value in from_data.items() if key not in fresh}
     # In two steps, so that a length which the user gives moves the other one if it must.
     inherited = (
         inherited.updated(**kept | LATE_PHASE_OFF).updated(**fitted) if fitted else inherited
     )
     kept["select"] = inherited.decoding.select if fitted else kept["select"]
-    return inherited.updated(**(kept | own | _with_implied(name, settings)))
+    return inherited.updated(**(kept | fresh | _with_implied(name, settings)))
 
 
 def _with_implied(name: str, settings: dict[str, Any]) -> dict[str, Any]:

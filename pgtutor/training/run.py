@@ -39,6 +39,7 @@ def run(
     log_every: int | None,
     watch: Watcher | None = None,
 ) -> None:
+    """Train what `request` asks for in the folder `out`, or resume it there."""
     for flag, value in (("--save-every", save_every), ("--log-every", log_every)):
         if value is not None and value < 1:
             raise UserError(f"{flag} must be at least 1, not {value}.")
@@ -57,7 +58,8 @@ def run(
         sole_use_of(out, "training") if writes else nullcontext(),
         torch.random.fork_rng(devices=[]),
     ):
-        if resuming := folder.config_file.exists():
+        resuming = folder.config_file.exists()
+        if resuming:
             run_config, vocabulary = request.stored_config(folder), folder.read_vocabulary()
         else:
             run_config = request.run_config(request.defaults_from_data())
@@ -103,7 +105,8 @@ def _new_vocabulary(request: Request, config: Config) -> Vocabulary:
         return build_vocabulary(request.corpus, config.model.vocab_size, config.model.min_count)
     start = request.init.read_vocabulary()
     vocabulary = with_new_words(start, request.corpus, config)
-    if new := vocabulary.words[len(start) :]:
+    new = vocabulary.words[len(start) :]
+    if new:
         log.info(f"{len(new):,} new words join the vocabulary, such as {', '.join(new[:5])}.")
     return vocabulary
 

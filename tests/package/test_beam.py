@@ -7,8 +7,8 @@ from helpers import VOCABULARY, example, ragged_batch, ragged_examples, small_mo
 from pgtutor.batches import Batch, Example, padded
 from pgtutor.beam_search import beam_search
 from pgtutor.config import DecodingConfig
+from pgtutor.decoding.batched_search import _top, batched_beam_search
 from pgtutor.extensions.penalties import Penalties
-from pgtutor.fast.beam import _top, batched_beam_search
 from pgtutor.mechanisms import PLAIN, TUNED
 from pgtutor.text import END, PAD, START, UNK, ExtendedVocabulary, Vocabulary
 

@@ -15,7 +15,7 @@ from pgtutor.batches import Batch, Example
 from pgtutor.beam_search import beam_search, follow_parents
 from pgtutor.config import DecodingConfig, ModelConfig
 from pgtutor.decoding.agreement import check_before_training, check_step
-from pgtutor.fast.beam import batched_beam_search
+from pgtutor.decoding.batched_search import batched_beam_search
 from pgtutor.mechanisms import PLAIN
 from pgtutor.model import PointerGenerator
 from pgtutor.text import PAD
@@ -100,9 +100,9 @@ def test_a_memory_outside_the_state_is_found():
             self.past = state[2]
             return p_word, p_gen, state[:2], coverage
 
-        def encode(self, source, decoding=True):
+        def encode(self, source):
             vars(self).pop("past", None)
-            return super().encode(source, decoding)
+            return super().encode(source)
 
     with pytest.raises(UserError, match="step disagrees"):
         check_step(random_model(Forgetful), len(VOCABULARY))

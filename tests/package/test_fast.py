@@ -12,21 +12,23 @@ import torch
 from helpers import best_summaries, gradients, ragged_batch, small_model
 from torch.testing import assert_close
 
+from pgtutor import UserError
 from pgtutor.config import DecodingConfig, TrainingConfig
 from pgtutor.extensions.scheduled_sampling import predictions
 from pgtutor.fast import arithmetic, output
 from pgtutor.fast.attention import attend_in_turn
 from pgtutor.fast.beam_attention import attend, factor_keys
-from pgtutor.fast.cpu_model import CpuModel
 from pgtutor.mechanisms import PLAIN, TUNED
+from pgtutor.mechanisms.fused import fused_attention
 from pgtutor.model import Encoded
 from pgtutor.support.devices import using_threads
 from pgtutor.text import PAD
 from pgtutor.trainer import compute_loss
 
+pytestmark = pytest.mark.usefixtures("always_fused")
 SHAPES = {
     "ragged": ((13, 4), (1, 8), (35, 2), (9, 6), (21, 1)),
-    "one word": ((1, 0),),
+    "one word": ((1, 0), (1, 0)),
     "long": tuple((97 - 7 * row, 1 + 3 * row) for row in range(11)),
 }
 
@@ -50,13 +52,12 @@ def outcomes(model, batch):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("heads", [1, 4])
 @pytest.mark.parametrize("coverage", [False, True])
-def test_a_whole_step(threads, shape, heads, coverage, monkeypatch):
-    monkeypatch.setattr(output, "CHUNK_WORDS", 7)
+def test_a_whole_step(threads, shape, heads, coverage):
     batch, settings = ragged_batch(lengths=SHAPES[shape]), {"heads": heads, "coverage": coverage}
     model = small_model(TUNED, **settings)
-    assert isinstance(model, CpuModel)
     with using_threads(threads):
         tuned = outcomes(model, batch)
+    assert model.spot_check.agreed and model.spot_check.batches == 1
     assert_agree(tuned, outcomes(small_model(PLAIN, **settings).double(), batch), 1e-4)
 
 
@@ -78,6 +79,7 @@ def test_extreme_scores(coverage, layer, factor):
         for name, weight in model.named_parameters():
             weight.data *= factor if name.split(".")[0] == layer else 1
     assert_agree(outcomes(tuned, ragged_batch()), outcomes(exact.double(), ragged_batch()), 2e-3)
+    assert tuned.spot_check.agreed
 
 
 @pytest.mark.parametrize("size", [19.0, 45.0, 1e4])
@@ -148,11 +150,32 @@ def test_nan_is_not_hidden(coverage, layer):
     assert not all(value.isfinite().all() for value in outcomes(model, ragged_batch()).values())
 
 
-def test_a_second_backward_pass_is_refused_and_not_wrong():
-    loss = compute_loss(small_model(), ragged_batch(), TrainingConfig())["loss"]
-    loss.backward(retain_graph=True)
-    with pytest.raises(RuntimeError, match="inplace operation"):
-        loss.backward()
+def test_a_second_backward_pass_gives_the_same_gradient():
+    model = small_model()
+    loss = compute_loss(model, ragged_batch(), TrainingConfig())["loss"]
+    first, second = (torch.autograd.grad(loss, model.v, retain_graph=True) for _ in range(2))
+    assert_close(first, second)
+
+
+def test_a_second_derivative_is_refused_and_not_wrong():
+    model = small_model()
+    loss = compute_loss(model, ragged_batch(), TrainingConfig())["loss"]
+    with pytest.raises(UserError, match="PLAIN"):
+        torch.autograd.grad(loss, model.v, create_graph=True)
+
+
+def test_a_mask_with_gaps_is_obeyed():
+    keys, queries, v = torch.randn(2, 9, 4), torch.randn(2, 3, 4), torch.randn(4)
+    mask, real = (torch.arange(9) % 3 > 0).expand(2, 9), torch.ones(2, 3, dtype=bool)
+    attention, _ = fused_attention(keys, queries, v, None, mask, real)
+    plain = PLAIN.attention_weights(PLAIN.attention_scores(keys, queries, v), mask)
+    assert_close(attention[:, 0], plain)
+
+
+def test_tensors_that_do_not_fit_are_named():
+    keys, queries, mask = torch.randn(2, 9, 4), torch.randn(2, 3, 5), torch.ones(2, 9, dtype=bool)
+    with pytest.raises(UserError, match=r"queries as \[2, 3, 4\], not \[2, 3, 5\]"):
+        fused_attention(keys, queries, torch.randn(4), None, mask, mask[:, :3])
 
 
 def python(code):
@@ -167,7 +190,7 @@ def test_summarize_loads_none_of_the_slow_imports():
 
 
 def test_kernels_are_compiled_once(monkeypatch):
-    code = "import pgtutor; pgtutor.load().summarize_many(['A ferry sank. ' * 20] * 2)"
+    code = "import pgtutor; pgtutor.load('pointer').summarize_many(['A ferry sank. ' * 20] * 2)"
     python(code)
     monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
     log = python(code)
@@ -178,10 +201,13 @@ def test_kernels_are_compiled_once(monkeypatch):
 def test_freshly_compiled_kernels_round_as_cached_ones_do(monkeypatch, tmp_path):
     """Otherwise the first run on a machine could not be repeated, or resumed to the same end."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
+    for folder in Path(__file__).parents[:2]:
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     code = """
 import torch
 from test_fast import SHAPES, outcomes, ragged_batch, small_model
+from pgtutor.mechanisms import spot_check
+spot_check.SMALLEST = 0
 torch.set_num_threads(1)
 batch = ragged_batch(lengths=SHAPES["long"])
 for coverage in (False, True):

@@ -17,13 +17,13 @@ from torch.testing import assert_close
 from pgtutor import UserError
 from pgtutor.batches import Batch
 from pgtutor.config import Config, DecodingConfig, TrainingConfig
-from pgtutor.fast.dispatch import accelerate
 from pgtutor.mechanisms import PLAIN, TUNED, Mechanisms
 from pgtutor.model import PointerGenerator
 from pgtutor.text import PAD, UNK, Vocabulary
 from pgtutor.trainer import compute_loss
 from pgtutor.training.presets import PRESETS
 
+pytestmark = pytest.mark.usefixtures("always_fused")
 both_paths = pytest.mark.parametrize("path", [PLAIN, TUNED], ids=["plain", "tuned"])
 RULES = DecodingConfig(min_length=4, max_length=8, block_trigrams=False, unk=True)
 
@@ -103,7 +103,7 @@ def test_w_c_alters_step_one_and_not_step_zero(path):
 @both_paths
 def test_switching_coverage_on_leaves_the_likelihood_alone(path):
     model, batch = (
-        accelerate(PointerGenerator(Config().model, VOCABULARY, path).eval()),
+        PointerGenerator(Config().model, VOCABULARY, path).eval(),
         ragged_batch(),
     )
     real = batch.targets != PAD

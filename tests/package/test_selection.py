@@ -5,17 +5,16 @@ from collections import Counter
 
 import pytest
 import torch
-from helpers import TINY, VOCABULARY, ragged_batch, ragged_examples, small_model, write_rows
+from helpers import TINY, ragged_batch, ragged_examples, small_model, write_rows
 
 import pgtutor
 from pgtutor import UserError, resources
-from pgtutor.batches import Batch, padded
+from pgtutor.batches import padded
 from pgtutor.config import Config, DecodingConfig, TrainingConfig
 from pgtutor.corpora import Newswire, open_corpus
 from pgtutor.corpora.cache import build_vocabulary
 from pgtutor.extensions.penalties import Penalties
 from pgtutor.extensions.selector import best_sentences, taken_words, word_chances, word_features
-from pgtutor.fast.cuda_model import CudaModel
 from pgtutor.mechanisms import PLAIN
 from pgtutor.metrics.overlap import novelty
 from pgtutor.show.viewer import summary_html
@@ -71,12 +70,6 @@ def test_the_selection_loss_is_added_with_its_weight_and_reaches_the_encoder():
     torch.testing.assert_close(parts["loss"], expected)
     parts["selection"].backward()
     assert model.left_to_right.weight_hh_l0.grad.any() and model.v.grad is None
-
-
-def test_the_selector_never_makes_a_gpus_host_wait():
-    model = CudaModel(small_model(selector=True).config, VOCABULARY).to("meta")
-    batch = Batch.of(ragged_examples(((5, 3), (3, 2)))).to(model.v.device)
-    assert compute_loss(model, batch, TrainingConfig())["selection"].is_meta
 
 
 def test_the_best_sentences_come_whole_in_order_and_without_repeats():

@@ -11,6 +11,8 @@ from pgtutor.mechanisms import PLAIN, TUNED, pointing_losses, variants
 from pgtutor.text import PAD
 from pgtutor.trainer import compute_loss
 
+pytestmark = pytest.mark.usefixtures("always_fused")
+
 
 def test_the_gumbel_gate_opens_as_often_as_p_gen_says_and_sharpens_as_it_cools():
     switch = torch.full((200, 100), 0.3).logit()

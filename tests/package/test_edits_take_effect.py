@@ -1,4 +1,4 @@
-"""What a learner changes in the core is what runs. The fast path only ever stands in for it."""
+"""What a learner changes is what runs, and the kernels serve any class."""
 
 import json
 import os
@@ -14,16 +14,18 @@ from helpers import TINY, VOCABULARY, ragged_batch, small_model
 import pgtutor
 from pgtutor import UserError, resources
 from pgtutor.config import DecodingConfig, ModelConfig, TrainingConfig
-from pgtutor.fast import attention, beam, dispatch, output
-from pgtutor.fast.cpu_model import CpuModel
-from pgtutor.mechanisms import PLAIN, TUNED
+from pgtutor.decoding import batched_search
+from pgtutor.decoding.fast_decoder import FastDecoder, choose_decoder
+from pgtutor.fast import attention
+from pgtutor.mechanisms import PLAIN, TUNED, spot_check
 from pgtutor.model import PointerGenerator
-from pgtutor.support.progress import warn_once
 from pgtutor.trainer import compute_loss, fit, make_optimizer, validate
 
 ARTICLES = [resources.sample_article(name) for name in ("ferry-rescue", "roman-mosaic")]
 PROGRAM = """
 import json, sys, pgtutor
+from pgtutor.mechanisms import spot_check
+spot_check.SMALLEST = 0
 out, data, settings, articles = json.loads(sys.stdin.read())
 model = pgtutor.train(out, data, preset="toy", device="cpu", threads=1, **settings)
 lengths = [len(draft.tokens) for draft in model.draft(articles)]
@@ -31,17 +33,32 @@ print(json.dumps([[line["loss"] for line in model.history], lengths]))
 """
 
 
-@pytest.fixture(autouse=True)
-def nothing_remembered():
-    yield warn_once.cache_clear(), dispatch._gradients_agree.cache_clear()
-    dispatch._gradients_agree.cache_clear()
+RULES = DecodingConfig(min_length=2, max_length=6)
+pytestmark = pytest.mark.usefixtures("always_fused")
 
 
 @pytest.fixture
-def model():
-    model = small_model(PLAIN)
-    model.mechanisms = TUNED
+def kernel_calls(monkeypatch):
+    calls, apply = [], attention._Attention.apply
+    monkeypatch.setattr(
+        attention._Attention, "apply", lambda *given: calls.append(1) or apply(*given)
+    )
+    return calls
+
+
+def as_class(model_class, mechanisms=TUNED):
+    stock = small_model()
+    model = model_class(stock.config, VOCABULARY, mechanisms).eval()
+    model.load_state_dict(stock.state_dict())
     return model
+
+
+def loss_of(model):
+    return compute_loss(model, ragged_batch(), TrainingConfig())["loss"].item()
+
+
+def decoder_of(model):
+    return choose_decoder(model, ragged_batch().source[:2], RULES)
 
 
 @pytest.fixture
@@ -68,26 +85,20 @@ def losses_of(run):
     return [line["loss"] for line in pgtutor.load(run).history]
 
 
-@pytest.mark.parametrize("pattern", dispatch.CHECKSUMS)
-def test_the_fast_path_was_written_for_todays_core(pattern):
-    """After a change to the core, make the same one in fast/, and then update CHECKSUMS."""
-    assert dispatch.CHECKSUMS[pattern] == dispatch.checksum(pattern)
-
-
 def test_disabling_next_coverage_in_its_file_changes_the_loss(after_editing, finished_run):
     edit = "return coverage + attention", "return coverage"
     losses, _, notes = after_editing("mechanisms/coverage.py", *edit)
     before, late = losses_of(finished_run), TINY["steps"] - TINY["late_steps"]
     assert losses[:late] == pytest.approx(before[:late], abs=1e-3)
     assert all(now < was - 1 for now, was in zip(losses[late:], before[late:], strict=True))
-    assert notes.count("mechanisms/*.py has been edited, so the plain code runs") == 1
+    assert "so the plain code runs" in notes
 
 
-def test_an_edit_to_the_model_changes_the_loss(after_editing, finished_run):
+def test_an_edit_outside_attention_changes_the_loss_and_stays_fast(after_editing, finished_run):
     old = "return self.mechanisms.switch_logits(context, states, inputs, weights, bias)"
     losses, _, notes = after_editing("model.py", old, f"{old} - 5")
     assert losses[0] > losses_of(finished_run)[0] + 0.1
-    assert "model.py has been edited" in notes
+    assert "times as long" not in notes
 
 
 def test_an_edit_that_no_small_batch_would_show_changes_the_loss(after_editing, finished_run):
@@ -100,15 +111,15 @@ def test_an_edit_that_no_small_batch_would_show_changes_the_loss(after_editing, 
 def test_an_edit_to_the_search_changes_batched_summaries(after_editing, finished_run):
     old = "for length in range(1, config.max_length + 1):"
     losses, lengths, notes = after_editing("beam_search.py", old, "for length in range(1, 7):")
-    assert losses == losses_of(finished_run) and "beam_search.py has been edited" in notes
+    assert losses == pytest.approx(losses_of(finished_run), abs=1e-3)
+    assert "decoded one at a time" in notes
     assert lengths == [6, 6]
     assert [len(draft.tokens) for draft in pgtutor.load(finished_run).draft(ARTICLES)] == [20, 20]
 
 
-def test_a_comment_is_no_edit(after_editing, finished_run):
-    old = "    return coverage + attention"
-    losses, _, notes = after_editing("mechanisms/coverage.py", old, f"    # Mine.\n{old}  # So!")
-    assert losses == losses_of(finished_run) and "plain code" not in notes
+def test_an_edit_to_a_gradient_alone_takes_effect(after_editing):
+    edit = "return coverage + attention", "return coverage + attention.detach()"
+    assert "so the plain code runs" in after_editing("mechanisms/coverage.py", *edit)[2]
 
 
 class FirstWordOnly(PointerGenerator):
@@ -117,11 +128,10 @@ class FirstWordOnly(PointerGenerator):
         return 0 * found + (encoded.mask.cumsum(dim=1) == 1)[:, None, None]
 
 
-def test_a_subclass_trains_and_decodes(tmp_path, small_data, finished_run, capsys):
+def test_a_subclass_trains_and_decodes(tmp_path, small_data, finished_run):
     options = {"preset": "toy", "model_class": FirstWordOnly, **TINY}
     own = pgtutor.train(tmp_path, small_data, **options)
     assert own.history[0]["loss"] != pytest.approx(losses_of(finished_run)[0], abs=1e-2)
-    assert "your own class, FirstWordOnly, so the plain code runs" in capsys.readouterr().err
     assert own.summarize(ARTICLES[0]).attention[..., 0].all()
     assert own.summarize_many(ARTICLES) == [own.summarize(text).text for text in ARTICLES]
     with pytest.raises(UserError, match="subclass of pgtutor.extensions.model.ExtendedModel"):
@@ -143,46 +153,98 @@ def test_a_subclass_with_a_new_weight_can_be_fine_tuned(tmp_path, small_data, fi
         pgtutor.load(tmp_path)
 
 
-def test_the_fast_model_shares_the_weights_and_says_nothing(model, capsys):
-    for fast in (dispatch.accelerate(model), dispatch.for_batched_search(model, DecodingConfig())):
-        assert type(fast) is CpuModel and type(model) is PointerGenerator and fast.v is model.v
-    assert not capsys.readouterr().err
+class Nonlinear(PointerGenerator):
+    def features(self, states, context):
+        return super().features(states, context).tanh()
 
 
-def test_a_hook_on_an_lstm_is_called(model, capsys):
-    calls = []
-    model.left_to_right.register_forward_hook(lambda *_: calls.append(1))
-    compute_loss(dispatch.accelerate(model), ragged_batch(), TrainingConfig())
-    assert calls == [1] and "has a hook" in capsys.readouterr().err
+def test_a_subclass_gets_the_kernels_and_its_own_method(kernel_calls, warnings):
+    model = as_class(Nonlinear)
+    assert loss_of(model) == pytest.approx(loss_of(as_class(Nonlinear, PLAIN)), rel=1e-5)
+    assert len(kernel_calls) == 2  # the comparison, and the batch
+    assert loss_of(model) != pytest.approx(loss_of(small_model()), rel=1e-3)
+    assert isinstance(decoder_of(model), FastDecoder) and not warnings()
 
 
-def test_a_method_patched_in_a_notebook_is_noticed(model, monkeypatch, capsys):
-    assert dispatch.accelerate(model) is not model
-    attend = PointerGenerator.attend
+def test_a_replaced_loss_keeps_the_kernels(kernel_calls):
+    model = small_model(TUNED.replace(coverage_loss=lambda a, c: (a * c).sum(dim=-1)))
+    loss_of(model)
+    assert kernel_calls and isinstance(decoder_of(model), FastDecoder)
+
+
+@pytest.mark.parametrize("name", spot_check.FUSED)
+def test_a_replaced_function_is_never_bypassed_even_if_it_seems_the_same(name, kernel_calls):
+    model = small_model(TUNED.replace(**{name: lambda *given: getattr(PLAIN, name)(*given)}))
+    loss_of(model)
+    assert not kernel_calls and decoder_of(model) is model
+
+
+def test_nor_is_an_overridden_method(kernel_calls):
+    class Same(PointerGenerator):
+        def attend(self, *given):
+            return super().attend(*given)
+
+    model = as_class(Same)
+    loss_of(model)
+    assert not kernel_calls and decoder_of(model) is model
+
+
+def test_hooks_on_the_lstms_are_called():
+    model, calls = small_model(), []
+    for layer in (model.left_to_right, model.decoder):
+        layer.register_forward_hook(lambda layer, *_: calls.append(layer))
+    loss_of(model)
+    batched_search.batched_beam_search(FastDecoder(model), ragged_batch().source, RULES)
+    assert calls[:4] == [model.left_to_right, model.decoder] * 2
+
+
+def test_a_method_patched_in_mid_run_is_noticed(monkeypatch, warnings):
+    monkeypatch.setattr(spot_check, "COMPARE_EVERY", 2)
+    model, attend = small_model(), PointerGenerator.attend
+    before = loss_of(model)
     monkeypatch.setattr(PointerGenerator, "attend", lambda *given: attend(*given) ** 2)
-    assert dispatch.accelerate(model) is model
-    assert dispatch.for_batched_search(model, DecodingConfig()) is None
-    assert "does not give the core's results" in capsys.readouterr().err
+    loss_of(model)
+    assert loss_of(model) == loss_of(small_model(PLAIN)) != pytest.approx(before, rel=1e-3)
+    assert "so the plain code runs" in warnings() and decoder_of(model) is model
 
 
-def test_a_wrong_gradient_is_noticed(model, monkeypatch):
+def test_a_wrong_gradient_is_noticed(monkeypatch):
     backward = attention._Attention.backward
     wrong = staticmethod(lambda ctx, d, *rest: backward(ctx, 1.1 * d, *rest))
     monkeypatch.setattr(attention._Attention, "backward", wrong)
-    assert dispatch.accelerate(model) is model
+    model = small_model()
+    loss_of(model)
+    assert not model.spot_check.agreed
 
 
-def test_a_kernel_that_fails_leaves_the_plain_code(model, monkeypatch, capsys):
-    monkeypatch.setattr(output.TargetLogProbability, "apply", lambda *_: 1 / 0)
-    assert dispatch.accelerate(model) is model
-    assert "The fast path failed (ZeroDivisionError" in capsys.readouterr().err
+def test_a_kernel_that_fails_leaves_the_plain_code(monkeypatch, warnings):
+    monkeypatch.setattr(attention._Attention, "apply", lambda *_: 1 / 0)
+    assert loss_of(small_model()) == loss_of(small_model(PLAIN))
+    assert "failed (ZeroDivisionError" in warnings()
 
 
-def test_a_wrong_batched_beam_is_not_used(finished_run, monkeypatch, capsys):
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_the_comparison_works_without_gradients(mode, kernel_calls):
+    model = small_model().requires_grad_(False)
+    with mode():
+        assert loss_of(model) == pytest.approx(loss_of(small_model(PLAIN)), rel=1e-5)
+    assert len(kernel_calls) == 2 and model.spot_check.agreed
+
+
+def test_a_wrong_batched_beam_is_not_used(finished_run, monkeypatch, warnings):
     model = pgtutor.load(finished_run)
-    monkeypatch.setattr(beam, "_ban_words", lambda p_word, *_: p_word[..., 4:].zero_())
+    monkeypatch.setattr(batched_search, "_ban_words", lambda p_word, *_: p_word[..., 4:].zero_())
     assert model.summarize_many(ARTICLES) == [model.summarize(text).text for text in ARTICLES]
-    assert "so the plain code runs" in capsys.readouterr().err
+    assert "decoded one at a time" in warnings()
+
+
+def test_a_step_that_was_written_for_one_article_still_decodes(warnings):
+    class OneArticle(PointerGenerator):
+        def step(self, encoded, *given):
+            (_,) = encoded.source
+            return super().step(encoded, *given)
+
+    assert decoder_of(as_class(OneArticle)) is None and "failed (ValueError" in warnings()
 
 
 def test_the_core_trains_a_model_by_itself():

@@ -1,17 +1,32 @@
 """The core's beam search for many articles at once, with its hypotheses held in tensors."""
 
 from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
 from pgtutor.beam_search import TINY, Hypothesis, Penalty, banned_words, follow_parents
 from pgtutor.config import DecodingConfig
-from pgtutor.model import Encoded, PointerGenerator
+from pgtutor.model import Encoded
 from pgtutor.text import END, PAD, START
 
 BANNED = -1.0  # stands in for a probability, so that it loses even to one that underflowed to 0
 _BLOCK = 64
+
+
+class Decoder(Protocol):
+    """What the search needs of a model. `PointerGenerator` has the shapes."""
+
+    vocab: int
+
+    def eval(self) -> Any: ...
+
+    def encode(self, source: Tensor) -> tuple[Encoded, Any]: ...
+
+    def step(
+        self, encoded: Encoded, previous: Tensor, state: Any, coverage: Tensor
+    ) -> tuple[Tensor, Tensor, Any, Tensor]: ...
 
 
 @dataclass(frozen=True)
@@ -67,7 +82,7 @@ class _Beams:
 
 @torch.no_grad()
 def batched_beam_search(
-    model: PointerGenerator,
+    model: Decoder,
     source: Tensor,  # [batch, src]  extended ids
     config: DecodingConfig,
     penalty: Penalty | None = None,
@@ -96,11 +111,12 @@ def batched_beam_search(
         beams = candidates.open_ones(config.beam)
         leading = (beams.totals[:, 0] / length).tolist()
         kept = [
-            row for row, own in enumerate(finished) if _worth_going_on(leading[row], own, config)
+            row for row in range(len(finished)) if _goes_on(leading[row], finished[row], config)
         ]
         if not kept:
             break
-        rows = torch.tensor(kept := _filling_gaps(kept), device=source.device)
+        kept = _filling_gaps(kept)
+        rows = torch.tensor(kept, device=source.device)
         if len(kept) < len(finished):
             finished, encoded = [finished[row] for row in kept], _keep_rows(encoded, kept)
             beams = beams.take(rows)
@@ -109,7 +125,9 @@ def batched_beam_search(
         state = follow_parents(state, parents, p_gen.numel())
         coverage = coverage[rows[:, None], beams.parents]
 
-    return [sorted(own, key=lambda hypothesis: hypothesis.score, reverse=True) for own in results]
+    for hypotheses in results:
+        hypotheses.sort(key=lambda hypothesis: hypothesis.score, reverse=True)
+    return results
 
 
 def _ban_words(
@@ -146,7 +164,7 @@ def _endings(candidates: _Beams, beam: int, out_of_room: bool) -> list[list[int]
     return (in_beam if out_of_room else in_beam & ~is_open).nonzero().tolist()
 
 
-def _worth_going_on(leading: float, finished: list[Hypothesis], config: DecodingConfig) -> bool:
+def _goes_on(leading: float, finished: list[Hypothesis], config: DecodingConfig) -> bool:
     """The core's rule for going on. `leading` is the best unfinished hypothesis's score."""
     if len(finished) < config.beam:
         return leading > -torch.inf
