@@ -4,7 +4,7 @@ import json
 
 from docutils import nodes
 
-from pgtutor.show.markup import mathml
+from pgtutor_teach.markup import mathml
 
 project = html_title = "pgtutor"
 extensions = ["myst_nb", "sphinx.ext.autodoc"]

@@ -5,11 +5,11 @@ from html import escape, unescape
 from typing import Any
 
 from pgtutor.classroom.assignments import Bug, Written
-from pgtutor.show.markup import CODE_CSS, answer_html, code_html, outputs_html
 from pgtutor_teach.assignments.model_answers import ANSWER
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading.grades import CHANGED, Grade
 from pgtutor_teach.grading.written import STRAY
+from pgtutor_teach.markup import CODE_CSS, answer_html, code_html, outputs_html
 
 # Students' text is cleaned before it gets here. The policy is a second line of defence.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'none'"

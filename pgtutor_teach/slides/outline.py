@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from nbformat import NotebookNode
 
-from pgtutor.show.markup import code_html, outputs_html, text_html
+from pgtutor_teach.markup import code_html, outputs_html, text_html
 from pgtutor_teach.slides.prose import in_short_lines, key_sentences, pieces
 
 MAX_CODE_LINES = 16

@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from pgtutor.show.markup import CODE_CSS, text_html
+from pgtutor_teach.markup import CODE_CSS, text_html
 from pgtutor_teach.slides.outline import Topic
 
 KEYS = (

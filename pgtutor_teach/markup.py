@@ -58,6 +58,7 @@ def code_html(source: str) -> str:
 
 
 def outputs_html(outputs: Iterable[Mapping[str, Any]]) -> str:
+    """Render a code cell's stored outputs: pictures, tables, text and errors."""
     return "".join(f'<div class="output">{_output(output)}</div>' for output in outputs)
 
 
