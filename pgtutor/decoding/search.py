@@ -15,8 +15,8 @@ from pgtutor.config import DecodingConfig
 from pgtutor.decoding.batched_search import Decoder, batched_beam_search
 from pgtutor.decoding.lengths import TOO_SHORT, fitted, is_too_short, trimmed
 from pgtutor.decoding.streams import even_batches, in_streams, stream_count
-from pgtutor.extensions.candidates import story_sentences
 from pgtutor.extensions.key_sentences import key_sentences
+from pgtutor.extensions.key_sentences.candidates import story_sentences
 from pgtutor.extensions.penalties import Penalties
 from pgtutor.extensions.selector import best_sentences, expected_words, word_chances
 from pgtutor.model import PointerGenerator

@@ -8,7 +8,7 @@ import torch
 
 import pgtutor
 from pgtutor import UserError, resources
-from pgtutor.extensions.antecedents import needs_of
+from pgtutor.extensions.key_sentences.antecedents import needs_of
 from pgtutor.text import article_tokens, split_sentences
 from pgtutor.text.written import written_sentences
 

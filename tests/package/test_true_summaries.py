@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import pgtutor
 from pgtutor import UserError, resources
-from pgtutor.extensions.answers import answers_of
-from pgtutor.extensions.candidates import story_sentences
+from pgtutor.extensions.key_sentences.answers import answers_of
+from pgtutor.extensions.key_sentences.candidates import story_sentences
 from pgtutor.text import article_tokens, tokenize
 from pgtutor.text.layout import paragraphs
 from pgtutor.text.pages import story_of

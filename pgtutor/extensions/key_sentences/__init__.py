@@ -1,4 +1,4 @@
-"""An extractive summary for readers: whole sentences of the article, in the article's order.
+"""The default summariser. It copies whole sentences of the article, in the article's order.
 
 It starts from the sentence that says what happened, and from how the story ends if that comes late.
 It then adds the sentences that the selector rates best. Each comes with the earlier sentences that
@@ -7,8 +7,8 @@ it refers to, and with its answer if it is a question or an allegation.
 
 from collections.abc import Sequence
 
-from pgtutor.extensions.candidates import Candidate, candidates_of
-from pgtutor.extensions.outcome import ending, ends_late, updates
+from pgtutor.extensions.key_sentences.candidates import Candidate, candidates_of
+from pgtutor.extensions.key_sentences.outcome import ending, ends_late, updates
 from pgtutor.extensions.selector import MOST_SHARED
 from pgtutor.text.written import Sentence
 

@@ -8,7 +8,7 @@ from collections import Counter
 from itertools import accumulate, takewhile
 from statistics import fmean
 
-from pgtutor.extensions.candidates import Candidate
+from pgtutor.extensions.key_sentences.candidates import Candidate
 
 _UPDATE = re.compile(
     r"(update|correction|clarification|(our )?(verdict|ruling))\b.{,30}:|false \.$"

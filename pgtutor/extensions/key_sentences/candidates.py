@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pgtutor.extensions.answers import answers_of
-from pgtutor.extensions.antecedents import needs_of
+from pgtutor.extensions.key_sentences.answers import answers_of
+from pgtutor.extensions.key_sentences.antecedents import needs_of
 from pgtutor.text.pages import FURNITURE, content_words
 from pgtutor.text.sentences import QUOTES, STOPS, last_mark
 from pgtutor.text.tokenizer import tokenize
