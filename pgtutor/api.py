@@ -13,9 +13,14 @@ import torch
 from pgtutor import UserError, resources
 from pgtutor.config import Config, known_settings
 from pgtutor.corpora import BUILT_IN, Corpus, Story, open_corpus
-from pgtutor.corpora.choosing import choose_stories
 from pgtutor.corpora.predictions import read_predictions
-from pgtutor.corpora.splitting import SeededSplits, default_split, splits_to_score, splits_to_train
+from pgtutor.corpora.splitting import (
+    SeededSplits,
+    choose_stories,
+    default_split,
+    splits_to_score,
+    splits_to_train,
+)
 from pgtutor.corpora.suitability import refuse_misread, refuse_other_scripts, tally
 from pgtutor.mechanisms import Mechanisms
 from pgtutor.metrics.switch import switch_measures

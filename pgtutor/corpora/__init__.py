@@ -1,4 +1,10 @@
-"""Where articles come from, and how they become batches."""
+"""Where articles come from, and how they become batches.
+
+sources     corpus (what all offer), local, hub, newswire
+reading     encodings, then tables or dataset_formats, then columns and marks
+training    splitting, cache with its chunks, batches
+using       articles to summarise, predictions to score, suitability
+"""
 
 import re
 from collections.abc import Sequence

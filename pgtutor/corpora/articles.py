@@ -9,17 +9,18 @@ from typing import IO
 from pgtutor import UserError
 from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.corpus import Story
-from pgtutor.corpora.encodings import decode, open_bytes, suffix_of
+from pgtutor.corpora.dataset_formats import summaries_beside
+from pgtutor.corpora.encodings import open_bytes, read_one_article, suffix_of
 from pgtutor.corpora.local import READERS, LocalCorpus
 from pgtutor.corpora.marks import without_marks
-from pgtutor.corpora.parallel_files import summaries_beside
-from pgtutor.support.files import MAX_ARTICLE_BYTES, reading
+from pgtutor.support.files import reading
 from pgtutor.support.progress import log
 from pgtutor.text.pages import refuse_markup
 from pgtutor.text.tokenizer import has_tokens
 
 
 def holds_many(path: Path) -> bool:
+    """Whether the path is a folder or a table, rather than one article."""
     return path.is_dir() or suffix_of(path) in READERS.keys() - {".story"}
 
 
@@ -88,10 +89,9 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 
 def read_article(stream: IO[bytes], name: str) -> Story:
-    content = stream.read(MAX_ARTICLE_BYTES + 1)
-    if len(content) > MAX_ARTICLE_BYTES:
-        raise UserError(f"{name} is over the limit of 1 MB for one article.")
-    if not has_tokens(text := decode(content, name)):
+    """The one article of a text file or of standard input."""
+    text = read_one_article(stream, name)
+    if not has_tokens(text):
         raise UserError(f"{name} is empty: there is no article to summarise.")
     refuse_markup(text, name)
     return Story(name, without_marks(text), "")

@@ -1,5 +1,6 @@
 """The order in which training meets its examples."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +18,7 @@ class BatchOrder:
 
     def __init__(self, lengths: NDArray[np.integer], batch_size: int, seed: Sequence[int]) -> None:
         self.lengths, self.batch_size, self.seed = lengths, batch_size, seed
-        self.per_epoch = -(-len(lengths) // batch_size)
+        self.per_epoch = math.ceil(len(lengths) / batch_size)
         self._epoch = -1
 
     def __getitem__(self, step: int) -> NDArray[np.int64]:

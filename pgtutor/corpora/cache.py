@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import shutil
 import struct
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from itertools import count, islice
 from pathlib import Path
@@ -12,19 +13,20 @@ from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock
 from numpy.typing import NDArray
 
-from pgtutor import UserError
+from pgtutor import UserError, resources
 from pgtutor.batches import Example
 from pgtutor.corpora.chunks import PAIR, Chunk, tokenize_chunk
 from pgtutor.corpora.columns import plain_name
 from pgtutor.corpora.corpus import Corpus, Story
-from pgtutor.corpora.store import cached
 from pgtutor.support.files import write_bytes
 from pgtutor.support.progress import log, progress
 from pgtutor.support.workers import in_workers
-from pgtutor.text import Vocabulary
+from pgtutor.text import Vocabulary, tokenizer
 
+LAYOUT = 2  # Part of every key: raise it whenever an entry's files change.
 CHUNK_ROWS = 1000  # A worker's task, and the unit in which an interrupted preparation is kept.
 MAX_COUNTED_WORDS = 1_000_000  # Past this the rarest are forgotten, so that memory stays bounded.
 
@@ -58,9 +60,11 @@ def tokenized(corpus: Corpus, split: str) -> list[Chunk]:
 
         def tasks() -> Iterator[tuple[list[Story], list[str]]]:
             for number in count():
-                if not (rows := list(islice(stories, CHUNK_ROWS))):
+                rows = list(islice(stories, CHUNK_ROWS))
+                if not rows:
                     return
-                if (path := folder / f"{number:06}.npz").exists():
+                path = folder / f"{number:06}.npz"
+                if path.exists():
                     bar.update(len(rows))
                     continue
                 started.append((path, len(rows)))
@@ -73,7 +77,7 @@ def tokenized(corpus: Corpus, split: str) -> list[Chunk]:
                 write_bytes(path, content)
                 bar.update(rows)
 
-    folder = cached(["tokens", corpus.fingerprint(split), CHUNK_ROWS], build)
+    folder = _cached(["tokens", corpus.fingerprint(split), CHUNK_ROWS], build)
     return list(map(Chunk, sorted(folder.glob("*.npz"))))
 
 
@@ -84,14 +88,15 @@ def build_vocabulary(corpus: Corpus, size: int, min_count: int = 1) -> Vocabular
         counts: Counter[str] = Counter()
         total = 0
         for chunk in progress(tokenized(corpus, "train"), desc="Counting words", unit=" chunks"):
-            counts.update(own := chunk.counts())
-            total += sum(own.values())
+            in_chunk = chunk.counts()
+            counts.update(in_chunk)
+            total += sum(in_chunk.values())
             if len(counts) > max(MAX_COUNTED_WORDS, 4 * size):
                 counts = Counter(dict(counts.most_common(len(counts) // 2)))
         kept = Vocabulary(Vocabulary.commonest(counts, size, min_count).counts, total)
         (folder / "vocabulary.json").write_text(json.dumps(asdict(kept)), encoding="utf-8")
 
-    folder = cached(["vocabulary", corpus.fingerprint("train"), size, min_count], build)
+    folder = _cached(["vocabulary", corpus.fingerprint("train"), size, min_count], build)
     return Vocabulary(**json.loads((folder / "vocabulary.json").read_bytes()))
 
 
@@ -111,7 +116,7 @@ def encode_split(
         (folder / "about.json").write_text(json.dumps({"skipped": skipped}), encoding="utf-8")
 
     key = ["encoded", corpus.fingerprint(split), vocabulary.words, max_source, max_target]
-    encoded = EncodedSplit(cached(key, build))
+    encoded = EncodedSplit(_cached(key, build))
     if encoded.skipped:
         log.warning(f"Skipped {encoded.skipped} {split} rows with a blank article or summary.")
     return encoded
@@ -129,7 +134,7 @@ def rows_with(corpus: Corpus, split: str, column: str, value: str) -> NDArray[np
         found = (plain_name(label) == value for label in labels)
         np.fromiter(found, dtype=bool).tofile(folder / "rows.bin")
 
-    folder = cached(["rows", corpus.fingerprint(split), column, value], build)
+    folder = _cached(["rows", corpus.fingerprint(split), column, value], build)
     return np.fromfile(folder / "rows.bin", dtype=bool)
 
 
@@ -145,3 +150,39 @@ def content_digest(corpus: Corpus, split: str) -> str:
     """Unlike a fingerprint, this stays the same when a file is saved or read in another way."""
     rows = survey(corpus, split)
     return hashlib.sha256(rows["article"].tobytes() + rows["summary"].tobytes()).hexdigest()[:32]
+
+
+def _cached(key: list[Any], build: Callable[[Path], None]) -> Path:
+    """The folder for `key`, which gets its name only once it is whole.
+
+    `build` fills it, and may find there what an interrupted one left.
+    """
+    digest = hashlib.sha256(json.dumps([LAYOUT, tokenizer.VERSION, *key]).encode()).hexdigest()
+    folder = resources.cache_folder() / f"{key[0]}-{digest[:24]}"
+    partial = folder.with_suffix(".partial")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):  # Jobs side by side share one preparation.
+            if not _is_whole(folder):
+                shutil.rmtree(folder, ignore_errors=True)
+                partial.mkdir(exist_ok=True)
+                build(partial)
+                (partial / "sizes.json").write_text(json.dumps(_sizes(partial)), encoding="utf-8")
+                partial.rename(folder)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write the cache in {folder.parent}: {error.strerror or error}. "
+            "Set PGTUTOR_CACHE to use another folder."
+        ) from error
+    return folder
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {f.name: f.stat().st_size for f in folder.iterdir() if f.name != "sizes.json"}
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / "sizes.json").read_bytes()) == _sizes(folder))
+    except (OSError, ValueError):
+        return False

@@ -36,7 +36,8 @@ class _Numbering(dict[str, bytes]):
 
     def of_article(self, article: str) -> bytes:
         """The numbers of `article_tokens(article)`, found faster if it is one paragraph."""
-        if len(found := paragraphs(article)) > 1:
+        found = paragraphs(article)
+        if len(found) > 1:
             return self.of_tokens(article_tokens(article))
         return b"".join(map(self.__getitem__, split_at_spaces(found[0])))
 
@@ -58,8 +59,11 @@ def tokenize_chunk(stories: list[Story], columns: list[str]) -> bytes:
     """The content of a chunk's file. It numbers its own words, so it needs no vocabulary."""
     if len(_kept_numbering()) > MOST_KEPT:
         _kept_numbering.cache_clear()
-    numbering, texts, references, pairs = _kept_numbering(), [b""], [], []
-    for story in (story for story in stories if not story.blank):
+    numbering = _kept_numbering()
+    texts, references, pairs = [b""], [], []  # The empty text makes `ends` start at 0.
+    for story in stories:
+        if story.blank:
+            continue
         summaries = list(map(summary_tokens, story.references))
         texts += numbering.of_article(story.article), *map(numbering.of_tokens, summaries)
         references.append(len(summaries))
@@ -68,8 +72,9 @@ def tokenize_chunk(stories: list[Story], columns: list[str]) -> bytes:
             pairs.append((article, content_hash(text), len(tokens)))
     about = {"blank": len(stories) - len(references), "columns": columns}
     words, ids = numbering.compact(b"".join(texts))
+    content = io.BytesIO()
     np.savez(
-        content := io.BytesIO(),
+        content,
         about=json.dumps(about).encode(),
         words=json.dumps(words).encode(),
         ids=ids,

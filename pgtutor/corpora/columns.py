@@ -74,7 +74,8 @@ class Columns:
             if len(article.encode()) > MAX_ARTICLE_BYTES:
                 raise UserError(f"{place}: the article is over the limit of 1 MB.")
             summary, *others = self._references(row, wanted[1:], place) if self.summaries else [""]
-            labels = {key: row[name] for name in row if (key := plain_name(name)) not in texts}
+            cells = {plain_name(name): value for name, value in row.items()}
+            labels = {name: value for name, value in cells.items() if name not in texts}
             if self.summaries and self.summary is None:
                 _refuse_numbered_summaries(labels, place)
             given = labels.get("id")
@@ -114,6 +115,7 @@ def _refuse_numbered_summaries(labels: dict[str, Any], place: str) -> None:
 
 
 def plain_name(name: object) -> str:
+    """A column's name without its capitals and outer spaces."""
     return str(name).strip().strip("\ufeff").lower()
 
 
@@ -122,6 +124,7 @@ class MissingColumn(UserError):
 
 
 def missing_column(place: str, names: Sequence[str], found: Iterable[object]) -> MissingColumn:
+    """The error for a table that has the columns `found`, and none of `names`."""
     some = [str(name)[:40] for name in found][:12]
     return MissingColumn(
         f"{place} has no column named {' or '.join(names)}. It has {some}. "
@@ -130,7 +133,9 @@ def missing_column(place: str, names: Sequence[str], found: Iterable[object]) ->
 
 
 def texts_in(value: Any) -> list[str] | None:
-    """The texts of a list, or None if it holds anything else. A list of tokens is one text."""
+    """The texts of a cell, or None if it holds anything else. A list of tokens is one text."""
+    if isinstance(value, str):
+        return [value]
     if not isinstance(value, list):
         return None
     if value and all(isinstance(item, list) for item in value):  # sentences, each tokenized
@@ -159,7 +164,8 @@ def _cell(row: dict[str, Any], names: Sequence[str], place: str) -> tuple[list[s
         raise UserError(f"{place}: '{columns[0]}' is {value}. A spreadsheet took it for a formula.")
     if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):
         value = _parsed_list(value)
-    if (texts := [value] if isinstance(value, str) else texts_in(value)) is None:
+    texts = texts_in(value)
+    if texts is None:
         raise UserError(f"{place}: '{columns[0]}' must be text, not {type(value).__name__}.")
     return [text.encode(errors="replace").decode() for text in texts], isinstance(value, list)
 

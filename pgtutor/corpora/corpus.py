@@ -19,7 +19,8 @@ _SIGNS = (string.punctuation + string.whitespace).encode()
 
 def split_named(name: str) -> str | None:
     """The split that is a word of a file's or a folder's name."""
-    return next(filter(None, map(_SPLIT_WORDS.get, re.split(r"[^a-z]+", name.lower()))), None)
+    words = re.findall("[a-z]+", name.lower())
+    return next((_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS), None)
 
 
 def content_hash(text: str) -> int:
@@ -31,6 +32,8 @@ def content_hash(text: str) -> int:
 
 @dataclass(frozen=True)
 class Story:
+    """An article with its reference summary."""
+
     id: str
     article: str
     summary: str  # a sentence a line, where the source marks them
@@ -48,6 +51,8 @@ class Story:
 
 
 class Corpus(ABC):
+    """A source of stories, in the splits train, validation and test."""
+
     name: str  # what runs and evaluations record as their data
 
     @abstractmethod
@@ -81,7 +86,8 @@ class FirstRows(Corpus):
         return islice(self.whole.stories(split), self.rows if split == "train" else None)
 
     def fingerprint(self, split: str) -> str:
-        return self.whole.fingerprint(split) + f"/first {self.rows}" * (split == "train")
+        fingerprint = self.whole.fingerprint(split)
+        return f"{fingerprint}/first {self.rows}" if split == "train" else fingerprint
 
     def size(self, split: str) -> int | None:
         size = self.whole.size(split)

@@ -3,14 +3,14 @@
 import gzip
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
 from pgtutor import UserError
-from pgtutor.support.files import reading
+from pgtutor.support.files import MAX_ARTICLE_BYTES, reading
 from pgtutor.support.progress import warn_once
 
 # Offered other code pages as well, chardet takes short Windows-1252 texts for those.
@@ -25,6 +25,7 @@ def suffix_of(path: Path) -> str:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, and decompress it if its name ends in ".gz"."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with reading(path), opener(path, "rb") as stream:
         yield cast(IO[bytes], stream)
@@ -43,12 +44,24 @@ def read_lines(path: Path) -> Iterator[str]:
         lines = io.TextIOWrapper(stream, _encoding(stream, path), newline="\n")
         first = lines.readline()
         only_returns = "\r" in first and "\n" not in first
-        for line in first.removesuffix("\r").split("\r") if only_returns else chain([first], lines):
-            if line or only_returns:
-                yield " ".join(line.splitlines()).strip()
+        if only_returns:
+            found: Iterable[str] = first.removesuffix("\r").split("\r")
+        else:
+            found = chain([first], lines) if first else []
+        for line in found:
+            yield " ".join(line.splitlines()).strip()
+
+
+def read_one_article(stream: IO[bytes], name: str) -> str:
+    """The text of a stream that holds a single article, and so must be small."""
+    content = stream.read(MAX_ARTICLE_BYTES + 1)
+    if len(content) > MAX_ARTICLE_BYTES:
+        raise UserError(f"{name} is over the limit of 1 MB for one article.")
+    return decode(content, name)
 
 
 def decode(content: bytes, name: str) -> str:
+    """Turn bytes into text. `name` says in a message where they came from."""
     with reading(name):
         stream = io.BytesIO(content)
         return io.TextIOWrapper(stream, _encoding(stream, name)).read()

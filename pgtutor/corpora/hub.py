@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from pgtutor import UserError
-from pgtutor.corpora.arrow_files import read_arrow
 from pgtutor.corpora.columns import Columns
 from pgtutor.corpora.corpus import Corpus, Story, split_named
 from pgtutor.corpora.local import LocalCorpus
+from pgtutor.corpora.tables import read_arrow
 
 REPOSITORY, VERSION = "abisee/cnn_dailymail", "3.0.0"
 
 
 def cnn_dailymail(columns: Columns | None = None) -> Corpus:
+    """CNN/DailyMail from the folder in PGTUTOR_CNNDM, or else from the Hub."""
     folder = os.environ.get("PGTUTOR_CNNDM")
     if not folder:
         return HubCorpus(f"{REPOSITORY}:{VERSION}", "cnn_dailymail", columns)
@@ -39,7 +40,8 @@ class HubCorpus(Corpus):
         try:
             loaded = datasets.load_dataset(*self.address.split(":", 1), keep_in_memory=False)
         except Exception as error:  # Each layer under `datasets` has exceptions of its own.
-            local = " or in the environment variable PGTUTOR_CNNDM" * (REPOSITORY in self.address)
+            is_cnndm = REPOSITORY in self.address
+            local = " or in the environment variable PGTUTOR_CNNDM" if is_cnndm else ""
             raise UserError(
                 f"Cannot download {self.address} from the Hugging Face Hub ({error}), and there is "
                 "no file of that name. Files that have arrived are kept for the next try. "
@@ -63,7 +65,7 @@ class HubCorpus(Corpus):
         return len(self._split(split))
 
     def fingerprint(self, split: str) -> str:
-        named = self.columns.fingerprint and f"/{self.columns.fingerprint}"
+        named = f"/{self.columns.fingerprint}" if self.columns.fingerprint else ""
         return f"{self.address}/{split}/{self._split(split)._fingerprint}{named}"
 
     def _split(self, split: str) -> Any:

@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pgtutor import UserError
-from pgtutor.corpora.arrow_files import read_arrow
-from pgtutor.corpora.bin_files import read_bin
 from pgtutor.corpora.columns import Columns, Rows, Wanted
 from pgtutor.corpora.corpus import Corpus, Story, split_named
+from pgtutor.corpora.dataset_formats import (
+    articles_beside,
+    read_archive,
+    read_bin,
+    read_parallel,
+    read_story,
+    summaries_beside,
+)
 from pgtutor.corpora.encodings import suffix_of
-from pgtutor.corpora.json_files import read_json
-from pgtutor.corpora.parallel_files import articles_beside, read_parallel, summaries_beside
-from pgtutor.corpora.story_files import read_archive, read_story
-from pgtutor.corpora.tables import read_csv, read_workbook
+from pgtutor.corpora.tables import read_arrow, read_csv, read_json, read_workbook
 from pgtutor.support.files import reading
 from pgtutor.support.progress import warn_once
 
@@ -33,6 +36,8 @@ _NOT_DATA = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json")
 
 
 class LocalCorpus(Corpus):
+    """The stories of a data file, or of all the data files in a folder."""
+
     def __init__(self, path: Path, name: str | None = None, columns: Columns | None = None) -> None:
         self.path, self.columns = path, columns or Columns()
         self.name = name or path.resolve().name
@@ -43,7 +48,8 @@ class LocalCorpus(Corpus):
         self._by_split: dict[str | None, list[Path]] = {}
         for file in self.files:
             self._by_split.setdefault(self._split_of(file), []).append(file)
-        if (unnamed := self._by_split.get(None)) and len(self._by_split) > 1:
+        unnamed = self._by_split.get(None)
+        if unnamed and len(self._by_split) > 1:
             warn_once(
                 f"Ignoring {len(unnamed)} files that belong to no split, such as {unnamed[0]}."
             )
@@ -79,9 +85,9 @@ class LocalCorpus(Corpus):
         return self.columns.stories(rows)
 
     def _files_of(self, split: str) -> list[Path]:
-        if list(self._by_split) == [None]:
-            split_files = self.files
-        elif not (split_files := self._by_split.get(split, [])):
+        has_splits = list(self._by_split) != [None]
+        split_files = self._by_split.get(split) if has_splits else self.files
+        if not split_files:
             names = ", ".join(file.name for file in self.files[:6])
             raise UserError(
                 f"{self.path} has no {split} split: no '{split}' in the name of {names}."
@@ -115,20 +121,21 @@ def _single_file(path: Path) -> Path:
 
 def _data_files(folder: Path) -> Iterator[Path]:
     """The folder's files and its splits' subfolders. If it has no files, all its subfolders."""
-    if (state := folder / "state.json").is_file():  # from `save_to_disk`; caches may lie beside it
+    state = folder / "state.json"
+    if state.is_file():  # from `save_to_disk`; caches may lie beside it
         try:
-            yield from [
-                folder / f["filename"] for f in json.loads(state.read_bytes())["_data_files"]
-            ]
+            for file in json.loads(state.read_bytes())["_data_files"]:
+                yield folder / file["filename"]
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{state} is not what `save_to_disk` writes ({error}).") from error
         return
     found = [p for p in sorted(folder.iterdir()) if not p.name.startswith((".", "~$", "__MACOSX"))]
-    own = [p for p in found if suffix_of(p) in READERS and p.name not in _NOT_DATA and p.is_file()]
-    own = own or [path for path in found if path.is_file() and summaries_beside(path)]
-    yield from own
+    files = [path for path in found if path.is_file() and path.name not in _NOT_DATA]
+    data = [file for file in files if suffix_of(file) in READERS]
+    data = data or [file for file in files if summaries_beside(file)]
+    yield from data
     for inner in filter(Path.is_dir, found):
-        if not own or split_named(inner.name):
+        if not data or split_named(inner.name):
             yield from _data_files(inner)
         elif next(_data_files(inner), None):
             warn_once(f"Reading the files in {folder}, and not those in {inner}.")

@@ -27,6 +27,8 @@ _CHOICE = re.compile(r"\((.*?)\)")
 
 @dataclass(frozen=True)
 class Newswire(Corpus):
+    """Generated news reports. The same settings always give the same ones."""
+
     train_size: int = 20_000
     held_out_size: int = 1_000  # of validation, and of test
     seed: int = 0

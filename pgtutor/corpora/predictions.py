@@ -8,8 +8,8 @@ from pgtutor import UserError
 from pgtutor.corpora.columns import plain_name, texts_in
 from pgtutor.corpora.corpus import Story
 from pgtutor.corpora.encodings import read_lines, suffix_of
-from pgtutor.corpora.json_files import read_json
 from pgtutor.corpora.marks import refuse_marks, without_special_tokens
+from pgtutor.corpora.tables import read_json
 
 KEYS = ("summary", "summary_text", "generated_summary", "generated_text", "prediction", "pred")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
@@ -49,7 +49,8 @@ def read_predictions(path: Path, split: list[Story], chosen: list[int]) -> list[
             problem = "came before" if story_id in summaries else "is not in the split"
             raise UserError(f"{place}: the id '{given}' {problem}.")
         summaries[story_id] = row["summary"]
-    if missing := [split[index].id for index in chosen if split[index].id not in summaries]:
+    missing = [split[index].id for index in chosen if split[index].id not in summaries]
+    if missing:
         raise UserError(
             f"{path} has no summary for {len(missing):,} of the {len(chosen):,} articles to score, "
             f"'{missing[0]}' among them."
@@ -83,11 +84,12 @@ def _rows(path: Path, expected: int) -> list[tuple[str, dict[str, Any]]]:
     if suffix_of(path) in (".json", ".jsonl") or re.match(r'\[?\s*\{"|\["|\[$', "".join(lines[:1])):
         rows = read_json(path, [KEYS], strings_under=KEYS[0])
         return [(place, _with_summary(row, place)) for place, row in rows]
-    if found := list(filter(None, map(_FAIRSEQ.fullmatch, lines))):
+    hypotheses = list(filter(None, map(_FAIRSEQ.fullmatch, lines)))
+    if hypotheses:
         # The detokenized D- line wins over the H- line, and the best of several comes first.
-        best = {
-            int(line[2]): line[3] or "" for kind in "HD" for line in found[::-1] if line[1] == kind
-        }
+        best: dict[int, str] = {}
+        for line in sorted(hypotheses, key=lambda line: line[1] != "D"):
+            best.setdefault(int(line[2]), line[3] or "")
         if sorted(best) != list(range(len(best))):
             raise UserError(
                 f"{path} is fairseq's output, but has gaps in the numbers of its H- lines."
@@ -99,9 +101,10 @@ def _rows(path: Path, expected: int) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _with_summary(row: dict[str, Any], place: str) -> dict[str, Any]:
-    if len(keys := [key for key in row if plain_name(key) in KEYS]) > 1:
+    keys = [key for key in row if plain_name(key) in KEYS]
+    if len(keys) > 1:
         raise UserError(f"{place} has both '{keys[0]}' and '{keys[1]}'. Keep the one to score.")
-    value = row[keys[0]] if keys else None
-    if (texts := [value] if isinstance(value, str) else texts_in(value)) is None:
+    texts = texts_in(row[keys[0]]) if keys else None
+    if texts is None:
         raise UserError(f'{place} needs a "summary" that is text.')
     return {plain_name(key): row[key] for key in row} | {"summary": "\n".join(texts)}

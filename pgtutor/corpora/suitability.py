@@ -15,6 +15,7 @@ OTHER_SCRIPT = "is mostly not in the Latin alphabet, the only one that ROUGE and
 
 
 def is_other_script(text: str) -> bool:
+    """Whether most of the text's letters are not Latin."""
     if text.isascii():
         return False
     latin = [unicodedata.name(c, "").startswith("LATIN") for c in text[:2000] if c.isalpha()]

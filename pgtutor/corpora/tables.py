@@ -1,6 +1,7 @@
-"""Files of rows under a header: CSV, TSV and workbooks."""
+"""Read the rows of a file with named columns: CSV, TSV, a workbook, Parquet, Arrow or JSON."""
 
 import csv
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import Any
 
 from pgtutor import UserError
 from pgtutor.corpora.columns import Rows, Wanted, missing_column, plain_name
-from pgtutor.corpora.encodings import open_text
+from pgtutor.corpora.encodings import open_text, suffix_of
 from pgtutor.support.progress import warn_once
 
 TITLE_ROWS = 30  # The header is looked for this far down.
 _DELIMITERS = ",;\t|"
+_PARQUET_BATCH = 256  # rows
 
 
 def read_csv(path: Path, wanted: Wanted) -> Rows:
@@ -20,16 +22,12 @@ def read_csv(path: Path, wanted: Wanted) -> Rows:
     csv.field_size_limit(2**31 - 1)  # An article's own limit is checked later, by name.
     with open_text(path) as text:
         top = list(islice(text, TITLE_ROWS))
-    readings = [
-        (
-            number,
-            delimiter,
-            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []),
-        )
-        for number, line in enumerate(top)
-        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True)
-    ]
-    above, delimiter, _ = readings[_header_among([cells for *_, cells in readings], wanted, path)]
+    readings, headers = [], []  # every line at the top, split at every delimiter
+    for number, line in enumerate(top):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            readings.append((number, delimiter))
+            headers.append(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
+    above, delimiter = readings[_header_among(headers, wanted, path)]
 
     def rows(quoting: Any) -> Rows:
         with open_text(path) as text:
@@ -44,6 +42,7 @@ def read_csv(path: Path, wanted: Wanted) -> Rows:
 
 
 def read_workbook(path: Path, wanted: Wanted) -> Rows:
+    """The rows of the one sheet of an `.xlsx` file that has the wanted columns."""
     from openpyxl import load_workbook
     from openpyxl.utils.escape import unescape
 
@@ -81,7 +80,8 @@ def _header_among(rows: Sequence[Sequence[Any]], wanted: Wanted, path: Path) -> 
     for number, cells in enumerate(rows):
         if _has(cells, wanted):
             return number
-    if not (filled := [cells for cells in rows if not _is_blank(cells)]):
+    filled = [cells for cells in rows if not _is_blank(cells)]
+    if not filled:
         raise UserError(f"{path} is empty.")
     likeliest = max(filled, key=lambda cells: sum(_has(cells, [group]) for group in wanted))
     lacking = next(group for group in wanted if not _has(likeliest, [group]))
@@ -116,8 +116,9 @@ def _under_header(rows: Iterable[Sequence[Any]], name: str, above: int, ragged: 
 
 
 def _distinct(names: list[str], place: str) -> list[str]:
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
-        raise UserError(f"{place}: two columns are named '{twice}'. Rename one.")
+    for name in names:
+        if name and names.count(name) > 1:
+            raise UserError(f"{place}: two columns are named '{name}'. Rename one.")
     return [name or f"column {number}" for number, name in enumerate(names, 1)]
 
 
@@ -130,3 +131,85 @@ def _parses(rows: Rows) -> bool:
         return all(rows)
     except UserError:
         return False
+
+
+def read_arrow(path: Path, wanted: Wanted) -> Rows:
+    """Stream a Parquet file, or an Arrow file that `datasets` saved."""
+    import pyarrow
+    import pyarrow.parquet
+
+    kind = path.suffix.lower().removeprefix(".")
+    try:
+        with path.open("rb") as stream:
+            if kind == "parquet":
+                parquet = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
+                batches = parquet.iter_batches(_PARQUET_BATCH)
+            else:
+                batches = pyarrow.ipc.open_stream(stream)
+            rows = (row for batch in batches for row in batch.to_pylist())
+            for number, row in enumerate(rows, 1):
+                yield f"{path}, row {number}", row
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise UserError(f"{path} is not a readable {kind} file: {error}") from error
+
+
+def read_json(path: Path, wanted: Wanted, strings_under: str | None = None) -> Rows:
+    """JSON Lines, or a table in JSON. Either may have the other's suffix.
+
+    With `strings_under`, a record may be a bare string, which becomes that column.
+    """
+    with open_text(path) as text:
+        top = list(islice(filter(str.strip, text), 2))
+    indented = [line.strip() for line in top[:1]] == ["{"]
+    may_be_whole = indented or (len(top) == 1 and suffix_of(path) == ".json")
+    if not may_be_whole and all(line.lstrip("\ufeff \t").startswith(("{", '"')) for line in top):
+        yield from read_json_lines(path, strings_under)
+        return
+    with open_text(path) as text:
+        whole = _parse_json(text.read(), path, 0)
+    for number, row in enumerate(_records(whole, wanted), 1):
+        yield _object(row, f"{path}, record {number}", strings_under)
+
+
+def read_json_lines(path: Path, strings_under: str | None = None) -> Rows:
+    """A JSON object a line. Blank lines are skipped."""
+    with open_text(path) as lines:
+        for number, line in enumerate(lines, 1):
+            line = line.lstrip("\ufeff").strip()  # Joined files have a mark each.
+            if line:
+                row = _parse_json(line, path, number - 1)
+                yield _object(row, f"{path}, line {number}", strings_under)
+
+
+def _parse_json(text: str, path: Path, lines_before: int) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            raise json.JSONDecodeError("an object has the same key twice", text, 0)
+        return found
+
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        line, cause = lines_before + getattr(error, "lineno", 1), getattr(error, "msg", error)
+        raise UserError(f"{path}, line {line} is not valid JSON: {cause}.") from error
+
+
+def _object(row: Any, place: str, strings_under: str | None) -> tuple[str, dict[str, Any]]:
+    if strings_under and isinstance(row, str):
+        return place, {strings_under: row}
+    if not isinstance(row, dict):
+        raise UserError(f"{place} must be a JSON object, not {type(row).__name__}.")
+    return place, row
+
+
+def _records(whole: Any, wanted: Wanted) -> Iterator[Any]:
+    """A list of records, the one such list in an object, or pandas' {column: {row: value}}."""
+    if not isinstance(whole, dict):
+        return iter(whole if isinstance(whole, list) else [whole])
+    if whole and all(isinstance(column, dict) for column in whole.values()):
+        rows = dict.fromkeys(row for column in whole.values() for row in column)
+        return ({name: column.get(row) for name, column in whole.items()} for row in rows)
+    lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    is_a_story = any(plain_name(name) in wanted[0] for name in whole)
+    return iter(lists[0] if len(lists) == 1 and not is_a_story else [whole])

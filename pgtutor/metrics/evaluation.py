@@ -13,7 +13,7 @@ from tabulate import tabulate
 from pgtutor import UserError
 from pgtutor.corpora import Story
 from pgtutor.corpora.corpus import content_hash
-from pgtutor.corpora.json_files import read_json_lines
+from pgtutor.corpora.tables import read_json_lines
 from pgtutor.metrics.faithfulness import faithfulness
 from pgtutor.metrics.overlap import UNITS, duplication, novelty, trigram_overlap
 from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES, best_rouge, lead3

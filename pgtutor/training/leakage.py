@@ -7,9 +7,8 @@ import numpy as np
 from pgtutor import UserError
 from pgtutor.corpora import BUILT_IN, Corpus, LocalCorpus, Story
 from pgtutor.corpora.cache import survey
-from pgtutor.corpora.choosing import MOST_REPEATS
 from pgtutor.corpora.columns import Columns
-from pgtutor.corpora.splitting import SEEDED, SeededSplits, SeenRows
+from pgtutor.corpora.splitting import MOST_REPEATS, SEEDED, SeededSplits, SeenRows
 from pgtutor.training.run_folder import RunFolder
 from pgtutor.training.shipped_rows import shipped_rows_of
 
