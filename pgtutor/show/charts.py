@@ -1,4 +1,8 @@
-"""General charts. `panels` is {title: data}, and `alt` replaces the figure's own alt text."""
+"""General charts. `panels` is {title: data}.
+
+A chart's alt text is made from its data, so that it stays true when a learner's numbers differ.
+`alt` replaces it.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -8,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from pgtutor.show import descriptions
 from pgtutor.show.palette import BLUE, COPIED, GENERATED, GREEN, GREY, INK, PURPLE, RED
 from pgtutor.show.style import picture
 
@@ -19,6 +22,7 @@ _DASHES = ("-", "--", "-.", ":", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1)))
 _MARKERS = "os^DvP"
 _HATCHES = ("", "///", "...", "xxx", "|||", "ooo")
 _MAX_NUMBERED_CELLS = 130  # cells of a heatmap that still have room for their values
+_MAX_DESCRIBED_ROWS = 12  # of a heatmap, in its alt text
 
 
 @picture
@@ -46,7 +50,10 @@ def heatmaps(
     figure, font = Figure(figsize=size), 9 if numbered else 7.5
     shape = (count, 1) if wide else (1, count)
     grid = figure.subplots(*shape, squeeze=False).ravel()
+    described = []
     for axes, (title, matrix) in zip(grid, matrices.items(), strict=True):
+        names = rows[title] if isinstance(rows, Mapping) else rows
+        described.append(_describe_heatmap(title, matrix, names, columns))
         image = axes.imshow(matrix, cmap="Greens", vmin=0, vmax=peak, aspect="auto")
         axes.set(title=title, xticks=[], yticks=[])
         if not wide or axes is grid[-1]:
@@ -54,20 +61,24 @@ def heatmaps(
             axes.set_xticks(range(len(columns)), columns, fontsize=font, rotation=rotation, ha=side)
             axes.set_xlabel(labels[0])
         if wide or axes is grid[0] or isinstance(rows, Mapping):
-            own = rows[title] if isinstance(rows, Mapping) else rows
-            axes.set_yticks(range(len(own)), own, fontsize=font)
+            axes.set_yticks(range(len(names)), names, fontsize=font)
             axes.set_ylabel(labels[1])
         for (row, column), value in np.ndenumerate(matrix if numbered else np.empty((0, 0))):
             colour = "white" if value > 0.6 * peak else INK
             text = f"{round(value, 2) + 0:g}"
             axes.text(column, row, text, ha="center", va="center", color=colour, size=9)
     figure.colorbar(image, ax=list(grid), label=scale, fraction=0.03, pad=0.015)
-    return figure, alt or " ".join(
-        descriptions.of_heatmap(
-            title, own, rows[title] if isinstance(rows, Mapping) else rows, columns
-        )
-        for title, own in matrices.items()
-    )
+    return figure, alt or " ".join(described)
+
+
+def _describe_heatmap(
+    title: str, matrix: np.ndarray, rows: Sequence[str], columns: Sequence[str]
+) -> str:
+    pairs = zip(rows[:_MAX_DESCRIBED_ROWS], matrix, strict=False)
+    peaks = [f"{name} at {columns[row.argmax()]}" for name, row in pairs if name and row.any()]
+    if not peaks:
+        return f"{title}, a heatmap."
+    return f"{title}, a heatmap. The rows peak as follows: {'; '.join(peaks)}."
 
 
 @picture
@@ -84,8 +95,9 @@ def bars(
     height = 1.1 + len(labels) * (0.14 + 0.2 * len(first))
     figure = Figure(figsize=(min(4 + 2.6 * len(panels), 10), height))
     grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    described = []
     for axes, (title, panel) in zip(grid, nested.items(), strict=True):
-        thickness = 0.8 / len(panel)
+        thickness, listed = 0.8 / len(panel), []
         for n, (series, values) in enumerate(panel.items()):
             known = {i: values[k] for i, k in enumerate(labels) if values.get(k) is not None}
             places = [i - 0.4 + thickness * (n + 0.5) for i in known]
@@ -94,11 +106,13 @@ def bars(
                 places, _array(list(known.values())), thickness, label=series, ec="white", **style
             )
             axes.bar_label(drawn, fmt=f"%.{digits}f", padding=3, size=9)
+            listed += [f"{series} {labels[i]} {known[i]:.{digits}f}".strip() for i in known]
+        described.append(f"{title}, as bars: {'; '.join(listed)}.")
         axes.set(title=title, xlabel=unit, ylim=(len(labels) - 0.5, -0.5))
         axes.set_yticks(range(len(labels)), labels)
         axes.margins(x=0.18)
     _legend(figure, grid[0])
-    return figure, alt or " ".join(descriptions.of_bars(*own, digits) for own in nested.items())
+    return figure, alt or " ".join(described)
 
 
 @picture
@@ -116,12 +130,16 @@ def lines(
     """
     figure = Figure(figsize=(min(3.5 + 3 * len(panels), 10), 3.5))
     grid = figure.subplots(1, len(panels), squeeze=False)[0]
+    described = []
     for axes, (title, panel) in zip(grid, panels.items(), strict=True):
+        ends = []
         for n, (series, (xs, ys)) in enumerate(panel.items()):
             marker = _nth(_MARKERS, n) if len(xs) <= 15 or not joined else ""
             dashes = _nth(_DASHES, n) if joined else ""
             style = {"color": _nth(_COLOURS, n), "ls": dashes, "ms": 4}
             axes.plot(_array(xs), _array(ys), marker=marker, label=series, **style)
+            ends.append(f"{series} from {ys[0]:.3g} to {ys[-1]:.3g}".strip())
+        described.append(f"{title}, as lines: {'; '.join(ends)}.")
         axes.set(title=title, xlabel=xlabel, **settings)
         for axis in (axes.xaxis, axes.yaxis):
             if axis.get_scale() == "log":  # Its default labels need mathtext, which is off.
@@ -129,7 +147,7 @@ def lines(
                 axis.set_minor_formatter("")
         _draw_marks(axes, marks)
     _legend(figure, grid[0])
-    return figure, alt or " ".join(descriptions.of_lines(*own) for own in panels.items())
+    return figure, alt or " ".join(described)
 
 
 @picture
@@ -144,15 +162,18 @@ def histogram(
     """Overlay a histogram for each of {name: values}. `marks` adds vertical lines: {label: x}."""
     figure = Figure(figsize=(7, 3.3))
     axes = figure.add_subplot(title=title, xlabel=xlabel, ylabel="share, %")
+    middles = []
     for n, (name, values) in enumerate(series.items()):
         weights = np.full(len(values), 100 / len(values))
         colour = _nth(_COLOURS, n)
         style: dict[str, Any] = {"fc": (colour, 0.25), "ec": colour, "ls": _nth(_DASHES, n)}
         axes.hist(_array(values), bins, weights=weights, histtype="stepfilled", label=name, **style)
+        low, high = np.percentile(_array(values), [25, 75])
+        middles.append(f"{name} from {low:.3g} to {high:.3g}".strip())
     _draw_marks(axes, marks)
     _legend(figure, axes)
-    arrays = {name: _array(values) for name, values in series.items()}
-    return figure, alt or descriptions.of_histogram(title, arrays)
+    described = f"{title}, a histogram. The middle half of the values: {'; '.join(middles)}."
+    return figure, alt or described
 
 
 @picture
@@ -170,7 +191,10 @@ def cells(
     width = 0.085 * (max(edges[-1], len(title)) + max(map(len, rows))) + 0.6
     figure = Figure(figsize=(min(width, 11), 0.5 + 0.4 * len(rows)))
     axes = figure.add_subplot(title=title, xlim=(0, edges[-1]), ylim=(len(rows) - 0.5, -0.5))
-    for r, row in enumerate(texts):
+    described = [title]
+    for r, (label, row) in enumerate(zip(rows, texts, strict=True)):
+        items = [f"{text} (marked)" if (r, c) in marked else text for c, text in enumerate(row)]
+        described.append(f"{label}: {', '.join(items)}")
         for c, text in enumerate(row):
             on = (r, c) in marked
             style: dict[str, Any] = {"fc": (COPIED, 0.4), "ec": INK} if on else {"fc": (GREY, 0.12)}
@@ -181,7 +205,7 @@ def cells(
     axes.set_xticks([])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    return figure, alt or descriptions.of_cells(title, rows, marked)
+    return figure, alt or ". ".join(described) + "."
 
 
 def _nth(styles: Sequence[Any], series: int) -> Any:

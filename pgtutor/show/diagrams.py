@@ -89,6 +89,7 @@ def encoder_decoder(
 
 @picture
 def additive_attention() -> tuple[Figure, str]:
+    """Draw the steps from keys and queries to the context, with their shapes."""
     boxes = {
         "keys": Box(0, 1.2, "Keys $W_h h_i + b$\n[batch, src, hidden]", GREY, 1.8),
         "queries": Box(0, 0, "Queries $W_s s_t$\n[batch, tgt, hidden]", GREY, 1.8),
@@ -145,6 +146,7 @@ def pointer_generator() -> tuple[Figure, str]:
 
 @picture
 def search_step() -> tuple[Figure, str]:
+    """Draw one step of beam search."""
     boxes = {
         "beam": Box(0, 0, "The beam\nk unfinished summaries", GREY, 1.9),
         "model": Box(2.5, 0, "The model\n$p(w)$ after each one", GREEN, 1.9),
@@ -160,6 +162,7 @@ def search_step() -> tuple[Figure, str]:
 
 @picture
 def coverage_loop() -> tuple[Figure, str]:
+    """Draw how coverage and attention feed each other over three steps."""
     boxes, arrows = {}, []
     for t in range(3):
         boxes[f"c{t}"] = Box(3.2 * t, 2.2, f"Coverage $c_{t}$" + ("" if t else " = 0"), GREEN, 1.6)
@@ -178,6 +181,7 @@ def coverage_loop() -> tuple[Figure, str]:
 
 @picture
 def heads() -> tuple[Figure, str]:
+    """Draw four attention heads, and what each of them feeds."""
     boxes = {
         "vectors": Box(0, 1.05, "Split\nkeys, queries and\nvalues into slices", GREY, 1.7),
         "pointer": Box(6, 2.5, "Pointer and coverage\nhead 1's attention alone", COPIED, 2.2),
@@ -195,6 +199,7 @@ def heads() -> tuple[Figure, str]:
 
 @picture
 def pointer_dropout() -> tuple[Figure, str]:
+    """Draw the two ways that a summary can take under pointer dropout."""
     boxes = {
         "draw": Box(0, 0.7, "One draw\nfor each summary", GREY, 1.7),
         "kept": Box(3.4, 1.4, "Pointer kept\nthe switch sets $p_{gen}$", COPIED),
@@ -210,6 +215,7 @@ def pointer_dropout() -> tuple[Figure, str]:
 
 @picture
 def stopped_gradient() -> tuple[Figure, str]:
+    """Draw the word-prior loss, and where its gradient goes."""
     boxes = {
         "attention": Box(0, 1.6, "Attention $a_t$\nwhere it points", GREEN, 1.7),
         "price": Box(3.2, 1.6, "Price\nhow common those words are", GREY, 2.4),
@@ -225,6 +231,7 @@ def stopped_gradient() -> tuple[Figure, str]:
 
 @picture
 def vert() -> tuple[Figure, str]:
+    """Draw the two halves of VERT."""
     boxes = {
         "texts": Box(0, 0.65, "Summary\nand reference", GREY, 1.5),
         "whole": Box(3.2, 1.3, "Similarity\ncosine of the two texts' vectors", GREEN, 2.9),
@@ -237,6 +244,7 @@ def vert() -> tuple[Figure, str]:
 
 @picture
 def fusion() -> tuple[Figure, str]:
+    """Draw plain attention beside a fused loop."""
     boxes = {
         "in": Box(0, 0.8, "Keys, queries\nsmall", GREY, 1.5),
         "sum": Box(2.9, 1.6, "Every sum\nwritten to memory", RED, 1.8),
@@ -250,6 +258,7 @@ def fusion() -> tuple[Figure, str]:
 
 @picture
 def recipe() -> tuple[Figure, str]:
+    """Draw the phases of a training run."""
     boxes = {
         "data": Box(0, 0, "Prepare\ncount words, encode,\ncache on disk", GREY, 1.9),
         "base": Box(2.6, 0, "Base phase\npointer, no coverage;\nshort articles first", COPIED),
@@ -265,6 +274,7 @@ def recipe() -> tuple[Figure, str]:
 
 @picture
 def two_passes() -> tuple[Figure, str]:
+    """Draw the two passes of scheduled sampling."""
     boxes = {
         "reference": Box(0, 0, "The reference\none step late", GREY, 1.7),
         "first": Box(2.5, 1.1, "First pass\npredicts; no gradient", GENERATED, 1.9),

@@ -14,6 +14,8 @@ _CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": True}
 
 
 class Box(NamedTuple):
+    """A labelled box, placed by its centre."""
+
     x: float
     y: float
     text: str  # its first line is its title
@@ -61,6 +63,7 @@ def loop_back(
 
 
 def note(axes: Axes, x: float, y: float, text: str, colour: str = INK) -> None:
+    """Write a small caption, centred on a point."""
     axes.text(x, y, text, size=9, color=colour, **_CENTRED)
 
 

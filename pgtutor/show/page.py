@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from html import escape
-from itertools import zip_longest
+from itertools import chain, repeat
 from pathlib import Path
 
 from pgtutor.decoding.trace import Trace
@@ -37,11 +37,10 @@ def summary_page(*traces: Trace, titles: Sequence[str] = (), model: str = "") ->
     title = f"Summaries of {len(traces)} articles" if many else "Summary"
     title += f" of {Path(titles[0]).name}" if titles and not many else ""
     name = f", <code>{escape(model)}</code>" if model else ""
-    sections = (
-        (f"<h2>{escape(own)}</h2>" if many else "") + _section(trace, f"h{2 + many}")
-        for trace, own in zip_longest(traces, titles, fillvalue="")
-        if isinstance(trace, Trace)
-    )
+    sections = [
+        f"<h2>{escape(heading)}</h2>{_section(trace, 'h3')}" if many else _section(trace, "h2")
+        for trace, heading in zip(traces, chain(titles, repeat("")), strict=False)
+    ]
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'

@@ -42,4 +42,6 @@ class Table:
     def _format(self, value: Any) -> str:
         if isinstance(value, float):
             return f"{value:.{self.digits}f}"
-        return "-" if value is None else f"{value:,}" if type(value) is int else str(value)
+        if type(value) is int:
+            return f"{value:,}"
+        return "-" if value is None else str(value)

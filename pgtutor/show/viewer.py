@@ -27,6 +27,7 @@ _MIN_ATTENTION = 0.005  # Less attention than this is left out of the page.
 
 
 def summary_html(trace: Trace) -> str:
+    """Return the viewer of one summary, as a piece of HTML for a notebook or a page."""
     key = (
         f'The model leaned to <span style="{_word_style(0)}">copying</span> or to '
         f'<span style="{_word_style(1)}">generating</span>; paler is a mix. '
@@ -40,7 +41,7 @@ def summary_html(trace: Trace) -> str:
             "no one sentence of the article supports it."
         )
     unread = len(article_tokens(trace.article)) - len(trace.source)
-    tokens = f"{unread:,} token{'s' * (unread != 1)}"
+    tokens = "1 token" if unread == 1 else f"{unread:,} tokens"
     end = f"Reading stopped here, {tokens} before the end of the article."
     stop = f'<div style="font-size:90%;font-weight:bold">{end}</div>' if unread else ""
     note = ". Its selector left out the grey ones" if len(trace.shown) < len(trace.source) else ""
@@ -77,7 +78,8 @@ def _summary(trace: Trace) -> str:
         attributes = f'style="{style}" title="{escape(tip)}" data-attention="{data}"'
         words.append(_span(piece, attributes, line_break="<br>"))
     remaining = iter(words)
-    sentences = ["".join(islice(remaining, len(own))) for own in split_sentences(trace.tokens)]
+    lengths = map(len, split_sentences(trace.tokens))
+    sentences = ["".join(islice(remaining, length)) for length in lengths]
     for index in trace.unsupported:
         sentences[index] = (
             f'<span class="pgtutor-unsupported" style="{_UNSUPPORTED}">{sentences[index]}</span>'
