@@ -1,4 +1,9 @@
-"""From text to tokens to ids, and back."""
+"""From text to tokens to ids, and back.
+
+every text      tokenizer, sentences, vocabulary
+pasted text     pages finds the story, layout its paragraphs, and repairs its true full stops
+back to text    detokenizer for a decoder's words, written for sentences that are copied whole
+"""
 
 from pgtutor.text.detokenizer import detokenize
 from pgtutor.text.sentences import article_tokens, sentences_of, split_sentences, summary_tokens

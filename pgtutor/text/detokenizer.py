@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 
 from pgtutor.text.layout import paragraphs
-from pgtutor.text.sentences import QUOTES, STOPS, closed, split_sentences
+from pgtutor.text.sentences import QUOTES, STOPS, lacks_stop, split_sentences
 from pgtutor.text.tokenizer import cased_tokens
 from pgtutor.text.vocabulary import SPECIAL_WORDS, UNK
 
@@ -87,8 +87,10 @@ class _Article:
     def __init__(self, text: str) -> None:
         *others, last = map(cased_tokens, paragraphs(text))
         pairs = []
-        for own in others:  # as `article_tokens` reads it
-            pairs += [*own, (".", False)][: len(closed([word for word, _ in own]))]
+        for paragraph in others:
+            pairs += paragraph
+            if lacks_stop([word for word, _ in paragraph]):  # as `article_tokens` reads it
+                pairs.append((".", False))
         pairs += last
         self.written = [word for word, _ in pairs]
         self.spaced = [spaced for _, spaced in pairs]

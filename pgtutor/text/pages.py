@@ -106,9 +106,8 @@ def story_of(text: str) -> str:
         is_near = index < core or (index <= last + 2 and len(run.before) <= SOLID)
         if len(run.paragraphs) < SOLID and index > core and any(map(_LINKS.fullmatch, run.before)):
             is_near = False
-        is_on_subject = is_near and len(run.words & subject) >= (
-            1 if resumes or index < core else 2
-        )
+        words_needed = 1 if resumes or index < core else 2
+        is_on_subject = is_near and len(run.words & subject) >= words_needed
         if first <= index <= core or len(run.paragraphs) >= SOLID or is_on_subject:
             kept += [paragraph for paragraph in run.paragraphs if is_talk or _tells(paragraph)]
             last = index

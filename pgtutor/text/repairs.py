@@ -75,7 +75,6 @@ def with_headline_apart(article: str) -> str:
 
 def _without_false_stops(paragraph: str) -> str:
     """Join "the centre of . Harlow"."""
-
     if " . " not in paragraph or not _HAS_CAPITALS.search(paragraph):
         return paragraph
     sentences = _TOUCHING_STOP.split(paragraph)

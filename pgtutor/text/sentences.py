@@ -8,9 +8,8 @@ from pgtutor.text.tokenizer import tokenize
 
 STOPS = {".", "!", "?"}
 QUOTES = {'"', "'"}
-_CITATION = re.compile(
-    r"\[ (?:[\d,–\- ]+|[a-z] |note \d+ |\w+ needed |\w+ source \? )\]"
-)  # [1]  [2, 3]  [a]
+# Such as [1], [2, 3] or [a].
+_CITATION = re.compile(r"\[ (?:[\d,–\- ]+|[a-z] |note \d+ |\w+ needed |\w+ source \? )\]")
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _LAST_CITATIONS = re.compile(rf"(?: {_CITATION.pattern}| [{_RAISED}]+)+$")
 
@@ -55,7 +54,7 @@ def article_sentences(tokens: list[str]) -> list[list[str]]:
 
 def sentences_of(summary: str) -> list[list[str]]:
     """A summary's sentences: its lines if it has several, else what the splitter finds."""
-    lines = [tokens for line in summary.splitlines() if (tokens := _line_tokens(line))]
+    lines = [tokens for tokens in map(_line_tokens, summary.splitlines()) if tokens]
     return split_sentences(lines[0]) if len(lines) == 1 else lines
 
 
@@ -76,7 +75,12 @@ def _line_tokens(line: str) -> list[str]:
 
 def closed(tokens: list[str]) -> list[str]:
     """The tokens, with a full stop added unless they end in punctuation."""
-    return tokens if last_mark(tokens) in (*STOPS, ":", ",", ";") else [*tokens, "."]
+    return [*tokens, "."] if lacks_stop(tokens) else tokens
+
+
+def lacks_stop(tokens: list[str]) -> bool:
+    """Whether the tokens end without punctuation, as a headline does."""
+    return last_mark(tokens) not in (*STOPS, ":", ",", ";")
 
 
 def last_mark(tokens: list[str]) -> str:

@@ -41,85 +41,24 @@ _ABBREVIATIONS = (
     "jr|sr|inc|corp|co|ltd|bros|etc|jan|feb|aug|sept|oct|nov|dec|calif|fla|cf|messrs|cmdr|brig"
 )
 # These often end a sentence or are words too, so they keep their dot only in the right company.
-_MID_SENTENCE = [
-    "ave",
-    "blvd",
-    "rd",
-    "hwy",
-    "dept",
-    "univ",
-    "assn",
-    "approx",
-    "est",
-    "ft",
-    "oz",
-    "lb",
-    "lbs",
-    "al",
-    "ph.d",
-    "m.sc",
-    "b.sc",
-]
-_MID_SENTENCE += ["mon", "tue", "tues", "thu", "thur", "thurs", "fri"]
-_BEFORE_A_NUMBER = [
-    "mar",
-    "apr",
-    "jun",
-    "jul",
-    "sep",
-    "fig",
-    "figs",
-    "eq",
-    "vol",
-    "pp",
-    "ch",
-    "sec",
-    "tel",
-    "ext",
-]
-_AFTER_A_COMMA = [
-    "ala",
-    "ariz",
-    "ark",
-    "colo",
-    "conn",
-    "del",
-    "ga",
-    "ill",
-    "ind",
-    "kan",
-    "ky",
-    "la",
-    "mass",
-    "md",
-    "mich",
-    "minn",
-    "miss",
-    "mo",
-]
-_AFTER_A_COMMA += [
-    "mont",
-    "neb",
-    "nev",
-    "okla",
-    "ore",
-    "pa",
-    "tenn",
-    "tex",
-    "va",
-    "vt",
-    "wash",
-    "wis",
-    "wyo",
-]
+_MID_SENTENCE = (
+    "ave|blvd|rd|hwy|dept|univ|assn|approx|est|ft|oz|lb|lbs|al|ph.d|m.sc|b.sc|"
+    "mon|tue|tues|thu|thur|thurs|fri"
+)
+_BEFORE_A_NUMBER = "mar|apr|jun|jul|sep|fig|figs|eq|vol|pp|ch|sec|tel|ext"
+_AFTER_A_COMMA = (  # American states
+    "ala|ariz|ark|colo|conn|del|ga|ill|ind|kan|ky|la|mass|md|mich|minn|miss|mo|"
+    "mont|neb|nev|okla|ore|pa|tenn|tex|va|vt|wash|wis|wyo"
+)
+_AMBIGUOUS = f"{_MID_SENTENCE}|{_BEFORE_A_NUMBER}|{_AFTER_A_COMMA}"
 
 
-def _after(words: list[str], before: str = r"\b") -> str:
-    """A pattern that holds just after the dot of one of these words."""
-    return "(?i:" + "|".join(rf"(?<={before}{re.escape(word)}\.)" for word in words) + ")"
+def _after(words: str, before: str = r"\b") -> str:
+    """A pattern that holds just after the dot of one of these words, which bars separate."""
+    lookbehinds = (rf"(?<={before}{re.escape(word)}\.)" for word in words.split("|"))
+    return f"(?i:{'|'.join(lookbehinds)})"
 
 
-_AMBIGUOUS = _MID_SENTENCE + _BEFORE_A_NUMBER + _AFTER_A_COMMA
 _GOES_ON = r"(?=\s*[,;:)]|\s+[a-z\d(\[$£€])"
 _KEPT = "(?:" + _after(_MID_SENTENCE) + "|" + _after(_AFTER_A_COMMA, r",\s") + ")" + _GOES_ON
 _KEPT += rf"|{_after(_BEFORE_A_NUMBER)}(?=\s+\d)"
@@ -135,7 +74,7 @@ _TOKEN = re.compile(
     | \w[\w.+-]{{0,63}}@[\w-]+(?:\.[\w-]+)*\.[a-z]+\b       # an email address
     | (?:[a-z]\.){{2,}}(?!{_LETTER})                        # u.s.  p.m.
     | (?:{_ABBREVIATIONS}|(?<!°)[a-hj-z])\.(?![\w.])        # mr.  inc.  an initial
-    | (?:{"|".join(map(re.escape, _AMBIGUOUS))})\.(?![\w.])
+    | (?:{"|".join(map(re.escape, _AMBIGUOUS.split("|")))})\.(?![\w.])
     | {_CLITIC}                                             # n't  's
     | can(?=not\b) | (?:gon|wan)(?=na\b) | got(?=ta\b)      # split as the Treebank does
     | (?:(?:(?<![^(\[$£€=])-|−)?(?:(?<![^-−(\[$£€=])\.)?(?=\d))?  # -4  .5
@@ -186,4 +125,5 @@ def _pieces(chunk: str) -> list[str]:
 
 @lru_cache(maxsize=200_000)  # News repeats its words, so few chunks ever meet the expressions.
 def lowered_pieces(chunk: str) -> tuple[str, ...]:
+    """The lower-case tokens of what stands between two spaces."""
     return tuple(piece.lower() for piece in _pieces(chunk))

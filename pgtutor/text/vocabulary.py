@@ -10,6 +10,8 @@ SPECIAL_WORDS = ("<pad>", "<unk>", "<s>", "</s>")  # The tokenizer splits "<", s
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """The words that a model knows, each with its id."""
+
     counts: dict[str, int]  # how often each word stands in the training set, commonest first
     total: int  # tokens in the training set, those of words left out included
 

@@ -39,10 +39,8 @@ def written_sentences(article: str) -> list[Sentence]:
 
 def as_written(sentences: list[Sentence], article: str) -> str:
     """These sentences, one a line. Those of a tokenized article get normal spacing and capitals."""
-    if (
-        all(2 * article.count(f" {mark} ") >= article.count(f"{mark} ") for mark in ",.")
-        and " . " in article
-    ):
+    marks_are_loose = all(2 * article.count(f" {m} ") >= article.count(f"{m} ") for m in ",.")
+    if marks_are_loose and " . " in article:
         return detokenize([word.lower() for each in sentences for word in each.words], article)
     return "\n".join(_LOOSE_MARK.sub("", sentence.text) for sentence in sentences)
 
