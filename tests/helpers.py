@@ -10,11 +10,13 @@ from pathlib import Path
 
 import torch
 
+from pgtutor import UserError
 from pgtutor.batches import Batch, Example
 from pgtutor.config import ModelConfig
 from pgtutor.decoding.batched_search import batched_beam_search
 from pgtutor.extensions.model import build_model
 from pgtutor.mechanisms import TUNED
+from pgtutor.support.devices import choose_device
 from pgtutor.text import Vocabulary
 
 VOCABULARY = Vocabulary({f"w{i}": 40 - i for i in range(19)}, total=700)
@@ -108,3 +110,12 @@ def solution_of(lesson, name):
     """The code of the folded solution that defines `name`."""
     prose = "\n".join(cell.source for cell in lesson.cells if cell.cell_type == "markdown")
     return re.search(rf"(?s)```python\n((?:def|class) {name}\(.*?)```", prose)[1]
+
+
+def usable(kind):
+    """Whether a device of this kind, such as "cuda" or "mps", is present and really computes."""
+    try:
+        choose_device(kind)
+    except UserError:
+        return False
+    return True

@@ -15,8 +15,8 @@ def novelty(summary: Sentences, article: list[str]) -> dict[str, float | None]:
     tokens = list(chain.from_iterable(summary))
     shares = {}
     for n in SIZES:
-        own = set(ngrams(tokens, n))
-        shares[str(n)] = _percent(len(own.difference(ngrams(article, n))), len(own))
+        written = set(ngrams(tokens, n))
+        shares[str(n)] = _percent(len(written.difference(ngrams(article, n))), len(written))
     known, sentences = set(_strip_stops(article_sentences(article))), _strip_stops(summary)
     novel = sum(sentence not in known for sentence in sentences)
     return shares | {"sentences": _percent(novel, len(sentences))}
@@ -31,11 +31,13 @@ def duplication(summary: Sentences) -> dict[str, float | None]:
 
 def trigram_overlap(summary: Sentences, passage: Sentences) -> float | None:
     """Return the percent of the summary's distinct trigrams that `passage` also has."""
-    own, there = (set(ngrams(list(chain(*text)), 3)) for text in (summary, passage))
-    return _percent(len(own & there), len(own))
+    in_summary = set(ngrams(list(chain(*summary)), 3))
+    in_passage = set(ngrams(list(chain(*passage)), 3))
+    return _percent(len(in_summary & in_passage), len(in_summary))
 
 
 def ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
+    """Return every run of `n` neighbouring tokens, in order."""
     return list(zip(*(tokens[start:] for start in range(n)), strict=False))
 
 

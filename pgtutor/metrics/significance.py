@@ -38,6 +38,8 @@ def wilcoxon_p(differences: ArrayLike) -> float:
 
 @dataclass(frozen=True)
 class Difference:
+    """The means of one measure for two systems, and how sure their difference is."""
+
     first: float
     second: float
     difference: float
@@ -58,6 +60,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of `pgtutor.compare`: a Difference for each measure."""
+
     first: str
     second: str
     n: int
@@ -74,7 +78,8 @@ class Comparison:
         measures = {}
         for name in COMPARED:
             a, b = column(first_rows, name), column(second_rows, name)
-            if (both := ~np.isnan(a + b)).any():
+            both = ~np.isnan(a + b)
+            if both.any():
                 measures[name] = Difference.of(a[both], b[both])
         return cls(first["system"], second["system"], len(first_rows), measures)
 

@@ -24,12 +24,13 @@ def word_kind(token: str, vocabulary: Vocabulary) -> str:
 def switch_measures(
     tokens: list[str], p_gen: list[float], vocabulary: Vocabulary
 ) -> dict[str, Any]:
+    """Return a summary's p_gen, in all and by kind of word, and its percent of UNK."""
     by_kind: dict[str, list[float]] = {kind: [] for kind in KINDS}
     for token, value in zip(tokens, p_gen, strict=True):
         by_kind[word_kind(token, vocabulary)].append(value)
     return {
         "p_gen": fmean(p_gen),
-        "p_gen_by_kind": {kind: fmean(own) if own else None for kind, own in by_kind.items()},
+        "p_gen_by_kind": {kind: fmean(p) if p else None for kind, p in by_kind.items()},
         "token_p_gen": [round(value, 3) for value in p_gen],
         "unk": 100 * tokens.count(SPECIAL_WORDS[UNK]) / len(tokens),
     }

@@ -1,1 +1,1 @@
-"""Plumbing that has nothing to do with summarising: files, logging and devices."""
+"""Plumbing that has nothing to do with summarising: files, logs, devices, processes, hashes."""

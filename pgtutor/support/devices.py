@@ -19,30 +19,24 @@ def choose_device(name: str | None) -> torch.device:
 
     Apple's MPS is used only when asked for.
     """
-    if name is None and (name := os.environ.get("PGTUTOR_DEVICE") or None):
+    preferred = os.environ.get("PGTUTOR_DEVICE")
+    if name is None and preferred:
         try:
-            return choose_device(name)
+            return choose_device(preferred)
         except UserError as error:
-            raise UserError(f"PGTUTOR_DEVICE is set to '{name}'. {error}") from error
+            raise UserError(f"PGTUTOR_DEVICE is set to '{preferred}'. {error}") from error
     if name in (None, "auto"):
         if not torch.cuda.device_count():
             return torch.device("cpu")
-        if fault := _fault(torch.device("cuda")):
+        fault = _fault(torch.device("cuda"))
+        if fault:
             warn_once(f"The CUDA card cannot be used ({fault}), so the CPU is used.")
         return torch.device("cpu" if fault else "cuda")
     device = _present_device(str(name))
-    if device.type != "cpu" and (fault := _fault(device)):
+    fault = None if device.type == "cpu" else _fault(device)
+    if fault:
         raise UserError(f"The {name} device cannot be used ({fault}). Use --device cpu.")
     return device
-
-
-def usable(kind: str) -> bool:
-    """Whether a device of this kind, such as "cuda" or "mps", is present and really computes."""
-    try:
-        choose_device(kind)
-    except UserError:
-        return False
-    return True
 
 
 def _present_device(name: str) -> torch.device:
@@ -63,7 +57,8 @@ def _present_device(name: str) -> torch.device:
 @cache
 def _fault(device: torch.device) -> str | None:
     """Why the device cannot compute, or None. Torch also lists devices that it cannot use."""
-    if device == torch.device("cuda") and (rank := os.environ.get("LOCAL_RANK", "")).isdecimal():
+    rank = os.environ.get("LOCAL_RANK", "")
+    if device == torch.device("cuda") and rank.isdecimal():
         # Under torchrun each process tries its own card, or all would take memory on the first.
         device = torch.device("cuda", int(rank) % torch.cuda.device_count())
     with naming_memory("use --device cpu"):
@@ -75,7 +70,8 @@ def _fault(device: torch.device) -> str | None:
             if "no kernel image" in str(error):
                 card = torch.cuda.get_device_name(device)
                 return f"torch {torch.__version__} was not built for the {card}"
-            return first_line(error)
+            first_line = str(error).strip().partition("\n")[0]  # Torch's messages are long.
+            return first_line.rstrip(".") or type(error).__name__
     return None
 
 
@@ -85,20 +81,17 @@ def _compute_on(device: torch.device) -> None:
     lstm(torch.ones(2, 2, 2, device=device))[0].sum().item()
 
 
-def first_line(error: BaseException) -> str:
-    """The gist of one of torch's long error messages."""
-    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-
-
 def machine(device: torch.device | None = None) -> str:
     """The hardware in words, to stand beside a measurement."""
     if device is not None and device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, torch {torch.__version__}"
     cpu, info = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
-    if info.exists() and "model name" in (text := info.read_text()):
+    text = info.read_text() if info.exists() else ""
+    if "model name" in text:
         cpu = text.split("model name")[1].splitlines()[0].strip("\t: ")
     features, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
-    return f"{cpu} ({features}), {threads} thread{'s' * (threads > 1)}, torch {torch.__version__}"
+    noun = "threads" if threads > 1 else "thread"
+    return f"{cpu} ({features}), {threads} {noun}, torch {torch.__version__}"
 
 
 def clock(device: torch.device) -> float:
@@ -110,6 +103,7 @@ def clock(device: torch.device) -> float:
 
 @contextmanager
 def using_threads(threads: int | None) -> Iterator[None]:
+    """Let torch use this many threads for a while. None changes nothing."""
     if threads is not None and threads < 1:
         raise UserError(f"--threads must be at least 1, not {threads}.")
     if threads is not None and threads > 1024:
@@ -123,7 +117,7 @@ def using_threads(threads: int | None) -> Iterator[None]:
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """Whether memory ran out. The compiler and a graph's capture wrap that in other errors."""
+    """Whether memory ran out. Another error may have been raised in handling that."""
     if error is None:
         return False
     signs = "out of memory", "can't allocate memory", "_ALLOC_FAILED"

@@ -2,14 +2,13 @@
 
 import pytest
 import torch
-from helpers import TINY, best_summaries, gradients, ragged_batch, small_model
+from helpers import TINY, best_summaries, gradients, ragged_batch, small_model, usable
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import pgtutor
 from pgtutor import UserError
 from pgtutor.config import DecodingConfig, TrainingConfig
 from pgtutor.mechanisms import PLAIN, TUNED
-from pgtutor.support.devices import usable
 from pgtutor.trainer import compute_loss, validate
 from pgtutor.training.presets import PRESETS
 

@@ -4,11 +4,12 @@ from unittest.mock import MagicMock
 
 import pytest
 import torch
+from helpers import usable
 
 import pgtutor
 from pgtutor import UserError
 from pgtutor.support import devices
-from pgtutor.support.devices import choose_device, usable
+from pgtutor.support.devices import choose_device
 from pgtutor_cli import doctor
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")

@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 import torch
 from filelock import FileLock
-from helpers import TINY, as_flags, command, wait_until
+from helpers import TINY, as_flags, command, usable, wait_until
 
 import pgtutor
 from pgtutor import UserError
 from pgtutor.config import Config
 from pgtutor.corpora import Newswire
 from pgtutor.mechanisms import TUNED
-from pgtutor.support.devices import usable
 from pgtutor.training import loop, run_folder
 from pgtutor.training.presets import new_run_config
 
