@@ -7,8 +7,10 @@ and 11 store timings, so build those on an idle machine, and 11 with PGTUTOR_CNN
 """
 
 import argparse
+import base64
 import hashlib
 import inspect
+import io
 import os
 import re
 from time import perf_counter
@@ -17,6 +19,7 @@ import nbformat
 import stages
 from nbclient import NotebookClient
 from nbformat import NotebookNode
+from PIL import Image
 
 from pgtutor import resources, trainer
 from pgtutor.classroom.comparisons import COMPARISONS, JOB_OF
@@ -150,6 +153,14 @@ def is_fresh(notebook: NotebookNode) -> bool:
     return notebook.metadata.get("pgtutor", {}).get("code_hash") == code_hash(notebook)
 
 
+def with_palette(png: str) -> str:
+    """The same base64 picture in 256 colours, which makes it a third of the size."""
+    image = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
+    content = io.BytesIO()
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(content, "png")
+    return base64.b64encode(content.getvalue()).decode()
+
+
 def run(notebook: NotebookNode) -> None:
     folder = {"metadata": {"path": str(resources.NOTEBOOKS)}}
     NotebookClient(
@@ -159,6 +170,8 @@ def run(notebook: NotebookNode) -> None:
         cell.outputs = []
     for cell in code_cells(notebook):  # Before a chart's data, say what there is to see in it.
         pictures = [output for output in cell.outputs if "image/png" in output.get("data", {})]
+        for picture in pictures:
+            picture.data["image/png"] = with_palette(picture.data["image/png"])
         if "alt" in cell.metadata:
             about = pictures[-1].metadata["image/png"]
             about["alt"] = f"{cell.metadata.alt} {about['alt']}"

@@ -8,7 +8,6 @@ from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.figure import Figure
-from PIL import Image
 
 from pgtutor import UserError
 from pgtutor.show.palette import INK
@@ -34,29 +33,22 @@ class Picture:
     """A finished figure with its alt text. A notebook shows it, and `save` writes it to a file."""
 
     def __init__(self, figure: Figure, alt: str) -> None:
-        drawn, buffer = io.BytesIO(), io.BytesIO()
-        figure.savefig(drawn, format="png", dpi=130)
-        # A palette makes the file a third of the size, and notebooks store every figure.
-        image = Image.open(drawn).convert("RGB")
-        image = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-        image.save(buffer, "png")
-        self.png, self.alt, self.width = buffer.getvalue(), alt, round(90 * figure.get_figwidth())
-        self._figure = figure
+        self._figure, self.alt, self.width = figure, alt, round(90 * figure.get_figwidth())
+        self.png = self._render("png", dpi=130)
+
+    def _render(self, kind: str, **options: Any) -> bytes:
+        content = io.BytesIO()
+        with matplotlib.rc_context(_STYLE):
+            self._figure.savefig(content, format=kind, **options)
+        return content.getvalue()
 
     def save(self, path: str | Path) -> None:
         """Write a .pdf, .svg or .png file. Only an untouched file of pgtutor's is ever replaced."""
         path = Path(path).expanduser()
-        suffix = path.suffix.lower()
-        if suffix == ".png":
-            content = self.png
-        elif suffix in (".pdf", ".svg"):
-            drawn = io.BytesIO()
-            with matplotlib.rc_context(_STYLE):
-                self._figure.savefig(drawn, format=suffix.removeprefix("."))
-            content = drawn.getvalue()
-        else:
+        kind = path.suffix.lower().removeprefix(".")
+        if kind not in ("pdf", "svg", "png"):
             raise UserError(f"Cannot save a figure as {path}: end its name in .pdf, .svg or .png.")
-        write_output(path, content)
+        write_output(path, self.png if kind == "png" else self._render(kind))
 
     def _repr_png_(self) -> tuple[bytes, dict[str, Any]]:
         return self.png, {"alt": self.alt, "width": self.width}
