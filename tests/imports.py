@@ -11,7 +11,12 @@ def module_name(path):
     return ".".join(parts).removesuffix(".__init__")
 
 
-MODULES = {module_name(path): path for path in (resources.ROOT / "pgtutor").rglob("*.py")}
+PACKAGES = ["pgtutor", "pgtutor_cli", "pgtutor_exercises", "pgtutor_study", "pgtutor_teach"]
+MODULES = {
+    module_name(path): path
+    for package in PACKAGES
+    for path in (resources.ROOT / package).rglob("*.py")
+}
 
 
 def imports_in(source, package=""):
@@ -28,9 +33,10 @@ def imports_in(source, package=""):
     return found
 
 
-def package_imports():
-    """{module of pgtutor: the modules that it imports}."""
+def package_imports(*packages):
+    """{module: the modules that it imports}, for these packages or else for all five."""
     return {
         name: imports_in(path.read_bytes(), package=module_name(path.parent))
         for name, path in MODULES.items()
+        if name.partition(".")[0] in (packages or PACKAGES)
     }

@@ -73,7 +73,8 @@ def set_up_wine(folder: Path) -> None:
 
 def lower_bounds() -> list[str]:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    listed = project["dependencies"] + project["optional-dependencies"]["lab"]
+    extras = project["optional-dependencies"]
+    listed = project["dependencies"] + extras["lab"] + extras["teach"]
     return [requirement.replace(">=", "==") for requirement in listed]
 
 
@@ -96,7 +97,7 @@ def build(name: str, folder: Path) -> list[str | Path]:
         pins = Path(__file__).with_name("colab-requirements.txt")
         if not (home / "bin" / "pytest").exists():
             run(*install, "-r", pins, *re.sub(r"\bpytest ", "", TEST_TOOLS).split())
-        run(python, "-m", "pip", "install", "--no-compile", "-e", course)
+        run(python, "-m", "pip", "install", "--no-compile", "-e", f"{course}[teach]")
     os.environ["PATH"] = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
     return [python, "-m", "pytest", "-n", "2", "--dist", "loadscope", "-m", "not slow"]
 

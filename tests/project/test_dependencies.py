@@ -5,7 +5,8 @@ import sys
 import tomllib
 
 import nbformat
-from imports import imports_in, package_imports
+import pytest
+from imports import PACKAGES, imports_in, package_imports
 from IPython.core.inputtransformer2 import TransformerManager
 
 from pgtutor import resources
@@ -13,9 +14,8 @@ from pgtutor import resources
 PROJECT = tomllib.loads((resources.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 # These libraries are installed under another name than they are imported by.
-INSTALLED_AS = {"PIL": "pillow", "markdown_it": "markdown-it-py", "ot": "pot"}
-INSTALLED_AS |= {"sklearn": "scikit-learn"}
-NOT_INSTALLED = {"pgtutor", "google", *sys.stdlib_module_names}  # `google.colab` is Colab's own.
+INSTALLED_AS = {"markdown_it": "markdown-it-py", "ot": "pot", "sklearn": "scikit-learn"}
+NOT_INSTALLED = {*PACKAGES, "google", *sys.stdlib_module_names}  # `google.colab` is Colab's own.
 
 
 def names_in(requirements):
@@ -30,10 +30,38 @@ def libraries_of(modules):
 REQUIRED = names_in(PROJECT["dependencies"])
 
 
-def test_the_package_imports_exactly_what_is_declared():
-    imports = package_imports()
-    assert libraries_of(imports.pop("pgtutor.metrics.vert")) - REQUIRED == names_in(EXTRAS["vert"])
-    assert libraries_of(set().union(*imports.values())) == REQUIRED
+def libraries_in(*packages):
+    """The libraries that these packages import, apart from VERT's module."""
+    imports = package_imports(*packages)
+    return libraries_of(
+        module for name in imports if not name.endswith(".vert") for module in imports[name]
+    )
+
+
+def test_a_learner_installs_at_most_twenty_libraries_and_the_package_uses_them_all():
+    assert len(REQUIRED) <= 20
+    assert libraries_in("pgtutor") == REQUIRED
+
+
+@pytest.mark.parametrize("package", ["pgtutor_cli", "pgtutor_exercises", "pgtutor_study"])
+def test_a_part_without_an_extra_needs_only_a_learners_libraries(package):
+    assert libraries_in(package) <= REQUIRED
+
+
+def test_the_extra_teach_is_what_the_instructors_tools_add():
+    assert libraries_in("pgtutor_teach") - REQUIRED == names_in(EXTRAS["teach"])
+
+
+def test_the_extra_vert_is_what_its_module_adds():
+    (modules,) = [used for name, used in package_imports().items() if name.endswith(".vert")]
+    assert libraries_of(modules) - REQUIRED == names_in(EXTRAS["vert"])
+
+
+def test_a_checkout_pins_all_that_its_commands_need():
+    pins = (resources.ROOT / "requirements.txt").read_text(encoding="utf-8")
+    pinned = set(re.findall(r"(?m)^([\w-]+)==", pins))
+    declared = REQUIRED | names_in(EXTRAS["lab"] + EXTRAS["teach"])
+    assert pinned == declared | {"ipykernel", "jupyter-client"}  # JupyterLab brings these two.
 
 
 def test_lessons_and_assignments_import_only_what_is_declared():
