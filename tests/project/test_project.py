@@ -72,7 +72,8 @@ def test_imports_run_one_way(graph):
 
     for module, imported in graph.items():
         for name in imported - {"pgtutor"}:
-            if part_of(name) != part_of(module):
+            are_in_package = module.startswith("pgtutor.") and name.startswith("pgtutor.")
+            if are_in_package and part_of(name) != part_of(module):
                 assert depth[part_of(name)] > depth[part_of(module)], f"{module} imports {name}"
 
 
