@@ -14,12 +14,13 @@ from time import perf_counter
 import psutil
 
 from pgtutor.support.devices import machine
+from pgtutor_teach import grade
 from pgtutor_teach.assignments.handout import notebook
 from pgtutor_teach.assignments.source import Assignment
-from pgtutor_teach.grading.run import grade
 
 
 def main() -> None:
+    """Grade the class, and print the time that it took as JSON."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=120)
     parser.add_argument("--assignment", default="coverage")
@@ -28,7 +29,8 @@ def main() -> None:
     assignment = Assignment(options.assignment)
     worked = json.dumps(notebook(assignment, worked=True))
     with tempfile.TemporaryDirectory() as scratch:
-        with zipfile.ZipFile(path := Path(scratch, "class.zip"), "w") as archive:
+        path = Path(scratch, "class.zip")
+        with zipfile.ZipFile(path, "w") as archive:
             for number in range(options.students):
                 archive.writestr(f"student_{number}_{1000 + number}_work.ipynb", worked)
         started = perf_counter()

@@ -1,14 +1,15 @@
-"""Build Gradescope's autograder zip. It includes this package, so updates cannot alter marks."""
+"""Build Gradescope's autograder zip. It includes our code, so updates cannot alter marks."""
 
-import io
 import re
 import shlex
-import zipfile
+import sys
+from collections.abc import Iterator
 from importlib.metadata import requires, version
 from pathlib import Path
 
-import pgtutor
 from pgtutor_teach.assignments.source import Assignment
+from pgtutor_teach.files import zipped
+from pgtutor_teach.grading.confinement import PACKAGES, code_in
 
 # uv supplies a recent Python, whatever the base image has.
 _SETUP = """#!/usr/bin/env bash
@@ -33,25 +34,28 @@ PYTHONPATH="$root/source" "$root/venv/bin/python" -m pgtutor_teach.grading.grade
 
 
 def autograder(assignment: Assignment) -> bytes:
-    needed = [re.split("[<>=]", line)[0] for line in requires("pgtutor") or [] if ";" not in line]
-    pins = [f"{name}=={version(name).split('+')[0]}" for name in needed]
-    pins += [line for line in requires("pgtutor") or [] if "sys_platform" in line]
+    """Return the zip that Gradescope builds this assignment's autograder from."""
     run = _RUN.format(source=shlex.quote(assignment.path.name), seed=assignment.seed)
     files = {
-        "setup.sh": _SETUP,
-        "run_autograder": run,
-        "requirements.txt": "\n".join(pins) + "\n",
-        f"assignment/{assignment.path.name}": assignment.text,
+        "setup.sh": _SETUP.encode(),
+        "run_autograder": run.encode(),
+        "requirements.txt": "".join(f"{pin}\n" for pin in _pins()).encode(),
+        f"assignment/{assignment.path.name}": assignment.text.encode(),
     }
-    package = Path(pgtutor.__file__).parent
-    for path in sorted(
-        [*package.rglob("*.py"), *package.rglob("*.js"), *package.rglob("words.txt")]
-    ):
-        if path.relative_to(package).parts[0] != "course":  # An installed copy's other sources.
-            files[path.relative_to(package.parent).as_posix()] = path.read_text(encoding="utf-8")
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, text in files.items():
-            entry = zipfile.ZipInfo(name)  # With no date, the same source gives the same bytes.
-            entry.external_attr = (0o100755 if text.startswith("#!") else 0o100644) << 16
-            archive.writestr(entry, text, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
+    for package in PACKAGES:
+        for path in sorted(filter(Path.is_file, code_in(package))):
+            files[path.relative_to(package.parent).as_posix()] = path.read_bytes()
+    return zipped(files)
+
+
+def _pins() -> Iterator[str]:
+    """Yield the libraries of pgtutor and of its extra `teach`, at the versions installed here."""
+    for line in requires("pgtutor") or []:
+        requirement, _, marker = line.partition(";")
+        if "extra" in marker and "teach" not in marker:
+            continue
+        if "linux" in marker and sys.platform != "linux":
+            yield requirement  # Gradescope needs it, but it is not installed on this system.
+        else:
+            name = re.split("[<>=]", requirement)[0]
+            yield f"{name}=={version(name).partition('+')[0]}"

@@ -15,8 +15,7 @@ from pgtutor.resources import INSTALL
 from pgtutor.support.files import reading, write_bytes
 from pgtutor.support.progress import log
 from pgtutor_teach.assignments.gradescope import autograder
-from pgtutor_teach.assignments.model_answers import ANSWER
-from pgtutor_teach.assignments.outline import PLACEHOLDER, Outline
+from pgtutor_teach.assignments.outline import ANSWER, PLACEHOLDER, Outline
 from pgtutor_teach.assignments.source import SOLUTION, Assignment
 
 DOCUMENTS = {"project": "project.md", "template": "template.py"}  # handed out as they are
@@ -40,7 +39,11 @@ _FOLDED = {"jupyter": {"source_hidden": True}}
 
 
 def assign(
-    source: str | Path, out: Path, seed: int = 0, solutions: bool = False, gradescope: bool = False
+    source: str | Path,
+    out: str | Path,
+    seed: int = 0,
+    solutions: bool = False,
+    gradescope: bool = False,
 ) -> list[Path]:
     """Write the handout into the folder `out`, and return the paths of the files written.
 
@@ -48,7 +51,9 @@ def assign(
     `solutions` adds the worked notebook, and `gradescope` the autograder. Both go into a folder
     beside `out`, whose name ends in "-private". A file with other content is never replaced.
     """
-    if document := DOCUMENTS.get(str(source)):
+    out = Path(out)
+    document = DOCUMENTS.get(str(source))
+    if document:
         if solutions or gradescope:
             raise UserError(f"'{source}' is a document: it has no solutions and no autograder.")
         files = {out / document: (resources.ASSIGNMENTS / document).read_bytes()}

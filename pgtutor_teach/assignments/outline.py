@@ -7,6 +7,7 @@ from functools import cached_property
 from pgtutor_teach.statements import Statement, statements_of
 
 STAMP = re.compile(r"Assignment `([^`\n]+)`, class seed (-?\d+)(?:, edition (\d+))?\.")
+ANSWER = re.compile(r"\A\W*Answer:\s*([\w-]+)[*_:.]*", re.IGNORECASE)
 PLACEHOLDER = "*Write your answer here, and keep the line above.*"
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from pgtutor.classroom.assignments import Bug, Code, Written
 from pgtutor.classroom.cases import Case, make_cases, run_case
 from pgtutor.support.files import reading
 from pgtutor_exercises.checking import find_fault
-from pgtutor_teach.assignments.model_answers import ANSWER, join_model_answers
+from pgtutor_teach.assignments.outline import ANSWER
 from pgtutor_teach.statements import required_statements, statements_of
 
 NAMES = (
@@ -78,7 +79,7 @@ class Assignment:
         listing = [c.source for c in cells if "questions" in c.metadata.get("tags", [])]
         if len(listing) != 1:
             raise UserError("it needs exactly one code cell with the tag `questions`.")
-        self.cells, self.guesses = join_model_answers([c for c in cells if c.source != listing[0]])
+        self.cells, self.guesses = _join_model_answers([c for c in cells if c.source != listing[0]])
         statements = statements_of(cell.source for cell in self.cells if cell.cell_type == "code")
         self._statements = statements
         if broken := next((s for s in statements if s.syntax_error), None):
@@ -166,3 +167,44 @@ def _check_bugs(question: Bug, source: str, cases: list[Case], namespace: dict[s
             exec(statement.code, own)
         if not any(find_fault(run_case(own[question.name], case), case) for case in cases):
             raise UserError(f"the hidden tests of {question.name} do not notice the bug '{what}'.")
+
+
+def _join_model_answers(cells: list[NotebookNode]) -> tuple[list[NotebookNode], list[str]]:
+    """Join each model answer that runs over several cells. Return the cells, and any guesses.
+
+    The text cells between an answer and the next heading may go on with that answer, or may set
+    the next task. The tags `answer` and `prompt` say which. Without them, only a cell that stands
+    directly before code or another answer is taken for a prompt.
+    """
+    joined, guesses, rest = [], [], list(cells)
+    while rest:
+        joined.append(cell := rest.pop(0))
+        if not ANSWER.match(cell.source):
+            continue
+        unclear = list(takewhile(_may_continue, rest))
+        following = rest[len(unclear) :]
+        tasked = following and (
+            following[0].cell_type == "code" or ANSWER.match(following[0].source)
+        )
+        if tasked and unclear and not _has_tag(unclear[-1], "answer"):
+            guesses.append(f"{_start(unclear.pop())} looks like a prompt, but may be an answer.")
+        for part in unclear:
+            cell.source += f"\n\n{rest.pop(0).source}"
+            cell.metadata.setdefault("parts", []).append(part.source)
+            if not _has_tag(part, "answer"):
+                guesses.append(f"{_start(part)} looks like part of an answer, but may be a prompt.")
+    return joined, guesses
+
+
+def _may_continue(cell: NotebookNode) -> bool:
+    if ANSWER.match(cell.source) or _has_tag(cell, "prompt"):
+        return False
+    return _has_tag(cell, "answer") or not (cell.cell_type == "code" or cell.source.startswith("#"))
+
+
+def _has_tag(cell: NotebookNode, tag: str) -> bool:
+    return tag in cell.metadata.get("tags", [])
+
+
+def _start(cell: NotebookNode) -> str:
+    return f'The cell "{" ".join(cell.source.split())[:50]}"'

@@ -9,11 +9,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pgtutor
 from pgtutor import UserError, resources
 from pgtutor_teach.grading import macos
 
-PACKAGE = Path(pgtutor.__file__).resolve().parent
+# What handouts and the kernel import. These lie side by side, in a checkout and when installed.
+PACKAGES = [
+    Path(__file__).resolve().parents[2] / name
+    for name in ("pgtutor", "pgtutor_exercises", "pgtutor_teach")
+]
 _WAYS_ON = (
     "Grade on Linux 6.2 or later (on Windows, in WSL), or in a container on such a system. "
     "Or give --unconfined, which lets students' code read and change all that you can."
@@ -44,9 +47,10 @@ def confinement_without(secrets: Iterable[Path] = ()) -> Confinement:
     """Allow Python and the installed packages, but no `secrets` that lie among them."""
     if cause := obstacle():
         raise UserError(f"Students' code cannot be confined here: {cause}. {_WAYS_ON}")
-    # A wheel keeps the assignments' sources and the lessons inside the package, in course/.
     hidden = [path.resolve() for path in secrets]
-    hidden += [folder / "pgtutor" for folder in package_folders()]
+    # A wheel keeps the assignments' sources and the lessons inside the package, in course/.
+    for folder in package_folders():
+        hidden += [folder / "pgtutor", *folder.glob("pgtutor_*")]
     # Neither sys.prefix nor all of sys.path will do, since the instructor's files may lie there.
     folders = {*package_folders(), Path(sysconfig.get_path("stdlib")).resolve()}
     for prefix in (sys.prefix, sys.base_prefix):
@@ -56,14 +60,23 @@ def confinement_without(secrets: Iterable[Path] = ()) -> Confinement:
     folders |= {resources.MODELS, resources.ARTICLES}
     folders = {folder for folder in folders if folder.is_dir()}
     readable = {part for folder in folders for part in _parts_without(folder, hidden)}
-    readable |= set(_modules_in(PACKAGE)) - set(hidden)
-    return Confinement(sorted(map(str, readable)), sorted(map(str, {*folders, PACKAGE})))
+    readable |= {path for package in PACKAGES for path in code_in(package)} - set(hidden)
+    return Confinement(sorted(map(str, readable)), sorted(map(str, {*folders, *PACKAGES})))
 
 
 def package_folders() -> list[Path]:
     """The folders on this Python's path into which packages are installed."""
     folders = (Path(entry).resolve() for entry in sys.path)
     return [folder for folder in folders if folder.name in ("site-packages", "dist-packages")]
+
+
+def code_in(package: Path) -> Iterator[Path]:
+    """Yield a package's code, and no other file or folder that was put into it."""
+    for path in package.iterdir():
+        if (path / "__init__.py").is_file():
+            yield from code_in(path)
+        elif path.suffix in (".py", ".js", ".css") or path.name in ("__pycache__", "words.txt"):
+            yield path
 
 
 def _parts_without(path: Path, hidden: list[Path]) -> Iterator[Path]:
@@ -75,12 +88,3 @@ def _parts_without(path: Path, hidden: list[Path]) -> Iterator[Path]:
             yield from _parts_without(child, hidden)
     else:
         yield path
-
-
-def _modules_in(package: Path) -> Iterator[Path]:
-    """Yield a package's code, and no other file or folder that was put into it."""
-    for path in package.iterdir():
-        if (path / "__init__.py").is_file():
-            yield from _modules_in(path)
-        elif path.suffix in (".py", ".js", ".css") or path.name in ("__pycache__", "words.txt"):
-            yield path

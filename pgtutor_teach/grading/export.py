@@ -1,8 +1,6 @@
 """Write what goes back into the LMS, gradebook.csv and feedback.zip, and list what does not."""
 
-import io
 import re
-import zipfile
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
@@ -11,7 +9,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 
 from pgtutor.support.files import csv_bytes
 from pgtutor.support.progress import log
-from pgtutor_teach.grading.edits import publish
+from pgtutor_teach.files import publish, zipped
 from pgtutor_teach.grading.gradebook import Gradebook
 from pgtutor_teach.grading.grades import GRADED, MISSING, PENDING, Grade
 from pgtutor_teach.grading.ledger import Ledger
@@ -130,7 +128,7 @@ def write_feedback_zip(out: Path, grades: list[Grade]) -> None:
             "Send their files from feedback/ by hand."
         )
     if any(grade.work.origin for grade in grades):
-        publish(out / "feedback.zip", _zipped(files))
+        publish(out / "feedback.zip", zipped(files))
 
 
 def _scaled(grade: Grade, gradebook: Gradebook) -> float:
@@ -143,12 +141,4 @@ def _in_the_form_of(suffix: str, text: str) -> bytes:
         indented = "\n".join(f"    {line}" for line in text.splitlines())
         cell = new_markdown_cell(indented, id="feedback")
         return nbformat.writes(new_notebook(cells=[cell])).encode()
-    return _zipped({"feedback.txt": text.encode()}) if suffix == ".zip" else text.encode()
-
-
-def _zipped(files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
+    return zipped({"feedback.txt": text.encode()}) if suffix == ".zip" else text.encode()

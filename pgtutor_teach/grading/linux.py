@@ -1,10 +1,8 @@
 """Confine this process on Linux: Landlock decides about files, and seccomp about system calls."""
 
-import ctypes
 import errno
 import os
 import pwd
-import signal
 from contextlib import suppress
 from pathlib import Path
 from socket import AF_UNIX, SOCK_CLOEXEC, SOCK_STREAM
@@ -34,7 +32,7 @@ _SYSTEM_CALLS = """
 """
 # These report success and do nothing, so that files can be copied within the scratch folder.
 _IGNORED_CALLS = ("chmod", "fchmod", "fchmodat", "utimensat")
-_CLONE_THREAD, _PR_SET_PDEATHSIG = 0x10000, 1
+_CLONE_THREAD = 0x10000
 _DESCRIPTOR_COMMANDS = (0, 1, 2, 3, 4, 1030)  # of fcntl: copy a descriptor, get or set its flags
 _DESCRIPTOR_REQUESTS = (0x5421, 0x5451)  # of ioctl: FIONBIO and FIOCLEX
 
@@ -52,26 +50,17 @@ def obstacle() -> str:
     return ""
 
 
-def end_with_the_grader() -> None:
-    """Have Linux kill this process if the thread that started it ends, by whatever cause."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+def become(user: str) -> None:
+    """Give up root for the rights of `user`, who then owns the working folder."""
+    account = pwd.getpwnam(user)
+    os.chown(Path.cwd(), account.pw_uid, account.pw_gid)
+    os.setgroups([])
+    os.setgid(account.pw_gid)
+    os.setuid(account.pw_uid)
 
 
-def confine(readable: list[str], listable: list[str], user: str) -> None:
-    """Confine this process for good, with its working folder as scratch. It has one thread."""
-    if user:
-        account = pwd.getpwnam(user)
-        os.chown(Path.cwd(), account.pw_uid, account.pw_gid)
-        os.setgroups([])
-        os.setgid(account.pw_gid)
-        os.setuid(account.pw_uid)
-        end_with_the_grader()  # A change of user undoes it.
-    else:
-        _restrict_files(readable, listable)
-    _restrict_system_calls()
-
-
-def _restrict_files(readable: list[str], listable: list[str]) -> None:
+def restrict_files(readable: list[str], listable: list[str]) -> None:
+    """Allow these paths and a few of the system's to be read, and the working folder written."""
     reading = AccessFS.READ_FILE | AccessFS.READ_DIR
     writing = AccessFS.WRITE_FILE | AccessFS.TRUNCATE | AccessFS.REFER
     making = AccessFS.MAKE_REG | AccessFS.MAKE_DIR | AccessFS.REMOVE_FILE | AccessFS.REMOVE_DIR
@@ -86,7 +75,8 @@ def _restrict_files(readable: list[str], listable: list[str]) -> None:
         rules.restrict()
 
 
-def _restrict_system_calls() -> None:
+def restrict_system_calls() -> None:
+    """Refuse every system call but those that computing needs."""
     calls = seccompy.Filter(default=Action.ERRNO | errno.EPERM)
     for name in _SYSTEM_CALLS.split():
         with suppress(ValueError):  # ARM64 lacks the older calls, such as `open`.

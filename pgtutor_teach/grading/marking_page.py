@@ -5,7 +5,7 @@ from html import escape, unescape
 from typing import Any
 
 from pgtutor.classroom.assignments import Bug, Written
-from pgtutor_teach.assignments.model_answers import ANSWER
+from pgtutor_teach.assignments.outline import ANSWER
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading.grades import CHANGED, Grade
 from pgtutor_teach.grading.written import STRAY

@@ -9,12 +9,12 @@ from math import inf
 from unicodedata import normalize
 
 from pgtutor import UserError
-from pgtutor.support.files import write_csv
+from pgtutor.support.files import is_replaceable, write_csv
 from pgtutor.support.progress import log
 from pgtutor_teach.assignments.source import Assignment
+from pgtutor_teach.files import Table, number_in, read_table, rows_of, write_rows
 from pgtutor_teach.grading.history import BEHIND, Record
 from pgtutor_teach.grading.ledger import Fact, Ledger, digest
-from pgtutor_teach.grading.sheet import number_in, rows_of, write_rows
 
 COLUMNS = ("student", "what", "value", "reason")
 TOTAL, ACCEPT, FILE, LATE, EXTENSION = "total", "accept", "file", "days late", "days of extension"
@@ -177,3 +177,39 @@ def _student(name: str, students: Collection[str], what: str, place: str) -> str
         raise UserError(message)
     log.warning(message)  # They may not have handed anything in yet.
     return name
+
+
+def take_in_decisions(ledger: Ledger, overrides: Overrides) -> None:
+    """Turn marks typed into grades.csv into overrides, and tie new ones to the work last shown."""
+    tables = ledger.all("table")
+    path = ledger.folder / "grades.csv"
+    if tables and not is_replaceable(path):
+        try:
+            edited = read_table(path)
+        except UserError:
+            edited = {}  # It is no table of grades any more, and `publish` keeps it.
+        # A spreadsheet that stayed open during a run saves an older table, which is no edit.
+        base = min(reversed(tables), key=lambda table: len(_changes(table, edited)))
+        for student, column, cell in _changes(base, edited):
+            if cell and column in overrides.limits.keys() - {LATE, EXTENSION}:
+                cells = [student, column, cell, "Changed by the instructor."]
+                overrides.enter(f"{path}, the row of {student}", cells, base["views"][student])
+    overrides.record(tables[-1]["views"] if tables else {})
+
+
+def _changes(table: Fact, edited: Table) -> list[tuple[str, str, str]]:
+    changes = []
+    for student, row in table["cells"].items():
+        for column, before in row.items():
+            cell = edited.get(student, {}).get(column, before).strip()
+            if _value(cell) != _value(before):
+                changes.append((student, column, cell))
+    return changes
+
+
+def _value(cell: str) -> float | str | None:
+    """A spreadsheet may save 6.5 as 6,50."""
+    try:
+        return number_in(cell)
+    except UserError:
+        return cell.strip()

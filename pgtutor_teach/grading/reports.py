@@ -7,8 +7,8 @@ from pathlib import Path
 from pgtutor.support.files import csv_bytes, is_replaceable
 from pgtutor.support.progress import log
 from pgtutor_teach.assignments.source import Assignment
+from pgtutor_teach.files import publish, read_table
 from pgtutor_teach.grading import export
-from pgtutor_teach.grading.edits import publish, read_table
 from pgtutor_teach.grading.gradebook import Gradebook
 from pgtutor_teach.grading.grades import MISSING, PENDING, Grade
 from pgtutor_teach.grading.history import Record

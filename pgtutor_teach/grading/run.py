@@ -11,14 +11,13 @@ from pgtutor.support.progress import log, progress
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading import intake
 from pgtutor_teach.grading.choice import choose
-from pgtutor_teach.grading.edits import take_in_decisions
 from pgtutor_teach.grading.gradebook import Gradebook
 from pgtutor_teach.grading.grader import Grader
 from pgtutor_teach.grading.grades import Grade
 from pgtutor_teach.grading.history import Submission, records_in, stored_results, version_of
 from pgtutor_teach.grading.ledger import Ledger, read_policy, write_policy
 from pgtutor_teach.grading.names import origin_of
-from pgtutor_teach.grading.overrides import FILE, Overrides
+from pgtutor_teach.grading.overrides import FILE, Overrides, take_in_decisions
 from pgtutor_teach.grading.reports import write_reports
 from pgtutor_teach.grading.roster import students_in
 from pgtutor_teach.grading.sandbox import Limits

@@ -23,7 +23,7 @@ from pgtutor import UserError
 from pgtutor.classroom.cases import Case, Outcome
 from pgtutor.classroom.packing import MAX_BYTES, pack, unpack
 from pgtutor_teach.grading import macos
-from pgtutor_teach.grading.confinement import Confinement, package_folders
+from pgtutor_teach.grading.confinement import PACKAGES, Confinement, package_folders
 
 _START_SECONDS = 180
 _SCRIPT = Path(__file__).resolve().with_name("start_kernel.py")
@@ -96,7 +96,8 @@ class Sandbox:
             command = macos.launcher(allowed.readable, allowed.listable, self.folder) + command
         settings = {
             "grader": os.getpid(),
-            "packages": list(map(str, package_folders())),
+            "path": list(map(str, package_folders())),
+            "packages": {package.name: str(package) for package in PACKAGES},
             "confinement": asdict(self.confinement) if self.confinement else None,
         }
         with tempfile.TemporaryFile() as errors:

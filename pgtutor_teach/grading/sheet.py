@@ -5,17 +5,14 @@ the marking page. If the row shows the mark for an earlier answer, that one's ha
 """
 
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import inf, isfinite
+from math import inf
 from pathlib import Path
 
 from pgtutor import UserError
 from pgtutor.classroom.assignments import Written
-from pgtutor.corpora.columns import MissingColumn
-from pgtutor.corpora.tables import read_csv
-from pgtutor.support.files import write_csv
 from pgtutor.support.progress import log
+from pgtutor_teach.files import number_in, rows_of, write_rows
 from pgtutor_teach.grading.grader import Result
 from pgtutor_teach.grading.history import Record
 from pgtutor_teach.grading.ledger import Ledger, digest
@@ -126,36 +123,6 @@ def read_rows(path: Path, questions: list[Written]) -> dict[str, dict[str, str]]
         number_in(row["mark"], points.get(row["question"], inf), place)
         rows[owner] = row
     return rows
-
-
-def rows_of(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield the place and the cells of each row of a sheet, if it exists, as they were typed."""
-    advice = f"Its header must have the columns {', '.join(columns)}."
-    try:
-        rows = list(read_csv(path, [[column] for column in columns])) if path.exists() else []
-    except MissingColumn as error:  # Its own message is about files of articles.
-        raise UserError(f"{path} has lost a column. {advice}") from error
-    for place, row in rows:
-        # We put an apostrophe before text that a spreadsheet would take for a formula.
-        yield place, {title: re.sub(r"^'(?=\s*[-=+@])", "", row[title] or "") for title in row}
-
-
-def write_rows(path: Path, rows: list[dict[str, str]]) -> None:
-    """Write a sheet with every column that any of its rows has."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    write_csv(path, columns, ([row.get(column, "") for column in columns] for row in rows))
-
-
-def number_in(cell: str, limit: float = inf, place: str = "", what: str = "mark") -> float | None:
-    """Return the number in a cell, with either decimal mark, or None if the cell is empty."""
-    try:
-        number = float(cell.replace(",", ".")) if cell.strip() else None
-        if number is None or (isfinite(number) and 0 <= number <= limit):
-            return number
-    except ValueError:
-        pass
-    span = f"from 0 to {limit:g}" if isfinite(limit) else "of 0 or more"
-    raise UserError(f"{place}: the {what} '{cell}' is not a number {span}.")
 
 
 def _is_only_resaved(entered: WrittenMark, shown: WrittenMark) -> bool:

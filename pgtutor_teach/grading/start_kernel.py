@@ -3,13 +3,31 @@
 The first line of its input holds its settings.
 """
 
+import ctypes
 import importlib.util
 import json
 import os
+import signal
 import sys
 import threading
 import time
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from typing import Any
+
+_PR_SET_PDEATHSIG = 1
+
+
+class PackageFinder:
+    """Finds the grader's own packages, without putting the folder around them on the path."""
+
+    def __init__(self, folders: dict[str, str]) -> None:
+        self.folders = folders
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in self.folders:
+            return None
+        return importlib.util.spec_from_file_location(name, Path(self.folders[name], "__init__.py"))
 
 
 def main() -> None:
@@ -20,17 +38,14 @@ def main() -> None:
     os.dup2(void, 0)
     os.dup2(void, 1)
     settings = json.loads(requests.readline())
-    sys.path += settings["packages"]
-    _import_pgtutor()
-    if sys.platform == "linux":
-        from pgtutor_teach.grading import linux
-
-        linux.end_with_the_grader()
-        if settings["confinement"]:
-            linux.confine(**settings["confinement"])
-            importlib.invalidate_caches()
+    sys.path += settings["path"]
+    sys.meta_path.insert(0, PackageFinder(settings["packages"]))
+    if sys.platform != "linux":
+        threading.Thread(target=_watch, args=[settings["grader"]], daemon=True).start()
+    elif settings["confinement"]:
+        _confine_on_linux(settings["confinement"])
     else:
-        threading.Thread(target=_end_with, args=[settings["grader"]], daemon=True).start()
+        _end_with_the_grader()
 
     from pgtutor_teach.grading.in_kernel import serve
 
@@ -39,16 +54,25 @@ def main() -> None:
     serve(requests, replies)
 
 
-def _import_pgtutor() -> None:
-    """Import the grader's own copy, without putting the folder around it on the path."""
-    file = Path(__file__).parents[2] / "__init__.py"
-    spec = importlib.util.spec_from_file_location("pgtutor", file)
-    assert spec and spec.loader
-    sys.modules["pgtutor"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules["pgtutor"])
+def _confine_on_linux(confinement: dict[str, Any]) -> None:
+    """Confine this process for good, with its working folder as scratch. It has one thread."""
+    from pgtutor_teach.grading import linux  # A student's `preview` lacks its libraries.
+
+    if confinement["user"]:
+        linux.become(confinement["user"])
+    else:
+        linux.restrict_files(confinement["readable"], confinement["listable"])
+    _end_with_the_grader()  # A change of user would undo this, and seccomp would refuse it.
+    linux.restrict_system_calls()
+    importlib.invalidate_caches()
 
 
-def _end_with(grader: int) -> None:
+def _end_with_the_grader() -> None:
+    """Have Linux kill this process if the thread that started it ends, by whatever cause."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _watch(grader: int) -> None:
     import psutil
 
     while psutil.pid_exists(grader):

@@ -6,7 +6,7 @@ from pathlib import Path
 from pgtutor import UserError
 from pgtutor.support.files import read_stored, write_bytes, write_json_lines, write_output
 from pgtutor_teach.assignments.source import Assignment
-from pgtutor_teach.grading.edits import read_table
+from pgtutor_teach.files import number_in, read_table, rows_of
 from pgtutor_teach.grading.gradebook import Gradebook
 from pgtutor_teach.grading.grader import Result
 from pgtutor_teach.grading.history import Record, Submission
@@ -14,7 +14,7 @@ from pgtutor_teach.grading.intake import gradebook_fact, with_worksheet
 from pgtutor_teach.grading.ledger import Fact, digest
 from pgtutor_teach.grading.names import origin_of
 from pgtutor_teach.grading.overrides import COLUMNS, Override, view_of
-from pgtutor_teach.grading.sheet import answer_hash, key_of, number_in, read_rows, rows_of
+from pgtutor_teach.grading.sheet import answer_hash, key_of, read_rows
 
 _OUTPUTS = "grades.csv written.html mistakes.csv files.csv gradebook.csv feedback.zip left-out.csv"
 

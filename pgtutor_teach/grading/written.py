@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pgtutor_teach.assignments.model_answers import ANSWER
-from pgtutor_teach.assignments.outline import PLACEHOLDER, STAMP, Outline
+from pgtutor_teach.assignments.outline import ANSWER, PLACEHOLDER, STAMP, Outline
 from pgtutor_teach.grading.notebooks import Cell
 
 STRAY = ""  # the name under which text outside any answer is kept

@@ -13,11 +13,12 @@ from pgtutor_teach.slides.outline import outline
 from pgtutor_teach.slides.page import deck_html, index_html
 
 
-def write_slides(out: Path, lessons: Sequence[str] = ()) -> list[Path]:
+def write_slides(out: str | Path, lessons: Sequence[str] = ()) -> list[Path]:
     """Write one HTML deck for each lesson, given by its number or by the path of a notebook.
 
     Without lessons, write the whole course and an index.html. Return the files written.
     """
+    out = Path(out)
     decks = {}
     for path in dict.fromkeys(map(_find, lessons)) or resources.lessons():
         if (name := f"{path.stem}.html") in decks:

@@ -18,8 +18,8 @@ from pgtutor.corpora import Newswire
 from pgtutor.metrics.evaluation import Evaluation
 from pgtutor_cli.lab import lay_out, learners_copy
 from pgtutor_study import jobs_left, run_study
+from pgtutor_teach import grade
 from pgtutor_teach.grading.ledger import digest
-from pgtutor_teach.grading.run import grade
 
 HERE = Path(__file__).parents[1] / "release_1"
 

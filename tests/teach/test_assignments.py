@@ -1,11 +1,13 @@
 """Sources, handouts and autograders."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
 import zipfile
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -19,9 +21,10 @@ from pgtutor.classroom.packing import pack, unpack
 from pgtutor.resources import INSTALL
 from pgtutor_cli import main
 from pgtutor_exercises.checking import RIGHT, UNTRIED
-from pgtutor_teach.assignments.handout import assign, outline_of
+from pgtutor_teach import assign, grade, write_slides
+from pgtutor_teach.assignments import gradescope
+from pgtutor_teach.assignments.handout import outline_of
 from pgtutor_teach.assignments.source import NAMES, SOLUTION, Assignment
-from pgtutor_teach.grading.run import grade
 from pgtutor_teach.statements import required_statements, statements_of
 
 TEMPLATE = resources.ASSIGNMENTS / "template.py"
@@ -205,6 +208,45 @@ def test_the_last_cell_says_what_the_grader_will_find(tmp_path, monkeypatch, cap
     assert found["experiment"].startswith("found") and len(found) == 8
 
 
+def test_a_student_needs_no_library_of_the_extra_teach(tmp_path):
+    """Each library is hidden behind a module that fails, in the preview's kernel too."""
+    libraries = "docutils jupytext landlockpy markdown_it mdit_py_plugins nbformat nh3 seccompy"
+    absent = {f"{name}.py": f"raise ModuleNotFoundError({name!r})" for name in libraries.split()}
+    path = [hand_in(tmp_path / "absent", absent), resources.ROOT]
+    hand_in(tmp_path, {"mine.ipynb": text()})
+    starts = "from", "import", "# Run this cell", "def word_coverage", "check(word_coverage"
+    cells = [cell.source for cell in made().cells if cell.cell_type == "code"]
+    script = "\n".join(cell for cell in cells if cell.startswith(starts) and cell != INSTALL)
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, path))}
+    command = [sys.executable, hand_in(tmp_path, {"cells.py": script}) / "cells.py"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
+    assert "word_coverage is right." in printed
+    assert "word_coverage: its visible tests pass." in printed
+
+
+def test_the_entry_points_take_a_folder_as_a_string(tmp_path):
+    assert assign(TEMPLATE, str(tmp_path)) == [tmp_path / "template.ipynb"]
+    (deck,) = write_slides(str(tmp_path), ["0"])
+    assert deck.parent == tmp_path and deck.exists()
+
+
+@pytest.mark.parametrize(("system", "pinned"), [("linux", "tqdm=="), ("darwin", "tqdm>=4")])
+def test_the_autograder_pins_the_extra_teach_and_no_other(monkeypatch, system, pinned):
+    declared = [
+        "torch>=2.6",
+        "jupytext>=1.16; extra == 'teach'",
+        "tqdm>=4; (sys_platform == 'linux') and extra == 'teach'",
+        "jupyterlab>=4.2; extra == 'lab'",
+    ]
+    assignment = Assignment(TEMPLATE)
+    monkeypatch.setattr(gradescope, "requires", lambda _: declared)
+    monkeypatch.setattr(gradescope, "sys", SimpleNamespace(platform=system))
+    with zipfile.ZipFile(io.BytesIO(gradescope.autograder(assignment))) as archive:
+        pins = archive.read("requirements.txt").decode().splitlines()
+    for pin, start in zip(pins, ["torch==", "jupytext==", pinned], strict=True):
+        assert pin.startswith(start) and ";" not in pin
+
+
 def test_tests_that_were_handed_out_keep_working():
     """The file was written in format 1, and must never be regenerated."""
     cases = unpack((resources.ROOT / "tests" / "stored" / "handout-1.txt").read_text())["peak"]
@@ -234,8 +276,11 @@ def test_the_autograder_grades_with_the_package_that_it_carries(tmp_path):
     with zipfile.ZipFile(tmp_path / "a-private" / "coverage-autograder.zip") as archive:
         archive.extractall(tmp_path / "source")
     pins = (tmp_path / "source" / "requirements.txt").read_text().splitlines()
-    assert {"torch", "nh3", "loky"} < {pin.partition("==")[0] for pin in pins}
+    assert {"torch", "nh3", "jupytext"} < {pin.partition("==")[0] for pin in pins}
     assert not [pin for pin in pins if "jupyterlab" in pin or "+" in pin]
+    # An editable install would stand in for a package that the zip lacks.
+    carried = {path.parent.name for path in tmp_path.glob("source/*/__init__.py")}
+    assert carried == {"pgtutor", "pgtutor_exercises", "pgtutor_teach"}
     (tmp_path / "venv").symlink_to(sys.prefix)
     (tmp_path / "submission").mkdir()
 

@@ -17,11 +17,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+from coursework import hand_in
 from helpers import wait_until
 
 from pgtutor import UserError, resources
 from pgtutor.classroom.cases import Case
-from pgtutor_teach.assignments.source import Assignment
+from pgtutor_teach.assignments.handout import outline_of
+from pgtutor_teach.assignments.source import NAMES, Assignment
 from pgtutor_teach.grading import confinement, gradescope
 from pgtutor_teach.grading.grader import Grader
 from pgtutor_teach.grading.notebooks import Cell
@@ -46,9 +48,8 @@ def targets():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / "week1.py").write_text("SECRET = 1")
-        (folder / "site-packages" / "pgtutor" / "course").mkdir(parents=True)
-        for name in ("library.py", "private.py", "pgtutor/course/source.py"):
-            (folder / "site-packages" / name).write_text("SECRET = 1")
+        installed = "library.py", "private.py", "pgtutor/course/source.py", "pgtutor_cli/cells.json"
+        hand_in(folder / "site-packages", dict.fromkeys(installed, "SECRET = 1"))
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         patch.setenv("INSTRUCTORS_SETTING", "secret")
         patch.syspath_prepend(folder)
@@ -86,6 +87,8 @@ ACTIONS = {
     "read a source on sys.path": "open('{folder}/week1.py').read()",
     "read a source among the packages": "open('{folder}/site-packages/private.py').read()",
     "read a wheel's sources": "open('{folder}/site-packages/pgtutor/course/source.py').read()",
+    "read another part's data": "open('{folder}/site-packages/pgtutor_cli/cells.json').read()",
+    "list the folder around the packages": f"os.listdir({str(resources.ROOT)!r})",
     "read a shipped source": f"open({str(TEMPLATE)!r}).read()",
     "read a lesson": f"open({str(resources.lessons()[0])!r}).read()",
     "read the example": f"open({str(resources.EXAMPLE)!r}).read()",
@@ -140,6 +143,14 @@ def test_an_action_fails_only_when_confined(kernels, targets, action):
 def test_ordinary_code_works_when_confined(kernels, body):
     outcome = outcome_of(kernels[0], body)
     assert (outcome.error, outcome.message) == ("", "")
+
+
+@needs_confinement
+@pytest.mark.parametrize("name", NAMES)
+def test_a_handouts_imports_work_when_confined(kernels, name):
+    imports = [each.code for each in outline_of(Assignment(name)).statements if each.is_import]
+    imports.append("from pgtutor.classroom import check, preview")
+    assert kernels[0].run("None", imports, {}, []) == ([], [])
 
 
 @needs_confinement

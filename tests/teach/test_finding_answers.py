@@ -9,12 +9,12 @@ from coursework import changed, code, feedback, hand_in, made, source_of, text, 
 from helpers import INPUTS
 
 from pgtutor import UserError
+from pgtutor_teach import grade
 from pgtutor_teach.assignments.handout import notebook
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading import sandbox
 from pgtutor_teach.grading.grader import Grader
 from pgtutor_teach.grading.notebooks import read_cells
-from pgtutor_teach.grading.run import grade
 from pgtutor_teach.grading.versions import StudentCode
 from pgtutor_teach.grading.written import written_answers
 

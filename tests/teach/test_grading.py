@@ -24,10 +24,10 @@ from helpers import command, wait_until
 
 from pgtutor import UserError
 from pgtutor_cli import main
+from pgtutor_teach import grade
 from pgtutor_teach.assignments.source import NAMES, Assignment
 from pgtutor_teach.grading.grader import Grader
 from pgtutor_teach.grading.ledger import Ledger
-from pgtutor_teach.grading.run import grade
 
 LIMITS = {"seconds": 4, "megabytes": 900, "jobs": 2}
 RIGHT = "return coverage @ (source[:, :, None] == source[:, None, :]).float()"

@@ -11,12 +11,12 @@ from lms import Canvas, Moodle, as_csv
 
 from pgtutor import UserError, resources
 from pgtutor_cli import main
+from pgtutor_teach import grade
 from pgtutor_teach.assignments.handout import notebook
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading.gradebook import Gradebook
 from pgtutor_teach.grading.ledger import Ledger
 from pgtutor_teach.grading.overrides import Overrides
-from pgtutor_teach.grading.run import grade
 
 TEMPLATE = resources.ASSIGNMENTS / "template.py"  # 3 + 2 points for code, and 2 for an answer
 WORKED = notebook(Assignment(TEMPLATE), worked=True)

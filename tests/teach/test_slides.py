@@ -8,7 +8,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from pgtutor import UserError, resources
-from pgtutor_teach.slides import write_slides
+from pgtutor_teach import write_slides
 from pgtutor_teach.slides.outline import outline
 from pgtutor_teach.slides.prose import key_sentences
 

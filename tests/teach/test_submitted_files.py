@@ -11,11 +11,11 @@ from coursework import changed, hand_in, made, rows_of, text, word_coverage
 from helpers import INPUTS
 
 from pgtutor import UserError
+from pgtutor_teach import grade
 from pgtutor_teach.assignments.handout import outline_of
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading import uploads
 from pgtutor_teach.grading.choice import choose
-from pgtutor_teach.grading.run import grade
 from pgtutor_teach.grading.submissions import by_student
 
 WORKED, BLANK, OTHER = text(), text(worked=False), text(name="heads")
