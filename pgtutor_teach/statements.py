@@ -17,6 +17,8 @@ _STATEMENT = re.compile(r"^[^\s)\]}#]", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Statement:
+    """One top-level statement of a cell."""
+
     code: str  # in a standard form, without comments
     binds: frozenset[str]  # the global names that it sets or alters; "*" for a star import
     uses: frozenset[str]
@@ -29,6 +31,7 @@ class Statement:
 
 
 def statements_of(cells: Iterable[str]) -> list[Statement]:
+    """Return the statements of these code cells, with IPython's magics turned into calls."""
     cells = (re.sub(r"\A\s*%%(time|capture)\b.*", "", cell) for cell in cells)
     with warnings.catch_warnings(action="ignore"):  # The parser warns about invalid escapes.
         return [statement for cell in cells for statement in _parse(cell)]
@@ -54,7 +57,9 @@ def _parse(code: str, splitters: tuple = (_DEFINITION, _STATEMENT)) -> Iterator[
             starts = [found.start() for found in splitters[0].finditer(code)]
             for start, end in pairwise([0, *starts, len(code)]):
                 yield from _parse(code[start:end], splitters[1:])
-        elif name := re.match(r"\s*(?:def|class) (\w+)", code):
+            return
+        name = re.match(r"\s*(?:def|class) (\w+)", code)
+        if name:
             cause = f"{getattr(error, 'msg', error)}: {(getattr(error, 'text', '') or '').strip()}"
             yield Statement(code, frozenset([name[1]]), frozenset(), name[1], cause)
 
@@ -67,9 +72,10 @@ def _analyze(node: ast.stmt) -> Statement:
         binds.add("*")
     if not isinstance(node, ast.FunctionDef | ast.ClassDef):
         for part in ast.walk(node):  # table[key] = value alters `table`
-            stored = isinstance(part, ast.Subscript | ast.Attribute) and type(part.ctx) is ast.Store
-            if stored and isinstance(owner := getattr(part, "value", None), ast.Name):
-                binds.add(owner.id)
+            if not isinstance(part, ast.Subscript | ast.Attribute):
+                continue
+            if isinstance(part.ctx, ast.Store) and isinstance(part.value, ast.Name):
+                binds.add(part.value.id)
     name = node.name if isinstance(node, ast.FunctionDef) else None
     return Statement(code, frozenset(binds), frozenset(_globals_used(table)), name)
 

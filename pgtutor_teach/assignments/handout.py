@@ -35,6 +35,7 @@ _BEFORE_HANDING_IN = (
     "It runs only the visible tests, so a pass here does not promise the hidden points."
 )
 _ANSWER_FILES = ("*-solutions.ipynb", "*-autograder.zip")
+_OVERRIDES = ("total", "accept", "file", "members", "overwrite", "closed")
 _FOLDED = {"jupyter": {"source_hidden": True}}
 
 
@@ -64,6 +65,7 @@ def assign(
                 f"{' '.join(assignment.guesses)} Tag each such cell `answer` or `prompt` to say "
                 "which it is."
             )
+        _check_names(assignment)
         files = {out / f"{assignment.name}.ipynb": _bytes(assignment, False)}
         private = _private_folder(out)
         if solutions:
@@ -83,6 +85,7 @@ def assign(
 
 
 def outline_of(assignment: Assignment) -> Outline:
+    """Return the outline of the assignment's blank handout."""
     cells = _questions(assignment, worked=False)
     texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
     return Outline(
@@ -98,13 +101,26 @@ def outline_of(assignment: Assignment) -> Outline:
 
 def notebook(assignment: Assignment, worked: bool = False) -> NotebookNode:
     """Build the handout, or the solutions if `worked`. No outputs or metadata are copied."""
-    (title, *questions), outline = _questions(assignment, worked), outline_of(assignment)
+    title, *questions = _questions(assignment, worked)
+    outline = outline_of(assignment)
     start = [title, new_markdown_cell(_rules(assignment, outline.stamp)), new_code_cell(INSTALL)]
     end = [new_markdown_cell(_BEFORE_HANDING_IN), _preview(outline)]
     cells = [*start, _tests(assignment), *questions, *end]
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number:02}"
     return new_notebook(cells=cells, metadata={"kernelspec": _KERNEL})
+
+
+def _check_names(assignment: Assignment) -> None:
+    """Answers and overrides are matched in any case, so such names would be marked wrongly."""
+    taken = set(_OVERRIDES)
+    for question in assignment.questions:
+        if question.name.lower() in taken:
+            raise UserError(
+                f"Rename the question '{question.name}'. Names must differ by more than capitals "
+                f"from each other, and from these words of overrides.csv: {', '.join(_OVERRIDES)}."
+            )
+        taken.add(question.name.lower())
 
 
 def _private_folder(out: Path) -> Path:
@@ -146,12 +162,12 @@ def _warn_of_answers(out: Path, assignment: Assignment) -> None:
 def _questions(assignment: Assignment, worked: bool) -> list[NotebookNode]:
     cells = []
     for cell in assignment.cells:
-        own = [question for question in assignment.coded if assignment.cell_of(question) is cell]
+        asked = [question for question in assignment.coded if assignment.cell_of(question) is cell]
         if cell.cell_type == "code":
-            cells.append(new_code_cell(_code(assignment, cell.source, own, worked)))
+            cells.append(new_code_cell(_code(assignment, cell.source, asked, worked)))
         else:
             cells.append(new_markdown_cell(_text(assignment, cell.source, worked)))
-        cells += [new_code_cell(f'check({q.name}, TESTS["{q.name}"])') for q in own if q.visible]
+        cells += [new_code_cell(f'check({q.name}, TESTS["{q.name}"])') for q in asked if q.visible]
     return cells
 
 
@@ -168,7 +184,8 @@ def _code(assignment: Assignment, source: str, questions: list[Code], worked: bo
 
 
 def _text(assignment: Assignment, source: str, worked: bool) -> str:
-    if not (answer := ANSWER.match(source)):
+    answer = ANSWER.match(source)
+    if not answer:
         return source
     if not worked:
         return f"**Answer: {answer[1]}**\n\n{PLACEHOLDER}"

@@ -69,7 +69,8 @@ class Assignment:
 
     def model_answer(self, question: Written) -> str:
         for cell in self.cells:
-            if (found := ANSWER.match(cell.source)) and found[1] == question.name:
+            found = ANSWER.match(cell.source)
+            if found and found[1] == question.name:
                 return cell.source[found.end() :].strip()
         raise UserError(f"no text cell starts with **Answer: {question.name}**.")
 
@@ -80,16 +81,14 @@ class Assignment:
         if len(listing) != 1:
             raise UserError("it needs exactly one code cell with the tag `questions`.")
         self.cells, self.guesses = _join_model_answers([c for c in cells if c.source != listing[0]])
-        statements = statements_of(cell.source for cell in self.cells if cell.cell_type == "code")
-        self._statements = statements
-        if broken := next((s for s in statements if s.syntax_error), None):
-            raise UserError(f"{broken.defines} has a syntax error ({broken.syntax_error}).")
+        self._statements = statements_of(c.source for c in self.cells if c.cell_type == "code")
+        for each in self._statements:
+            if each.syntax_error:
+                raise UserError(f"{each.defines} has a syntax error ({each.syntax_error}).")
         used = {name for statement in statements_of(listing) for name in statement.uses}
+        needed = [each.code for each in required_statements(used, self._statements)]
         namespace: dict[str, Any] = {}
-        exec(
-            "\n".join([*(s.code for s in required_statements(used, statements)), *listing]),
-            namespace,
-        )
+        exec("\n".join(needed + listing), namespace)
 
         self.questions: list[Code | Written] = list(namespace["QUESTIONS"])
         self.coded = [question for question in self.questions if isinstance(question, Code)]
@@ -110,7 +109,8 @@ class Assignment:
 
     def _vary(self, name: str, value: Any) -> None:
         line = re.compile(rf"^{re.escape(name)} = .*", re.MULTILINE)
-        if not (cells := [cell for cell in self.cells if line.search(cell.source)]):
+        cells = [cell for cell in self.cells if line.search(cell.source)]
+        if not cells:
             raise UserError(f"VARIES names {name}, but no line starts with '{name} = '.")
         cells[0].source = line.sub(lambda _: f"{name} = {value!r}", cells[0].source)
 
@@ -143,8 +143,9 @@ class Assignment:
             self.model_answer(written)
         for question in self.coded:
             cases = self.hidden[question.name]
-            if failed := next((t.expected for t in cases if t.expected.error), None):
-                raise UserError(f"{question.name} raises {failed.error}: {failed.message}")
+            for outcome in (case.expected for case in cases):
+                if outcome.error:
+                    raise UserError(f"{question.name} raises {outcome.error}: {outcome.message}")
             if any(find_fault(run_case(question.exercise.reference, t), t) for t in cases):
                 raise UserError(f"{question.name} must not be random, or alter its arguments.")
             source = self.cell_of(question).source
@@ -160,12 +161,11 @@ def _check_bugs(question: Bug, source: str, cases: list[Case], namespace: dict[s
     for what, (right, wrong) in question.bugs.items():
         if source.count(right) != 1:
             raise UserError(f"'{right}' must stand exactly once in the cell of {question.name}.")
-        own = dict(namespace)
-        for statement in required_statements(
-            [question.name], statements_of([source.replace(right, wrong)])
-        ):
-            exec(statement.code, own)
-        if not any(find_fault(run_case(own[question.name], case), case) for case in cases):
+        with_bug = dict(namespace)
+        statements = statements_of([source.replace(right, wrong)])
+        for statement in required_statements([question.name], statements):
+            exec(statement.code, with_bug)
+        if not any(find_fault(run_case(with_bug[question.name], case), case) for case in cases):
             raise UserError(f"the hidden tests of {question.name} do not notice the bug '{what}'.")
 
 
@@ -178,7 +178,8 @@ def _join_model_answers(cells: list[NotebookNode]) -> tuple[list[NotebookNode], 
     """
     joined, guesses, rest = [], [], list(cells)
     while rest:
-        joined.append(cell := rest.pop(0))
+        cell = rest.pop(0)
+        joined.append(cell)
         if not ANSWER.match(cell.source):
             continue
         unclear = list(takewhile(_may_continue, rest))

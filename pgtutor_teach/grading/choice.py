@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pgtutor import UserError
 from pgtutor_teach.assignments.outline import STAMP, Outline
@@ -10,11 +10,13 @@ from pgtutor_teach.grading.notebooks import Cell, read_cells
 from pgtutor_teach.grading.uploads import Upload
 from pgtutor_teach.grading.versions import StudentCode
 
-GRADED = "Graded."
+GRADED_FILE = "Graded."
 
 
 @dataclass(frozen=True)
 class Document:
+    """One of a student's files, read into cells if it can be."""
+
     upload: str  # the file that was handed in
     file: str  # the same, or a file within it if it is a zip
     digest: str = ""
@@ -24,6 +26,8 @@ class Document:
 
 @dataclass(frozen=True)
 class Choice:
+    """The file to grade, and any reasons to review that choice."""
+
     document: Document
     outcomes: dict[str, str]  # what became of each file
     review: list[str]
@@ -56,7 +60,7 @@ def choose(uploads: list[Upload], outline: Outline, wanted: str = "") -> Choice:
             why = "Another file fits better."
         outcomes[each.file] = f"Not graded. {each.problem or why}"
     if not chosen.problem:
-        outcomes[chosen.file] = GRADED
+        outcomes[chosen.file] = GRADED_FILE
     return Choice(chosen, outcomes, review, sorted((each.file, each.digest) for each in documents))
 
 
@@ -64,7 +68,7 @@ def _documents(upload: Upload) -> Iterator[Document]:
     try:
         members = upload.members()
     except UserError as error:
-        members = [Upload(upload.file, upload.when, upload.open, str(error))]
+        members = [replace(upload, problem=str(error))]
     for member in members:
         digest = ""
         try:
@@ -76,6 +80,7 @@ def _documents(upload: Upload) -> Iterator[Document]:
 
 
 def _fit(document: Document, outline: Outline) -> tuple[bool, ...]:
+    """Return the signs that this is the file to grade, the strongest first."""
     code = StudentCode(document.cells, outline)
     stamps = {stamp[1] for cell in document.cells for stamp in STAMP.finditer(cell.source)}
     has_work = any(name in code.bound and code.versions(name) for name in outline.functions)

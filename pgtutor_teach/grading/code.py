@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from pgtutor.classroom.cases import Case, Outcome
 from pgtutor_exercises.checking import RIGHT, UNTRIED, find_fault, judge
-from pgtutor_teach.grading import doubts
+from pgtutor_teach.grading import review
 from pgtutor_teach.grading.sandbox import UNREADABLE, Sandbox, Stopped
 from pgtutor_teach.grading.versions import StudentCode, Version
 
@@ -31,6 +31,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Mark:
+    """The points for one question, and what is said about them."""
+
     points: float
     feedback: str  # shown to the student, so it reveals no hidden test's inputs or values
     mistake: str | None = None  # a short description, counted in mistakes.csv
@@ -38,9 +40,11 @@ class Mark:
 
 @dataclass(frozen=True)
 class Attempt:
+    """How one version of an answer fared."""
+
     mark: Mark
     version: Version | None = None  # None if there was nothing to run
-    doubt: str = ""
+    reason: str = ""  # for review
     retry: bool = False  # whether the machine may be the cause, so that it must not be cached
     stopped: bool = False
     passes_visible: bool = False
@@ -72,7 +76,7 @@ class CodeMarker:
             for task in self.tasks:
                 if not _is_right(best[task.name]) and not best[task.name].stopped:
                     best[task.name] = step(task, best)
-        return {task.name: self._with_doubts(task, best[task.name]) for task in self.tasks}
+        return {task.name: self._with_review_reason(task, best[task.name]) for task in self.tasks}
 
     def _run_visible_tests(self, task: Task) -> None:
         stops = 0
@@ -92,34 +96,40 @@ class CodeMarker:
     def _best_version(self, task: Task) -> Attempt:
         attempts: list[Attempt] = []
         for version in self.versions[task.name]:
-            if (attempt := self._run(task, version)).version:
+            attempt = self._run(task, version)
+            if attempt.version:
                 attempts.append(attempt)
             if _is_right(attempt) or sum(each.stopped for each in attempts) == 2:
                 break
         best = max(attempts, key=lambda each: each.mark.points, default=BLANK)
         if best.version and best is not attempts[0] and not best.version.checked:
             which = f"the one in cell {best.version.cell}, which earns most, was counted"
-            best = replace(best, doubt=f"`{task.name}` has several versions, and {which}.")
-        if not _is_right(best) and (unlucky := [each for each in attempts if each.retry]):
-            best = replace(best, doubt=unlucky[0].doubt, retry=True)
+            best = replace(best, reason=f"`{task.name}` has several versions, and {which}.")
+        unlucky = [each for each in attempts if each.retry]
+        if unlucky and not _is_right(best):
+            best = replace(best, reason=unlucky[0].reason, retry=True)
         return best
 
     def _without_carried_mistakes(self, task: Task, best: dict[str, Attempt]) -> Attempt:
         """An answer that calls a wrong answer is tried with the right one in its place."""
-        for version in self.versions[task.name][:1]:
-            others = (t for t in self.tasks if t is not task and t.name in version.uses)
-            stand_ins = {t.name: t.solution for t in others if not _is_right(best[t.name])}
-            if stand_ins and all(stand_ins.values()):
-                names = " and ".join(f"`{name}`" for name in stand_ins)
-                if not self.lend_solutions or self._gives_away(task, stand_ins):
-                    doubt = f"`{task.name}` may be wrong only because it calls {names}."
-                    return replace(best[task.name], doubt=best[task.name].doubt or doubt)
-                attempt = self._run(task, version, stand_ins)
-                if attempt.mark.points > best[task.name].mark.points:
-                    said = "Right." if _is_right(attempt) else "Partly right."
-                    said += f" It was tested with our {names}, so that no mistake counts twice."
-                    return replace(attempt, mark=replace(attempt.mark, feedback=said))
-        return best[task.name]
+        so_far = best[task.name]
+        if not self.versions[task.name]:
+            return so_far
+        version = self.versions[task.name][0]
+        called = (t for t in self.tasks if t is not task and t.name in version.uses)
+        stand_ins = {t.name: t.solution for t in called if not _is_right(best[t.name])}
+        if not stand_ins or not all(stand_ins.values()):
+            return so_far
+        names = " and ".join(f"`{name}`" for name in stand_ins)
+        if not self.lend_solutions or self._gives_away(task, stand_ins):
+            reason = f"`{task.name}` may be wrong only because it calls {names}."
+            return replace(so_far, reason=so_far.reason or reason)
+        attempt = self._run(task, version, stand_ins)
+        if attempt.mark.points <= so_far.mark.points:
+            return so_far
+        said = "Right." if _is_right(attempt) else "Partly right."
+        said += f" It was tested with our {names}, so that no mistake counts twice."
+        return replace(attempt, mark=replace(attempt.mark, feedback=said))
 
     def _gives_away(self, task: Task, stand_ins: dict[str, list[str]]) -> bool:
         """Whether the stand-ins hold a definition that the student had to write for this task."""
@@ -134,27 +144,30 @@ class CodeMarker:
         """A line such as `table.append(x)` matters to an answer without defining a name."""
         attempt = best[task.name]
         version = attempt.version or self.code.as_checked(task.name)
-        own = (statement for statement in version.program if statement in self.code.own)
-        has_variables = any(not (statement.defines or statement.is_import) for statement in own)
-        unexplained = has_variables or attempt.doubt or self._pass_is_lost(task, attempt)
+        added = (statement for statement in version.program if statement in self.code.added)
+        has_variables = any(not (statement.defines or statement.is_import) for statement in added)
+        unexplained = has_variables or attempt.reason or self._pass_is_lost(task, attempt)
         if not (self.may_run_everything and unexplained):
             return attempt
         whole = self._run(task, self.code.everything_before(version))
         self.may_run_everything = not whole.stopped
-        return replace(whole, doubt="") if whole.mark.points > attempt.mark.points else attempt
+        return replace(whole, reason="") if whole.mark.points > attempt.mark.points else attempt
 
-    def _with_doubts(self, task: Task, attempt: Attempt) -> Attempt:
+    def _with_review_reason(self, task: Task, attempt: Attempt) -> Attempt:
         if _is_right(attempt):
             return attempt
-        if broken := doubts.syntax_error(task.name, self.code):
+        broken = review.syntax_error(task.name, self.code)
+        if broken:
             mark = attempt.mark if attempt.mark.points else Mark(0, broken, "A syntax error.")
-            return replace(attempt, mark=mark, doubt=broken)
-        doubt = attempt.doubt
-        if not doubt and self._pass_is_lost(task, attempt):
-            doubt = f"The notebook shows that `{task.name}` passed its check, but it does not here."
-        if not doubt and attempt.version is None:
-            doubt = doubts.doubt_about_blank(task.name, self.code)
-        return replace(attempt, doubt=doubt)
+            return replace(attempt, mark=mark, reason=broken)
+        reason = attempt.reason
+        if not reason and self._pass_is_lost(task, attempt):
+            reason = (
+                f"The notebook shows that `{task.name}` passed its check, but it does not here."
+            )
+        if not reason and attempt.version is None:
+            reason = review.misplaced_answer(task.name, self.code)
+        return replace(attempt, reason=reason)
 
     def _pass_is_lost(self, task: Task, attempt: Attempt) -> bool:
         return not attempt.passes_visible and self.code.shows_a_pass(task.name)
@@ -162,6 +175,7 @@ class CodeMarker:
     def _run(
         self, task: Task, version: Version, stand_ins: dict[str, list[str]] | None = None
     ) -> Attempt:
+        """Test a version. Its run on the visible tests is reused, and alone may be quoted."""
         first = None if stand_ins else self.quotable.get((task.name, version))
         try:
             if isinstance(first, Stopped):
@@ -175,8 +189,8 @@ class CodeMarker:
                     outcomes = outcomes + hidden if hidden else []
             mark, passes_visible = _score(task, outcomes, may_quote=bool(first))
         except Stopped as stop:
-            doubt = f"`{task.name}`: {stop}"
-            return Attempt(Mark(0, str(stop), stop.kind), version, doubt, stop.retry, stopped=True)
+            reason = f"`{task.name}`: {stop}"
+            return Attempt(Mark(0, str(stop), stop.kind), version, reason, stop.retry, stopped=True)
         if not outcomes and not failed:  # The name stands for something other than a function.
             return BLANK
         errors = _errors_in(outcomes)
@@ -184,13 +198,14 @@ class CodeMarker:
         attempt = Attempt(mark, version, passes_visible=passes_visible)
         if _is_right(attempt):
             return attempt
-        if cause := doubts.blame_on_machine(task.name, failed + errors, quotable):
+        cause = review.blame_on_machine(task.name, failed + errors, quotable)
+        if cause:
             mark = Mark(mark.points, cause, "It needs something that the grader lacks.")
-            return replace(attempt, mark=mark, doubt=cause, retry=True)
+            return replace(attempt, mark=mark, reason=cause, retry=True)
         if mark == BLANK.mark and not failed:
             return BLANK
-        doubt = doubts.doubt_about_errors(task.name, failed, errors, quotable)
-        return replace(attempt, doubt=doubt)
+        reason = review.failed_dependency(task.name, failed, errors, quotable)
+        return replace(attempt, reason=reason)
 
     def _ask(self, version: Version, cases: list[Case], stand_ins: dict[str, list[str]]) -> Reply:
         program = [statement.code for statement in version.program]
@@ -232,5 +247,7 @@ def _score(task: Task, outcomes: list[Outcome], may_quote: bool) -> tuple[Mark, 
     if finding.mistake:
         lines.append(f"The mistake: {finding.mistake}")
     share = sum(hidden) / max(len(hidden), 1)
-    points = task.visible_points * visible_ok + task.hidden_points * share
+    points = task.hidden_points * share
+    if visible_ok:
+        points += task.visible_points
     return Mark(points, "\n".join(lines), finding.mistake or "Another wrong answer."), visible_ok

@@ -45,7 +45,8 @@ def obstacle() -> str:
 
 def confinement_without(secrets: Iterable[Path] = ()) -> Confinement:
     """Allow Python and the installed packages, but no `secrets` that lie among them."""
-    if cause := obstacle():
+    cause = obstacle()
+    if cause:
         raise UserError(f"Students' code cannot be confined here: {cause}. {_WAYS_ON}")
     hidden = [path.resolve() for path in secrets]
     # A wheel keeps the assignments' sources and the lessons inside the package, in course/.

@@ -67,7 +67,8 @@ def write_gradebook(ledger: Ledger, gradebook: Gradebook, grades: list[Grade]) -
             why = f"Our total is {grade.total:g} of {grade.out_of:g}. {KEPT.format(grade.kept)}"
         elif grade.status == GRADED:
             marks[entry] = _scaled(grade, gradebook)
-            scaled |= {grade.out_of} - {gradebook.out_of}
+            if grade.out_of != gradebook.out_of:
+                scaled.add(grade.out_of)
             continue
         else:
             reasons = {MISSING: "Handed nothing in.", PENDING: "Not graded yet."}
@@ -76,8 +77,8 @@ def write_gradebook(ledger: Ledger, gradebook: Gradebook, grades: list[Grade]) -
                 why += f" The mark of {entry.mark} that the LMS has is kept."
         left_out.append([grade.record.student, why])
     exported = {gradebook.cell(entry): f"{mark:.2f}" for entry, mark in marks.items()}
-    if exported and ledger.all("exported")[-1:] != [{"marks": exported}]:
-        ledger.add("exported", marks=exported)
+    if exported:
+        ledger.add_if_changed("exported", marks=exported)
     publish(ledger.folder / "gradebook.csv", gradebook.filled_in(marks))
     publish(ledger.folder / "left-out.csv", csv_bytes(["student", "why"], left_out))
     for out_of in scaled:

@@ -19,10 +19,12 @@ from pgtutor_teach.grading.written import written_answers
 
 @dataclass
 class Result:
+    """What the grader found in one notebook."""
+
     marks: dict[str, Mark] = field(default_factory=dict)  # empty if nothing could be graded
     written: dict[str, str] = field(default_factory=dict)
     review: list[str] = field(default_factory=list)  # reasons to look at the whole submission
-    doubts: dict[str, str] = field(default_factory=dict)  # reasons to look at one question
+    question_review: dict[str, str] = field(default_factory=dict)  # a reason for each question
     # For the marking page: each written answer's attached images and the code cells near it.
     shown: dict[str, dict[str, Any]] = field(default_factory=dict)
     edition: int = 1
@@ -31,6 +33,19 @@ class Result:
     @property
     def readable(self) -> bool:
         return bool(self.marks or self.written)
+
+    def as_stored(self) -> dict[str, Any]:
+        """Return its form in the ledger, where the key of `question_review` is "doubts"."""
+        stored = asdict(self)
+        stored["doubts"] = stored.pop("question_review")
+        return stored
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Result":
+        fields = dict(stored)
+        fields["question_review"] = fields.pop("doubts", {})
+        fields["marks"] = {name: Mark(**mark) for name, mark in stored["marks"].items()}
+        return cls(**fields)
 
 
 class Grader:
@@ -49,21 +64,23 @@ class Grader:
             self.confinement = confined
         elif confined:
             self.confinement = confinement_without([assignment.path])
-        outline, self.cancelled = outline_of(assignment), threading.Event()
+        self.cancelled = threading.Event()
+        outline = outline_of(assignment)
         # The first release handed out a model answer's later cells. They are not a student's text.
         leaked = [part for cell in assignment.cells for part in cell.metadata.get("parts", [])]
         self.outline = replace(outline, texts=outline.texts + leaked)
 
     def grade(self, cells: list[Cell]) -> Result:
+        """Mark a notebook's functions in a kernel, and find its written answers."""
         code, functions = StudentCode(cells, self.outline), self.outline.functions
         if functions and not any(name in code.bound or code.is_checked(name) for name in functions):
             return Result(review=["It has none of this assignment's functions."])
         result = Result(edition=self.outline.edition)
-        if stamps := [stamp for cell in cells for stamp in STAMP.finditer(cell.source)]:
-            own = (
-                s for s in stamps if s.group(1, 2) == (self.outline.name, str(self.outline.seed))
-            )
-            edition = max((int(stamp[3] or 1) for stamp in own), default=None)
+        stamps = [stamp for cell in cells for stamp in STAMP.finditer(cell.source)]
+        if stamps:
+            name_and_seed = self.outline.name, str(self.outline.seed)
+            editions = [int(s[3] or 1) for s in stamps if s.group(1, 2) == name_and_seed]
+            edition = max(editions, default=None)
             if edition is None or edition > result.edition:
                 result.review.append(f"It was made from another handout: {stamps[0][0]}")
             else:
@@ -76,15 +93,17 @@ class Grader:
             attempts = CodeMarker(self._tasks(asked), code, sandbox, lend_solutions).mark()
         result.marks = {name: attempt.mark for name, attempt in attempts.items()}
         result.retry = any(attempt.retry for attempt in attempts.values())
-        doubts = {name: attempt.doubt for name, attempt in attempts.items()}
+        reasons = {name: attempt.reason for name, attempt in attempts.items()}
 
         answers = written_answers(cells, self.outline)
         for name, answer in answers.items():
             result.written[name] = answer.text
             nearby = list(map(asdict, answer.nearby))
             result.shown[name] = {"attachments": answer.attachments, "cells": nearby}
-        doubts |= {name: answers[name.lower()].doubt for name in self.outline.written}
-        result.doubts = {name: doubt for name, doubt in doubts.items() if doubt and name in asked}
+        reasons |= {name: answers[name.lower()].reason for name in self.outline.written}
+        result.question_review = {
+            name: why for name, why in reasons.items() if why and name in asked
+        }
         return result
 
     def _tasks(self, asked: set[str]) -> list[Task]:

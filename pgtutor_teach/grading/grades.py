@@ -44,7 +44,7 @@ class Grade:
         self.changed: list[str] = []  # the written answers that changed after they were marked
         self.withheld = False  # whether the feedback has only the marks
         self.kept = ""  # the LMS's mark, if a person entered another one there
-        self._reasons = dict(result.doubts)  # the open reasons for review, by question
+        self._reasons = dict(result.question_review)  # the open reasons for review, by question
         if result.readable:
             self._add_marks(sheet)
         for name in self.points:

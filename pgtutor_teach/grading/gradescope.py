@@ -42,13 +42,13 @@ def results(assignment: Assignment, folder: Path) -> dict[str, Any]:
         for question in assignment.coded
         if question.name in result.marks
     ]
-    # A doubt can depend on hidden tests, and `output` is shown at once.
+    # A question's reason for review can depend on hidden tests, and `output` is shown at once.
     for test in tests:
-        doubt = result.doubts.pop(test["name"], "")
-        if doubt:
-            test["output"] += f"\nREVIEW: {doubt}"
+        reason = result.question_review.pop(test["name"], "")
+        if reason:
+            test["output"] += f"\nREVIEW: {reason}"
     # What is left comes from reading the notebook: another handout, or a misplaced written answer.
-    unsure = [f"REVIEW: {reason}" for reason in [*result.review, *result.doubts.values()]]
+    unsure = [f"REVIEW: {reason}" for reason in [*result.review, *result.question_review.values()]]
     output = "\n".join(["Your notebook was graded.", *unsure])
     return {"output": output, "stdout_visibility": "hidden", "tests": tests}
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pgtutor_teach.grading.code import Mark
 from pgtutor_teach.grading.grader import Result
 from pgtutor_teach.grading.ledger import Fact, Ledger, digest
 from pgtutor_teach.grading.names import Origin, origin_of
@@ -139,9 +138,11 @@ def records_in(ledger: Ledger, same_as: dict[str, str] | None = None) -> list[Re
     for each in submissions:
         key = each.key if each.signature else owners.get(each.file, each.key)
         choice = choices[each.student, each.signature]
+        if same_as:
+            key = same_as.get(key, key)
         seen = replace(choice, times=each.times, worksheet=each.worksheet, replaces=each.replaces)
         seen = replace(seen, download=each.download, formerly=each.formerly)
-        students[(same_as or {}).get(key, key)][version_of(choice)].append(seen)
+        students[key][version_of(choice)].append(seen)
 
     results = stored_results(ledger)
     records = []
@@ -149,7 +150,7 @@ def records_in(ledger: Ledger, same_as: dict[str, str] | None = None) -> list[Re
         versions = []
         for _, copies in sorted(downloads.items()):
             fact = results.get((copies[0].key, copies[0].content))
-            versions.append(Version(copies, _result(fact) if fact else None))
+            versions.append(Version(copies, Result.from_stored(fact["result"]) if fact else None))
         keys = {each.key for version in versions for each in version.submissions}
         chosen = [fact for fact in ledger.all("chosen") if fact["key"] in keys]
         records.append(_record(versions, chosen[-1] if chosen else None))
@@ -157,6 +158,7 @@ def records_in(ledger: Ledger, same_as: dict[str, str] | None = None) -> list[Re
 
 
 def _record(versions: list[Version], chosen: Fact | None) -> Record:
+    """Describe the latest of one student's versions, among those that were not set aside."""
     eligible = [each for each in versions if not chosen or each.name not in chosen["instead_of"]]
     eligible = eligible or versions
     latest = [each for each in eligible if not any(v.is_later_than(each) for v in eligible)]
@@ -234,11 +236,6 @@ def _days_late(submissions: list[Submission]) -> dict[str, int | None]:
         # Work that was not modified can become less late only through an extension.
         found[user] = min(counts) if newest or len(counts) == 1 else None
     return found
-
-
-def _result(fact: Fact) -> Result:
-    marks = {name: Mark(**mark) for name, mark in fact["result"]["marks"].items()}
-    return Result(**fact["result"] | {"marks": marks})
 
 
 def _points(result: Result) -> dict[str, float]:

@@ -5,7 +5,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from pgtutor import UserError
+from pgtutor.support.files import reading
 from pgtutor.support.progress import log
+from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading.choice import Choice
 from pgtutor_teach.grading.gradebook import Gradebook
 from pgtutor_teach.grading.grader import Grader, Result
@@ -63,10 +65,34 @@ def gradebook_fact(content: bytes, gradebook: Gradebook) -> Fact:
     return {"content": base64.b64encode(content).decode(), "title": gradebook.title, "marks": marks}
 
 
-def last_gradebook(ledger: Ledger) -> bytes | None:
-    """Return the export that was given last."""
-    exports = ledger.all("gradebook")
-    return base64.b64decode(exports[-1]["content"]) if exports else None
+def record_gradebook(
+    ledger: Ledger,
+    given: str | Path | None,
+    assignment: Assignment,
+    column: str | None,
+    uploads: list[Upload],
+) -> Gradebook | None:
+    """Read and record the LMS's export, or else the one that was given last."""
+    if given is not None:
+        with reading(given):
+            content = Path(given).read_bytes()
+        gradebook = Gradebook(content, str(given), assignment, column)
+        files = [upload.file for upload in uploads]
+        files += [fact["file"] for fact in ledger.all("submission")]
+        origins = filter(None, map(origin_of, files))
+        if not any(map(gradebook.entries_of, origins)):
+            raise UserError(
+                f"No submission matches a student in {given}, which is from {gradebook.lms}. Check "
+                "that both are from one assignment, and that the files have the LMS's names."
+            )
+    elif ledger.all("gradebook"):
+        content = base64.b64decode(ledger.all("gradebook")[-1]["content"])
+        gradebook = Gradebook(content, "the earlier --gradebook", assignment, column)
+        log.info("Using the earlier --gradebook.")
+    else:
+        return None
+    ledger.add_if_changed("gradebook", **gradebook_fact(content, gradebook))
+    return gradebook
 
 
 def record_result(
@@ -89,4 +115,4 @@ def record_result(
         result = Result(review=[f"The grader failed ({error!r})."], retry=True)
     if not grader.cancelled.is_set():
         about = {"key": submission.key, "content": submission.content, "fingerprint": fingerprint}
-        ledger.add("result", **about, result=asdict(result))
+        ledger.add("result", **about, result=result.as_stored())

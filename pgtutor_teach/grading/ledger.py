@@ -52,6 +52,11 @@ class Ledger:
         """Return the entries of one kind, the oldest first."""
         return [fact for found, fact in self.entries if found == kind]
 
+    def add_if_changed(self, kind: str, **fact: Any) -> None:
+        """Append an entry, unless the newest of its kind says the same."""
+        if self.all(kind)[-1:] != [fact]:
+            self.add(kind, **fact)
+
     def add(self, kind: str, **fact: Any) -> None:
         """Append an entry, which is on the disk when this returns."""
         line = json.dumps({"kind": kind, **fact}).encode() + b"\n"

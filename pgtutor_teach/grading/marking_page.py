@@ -55,7 +55,8 @@ def marking_page(assignment: Assignment, grades: list[Grade], anonymous: bool) -
         parts.append(
             f"<p>The bug in <code>{bug.name}</code>: {escape(assignment.planted(bug))}</p>"
         )
-    if settings := ", ".join(f"{name} = {value!r}" for name, value in assignment.varied.items()):
+    if assignment.varied:
+        settings = ", ".join(f"{name} = {value!r}" for name, value in assignment.varied.items())
         parts.append(f"<p>This class's handout has <code>{escape(settings)}</code>.</p>")
     for question in assignment.written:
         parts += [
@@ -65,13 +66,11 @@ def marking_page(assignment: Assignment, grades: list[Grade], anonymous: bool) -
             '<div class="model"><b>Model answer</b>',
             answer_html(assignment.model_answer(question)),
             "</div>",
-            *(
-                _answer(name, g, question)
-                for name, g in students.items()
-                if question in g.questions
-            ),
-            "</section>",
         ]
+        for name, grade in students.items():
+            if question in grade.questions:
+                parts.append(_answer(name, grade, question))
+        parts.append("</section>")
     return "\n".join([*parts, "</body></html>\n"])
 
 
@@ -94,7 +93,7 @@ def _answer(student: str, grade: Grade, question: Written) -> str:
     mark = "not marked yet" if points is None else f"{points:g} of {question.points:g}"
     parts = [f"<article><h3>{escape(student)} <small>{mark}</small></h3>"]
     # Reasons that concern files are left out, since they would name the student.
-    reason = result.doubts.get(question.name)
+    reason = result.question_review.get(question.name)
     if question.name in grade.changed:
         reason = CHANGED.format(question.name)
     if reason:
@@ -105,7 +104,7 @@ def _answer(student: str, grade: Grade, question: Written) -> str:
     text = _text(grade, question.name.lower()) or "<p><i>Blank.</i></p>"
     stray = _text(grade, STRAY)
     if stray:
-        shown = " open" if question.name in result.doubts else ""
+        shown = " open" if question.name in result.question_review else ""
         text += f"<details{shown}><summary>Text outside any answer</summary>{stray}</details>"
     cells = result.shown.get(question.name.lower(), {}).get("cells", [])
     parts.append(f'<div class="answer">{text}</div>')

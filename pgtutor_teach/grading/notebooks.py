@@ -19,6 +19,8 @@ _COLAB_TEXT = re.compile(r'^"""(.*?)"""$', re.MULTILINE | re.DOTALL)
 
 @dataclass(frozen=True)
 class Cell:
+    """A cell of a submitted notebook. Any that is not code counts as text."""
+
     is_code: bool
     source: str
     run_as: int | None = None  # the execution count

@@ -55,7 +55,7 @@ class Override:
 
 def view_of(record: Record, lms_mark: str = "") -> Fact:
     """Describe what a row of grades.csv stands for."""
-    reasons = sorted(record.result.doubts)
+    reasons = sorted(record.result.question_review)
     if BEHIND in record.review:
         reasons.append(BEHIND)
     return {
@@ -105,17 +105,13 @@ class Overrides:
             del self._recorded[row]
         for overrides in self._of.values():
             for override in overrides.values():
-                view = views.get(override.student)
+                view = views.get(override.student, {})
                 if override.what == LATE and view and not view["handed in"]:
                     continue  # It can only be meant for work that is about to be graded.
-                if (
-                    override.what == OVERWRITE
-                    and not is_last_chance
-                    and not (view or {}).get("lms")
-                ):
+                if override.what == OVERWRITE and not (is_last_chance or view.get("lms")):
                     continue  # It can only be meant for a mark in the export that is given now.
                 if override.row not in self._recorded and (view or is_last_chance):
-                    self._record(override, view or {})
+                    self._record(override, view)
 
     def enter(self, place: str, cells: list[str], view: Fact) -> None:
         """Add a row for a mark that was typed elsewhere. It takes the place of an older row."""
@@ -171,8 +167,10 @@ def _student(name: str, students: Collection[str], what: str, place: str) -> str
     for form in (name, normalize("NFC", name), normalize("NFD", name)):
         if form in students:
             return form
-    close = "".join(f" Is it '{s}'?" for s in difflib.get_close_matches(name, list(students), 1))
-    message = f"{place}: there is no student '{name}' in grades.csv.{close}"
+    message = f"{place}: there is no student '{name}' in grades.csv."
+    close = difflib.get_close_matches(name, list(students), 1)
+    if close:
+        message += f" Is it '{close[0]}'?"
     if what not in (EXTENSION, CLOSED):
         raise UserError(message)
     log.warning(message)  # They may not have handed anything in yet.

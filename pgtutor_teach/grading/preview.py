@@ -1,4 +1,7 @@
-"""The last cell of a handout: show a student what the grader will find in the saved notebook."""
+"""The last cell of a handout: show a student what the grader will find in the saved notebook.
+
+Students lack the extra `teach`, so nothing that this module imports may need its libraries.
+"""
 
 import os
 import sys
@@ -27,7 +30,7 @@ def preview(tests: dict[str, list[Case]], packed_outline: str, path: str = "") -
     """Print what the grader finds in this notebook, or the one at `path`. It runs visible tests."""
     outline = Outline(**unpack(packed_outline))
     try:
-        where, cells = _own_cells(outline, path)
+        where, cells = _notebook_cells(outline, path)
     except UserError as error:
         print(error)
         return
@@ -38,41 +41,35 @@ def preview(tests: dict[str, list[Case]], packed_outline: str, path: str = "") -
         attempts = CodeMarker(tasks, code, sandbox).mark()
     print(f"{where}\n\nFunctions")
     for name in outline.functions:
-        print(
-            f"  {name}: {_describe(attempts[name]) if name in attempts else _untested(name, code)}"
-        )
+        if name in attempts:
+            print(f"  {name}: {_describe(attempts[name])}")
+        elif code.versions(name):
+            print(f"  {name}: changed. It has hidden tests only.")
+        else:
+            print(f"  {name}: NOT CHANGED: the bug is still there.")
     print("\nWritten answers")
     answers = written_answers(cells, outline)
     for name in outline.written:
         words = answers[name.lower()].text.split()
         found = f"found: {shorten(' '.join(words), 60)}" if words else "BLANK."
-        print(f"  {name}: {answers[name.lower()].doubt or found}")
+        print(f"  {name}: {answers[name.lower()].reason or found}")
 
 
 def _describe(attempt: Attempt) -> str:
     if attempt.passes_visible:
-        return f"its visible tests pass. {attempt.doubt}".strip()
-    if not attempt.version and not attempt.doubt:
+        return f"its visible tests pass. {attempt.reason}".strip()
+    if not attempt.version and not attempt.reason:
         return "NOT ATTEMPTED."
-    return f"NOT PASSING. {attempt.doubt or attempt.mark.feedback.splitlines()[0]}"
+    return f"NOT PASSING. {attempt.reason or attempt.mark.feedback.splitlines()[0]}"
 
 
-def _untested(name: str, code: StudentCode) -> str:
-    return (
-        "changed. It has hidden tests only."
-        if code.versions(name)
-        else "NOT CHANGED: the bug is still there."
-    )
-
-
-def _own_cells(outline: Outline, path: str) -> tuple[str, list[Cell]]:
+def _notebook_cells(outline: Outline, path: str) -> tuple[str, list[Cell]]:
     if not path and "google.colab" in sys.modules:  # Colab keeps no file beside the kernel.
         from google.colab import _message
 
         notebook = _message.blocking_request("get_ipynb", timeout_sec=60)["ipynb"]
-        return "This is what the grader finds in the notebook as it is now.", read_cells(
-            dumps(notebook).encode(), ""
-        )
+        where = "This is what the grader finds in the notebook as it is now."
+        return where, read_cells(dumps(notebook).encode(), "")
     file = Path(path) if path else _saved_file(outline)
     with reading(file):
         content, seconds = file.read_bytes(), max(time() - file.stat().st_mtime, 0)

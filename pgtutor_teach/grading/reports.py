@@ -9,6 +9,7 @@ from pgtutor.support.progress import log
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.files import publish, read_table
 from pgtutor_teach.grading import export
+from pgtutor_teach.grading.choice import GRADED_FILE
 from pgtutor_teach.grading.gradebook import Gradebook
 from pgtutor_teach.grading.grades import MISSING, PENDING, Grade
 from pgtutor_teach.grading.history import Record
@@ -70,9 +71,7 @@ def write_reports(
     names = [q.name for q in assignment.questions_of(max(editions, default=usual))]
     header = ["student", "total", "status", *names, "note", "file"]
     publish(out / "grades.csv", csv_bytes(header, [_row(grade, names) for grade in grades]))
-    table = {"cells": read_table(out / "grades.csv"), "views": views}
-    if ledger.all("table")[-1:] != [table]:
-        ledger.add("table", **table)
+    ledger.add_if_changed("table", cells=read_table(out / "grades.csv"), views=views)
     _write_lists(out, records, clutter)
     _write_feedback(out / "feedback", grades)
     export.write_feedback_zip(out, grades)
@@ -102,7 +101,7 @@ def _write_lists(out: Path, records: list[Record], clutter: list[str]) -> None:
     files = []
     for record in records:
         for file, outcome in record.outcomes.items():
-            is_waiting = record.pending and outcome == "Graded."
+            is_waiting = record.pending and outcome == GRADED_FILE
             files.append([file, record.student, "Not graded yet." if is_waiting else outcome])
     files += [[file, "", "Ignored: a system's file or a checkpoint."] for file in clutter]
     publish(out / "files.csv", csv_bytes(["file", "student", "what became of it"], files))

@@ -61,10 +61,8 @@ def students_in(ledger: Ledger, gradebook: Gradebook | None, overrides: Override
         name = "".join(words(record.origin.name)) if record.origin else None
         in_group = bool(named) or any("".join(words(entry.group)) == name for entry in matched)
         for entry in entries:
-            student = Student(
-                entry.student if in_group else record.student, record, entry, in_group
-            )
-            claims[entry].append(student)
+            shown_as = entry.student if in_group else record.student
+            claims[entry].append(Student(shown_as, record, entry, in_group))
         if not entries:
             students.append(Student(record.student, record))
     for entry in gradebook.entries:

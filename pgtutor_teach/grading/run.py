@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pgtutor import UserError
-from pgtutor.support.files import reading, sole_use_of
+from pgtutor.support.files import sole_use_of
 from pgtutor.support.progress import log, progress
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading import intake
@@ -16,13 +16,12 @@ from pgtutor_teach.grading.grader import Grader
 from pgtutor_teach.grading.grades import Grade
 from pgtutor_teach.grading.history import Submission, records_in, stored_results, version_of
 from pgtutor_teach.grading.ledger import Ledger, read_policy, write_policy
-from pgtutor_teach.grading.names import origin_of
+from pgtutor_teach.grading.names import by_student
 from pgtutor_teach.grading.overrides import FILE, Overrides, take_in_decisions
 from pgtutor_teach.grading.reports import write_reports
 from pgtutor_teach.grading.roster import students_in
 from pgtutor_teach.grading.sandbox import Limits
 from pgtutor_teach.grading.sheet import MarkSheet
-from pgtutor_teach.grading.submissions import by_student
 from pgtutor_teach.grading.upgrade import upgrade
 from pgtutor_teach.grading.uploads import Upload, uploads_in
 
@@ -56,7 +55,8 @@ def grade(
     totals. `late_penalty` is in percent a day, and `anonymous` hides names from the marker.
     """
     place, out = Path(submissions), Path(out)
-    jobs = min(os.cpu_count() or 1, MAX_DEFAULT_JOBS) if jobs is None else jobs
+    if jobs is None:
+        jobs = min(os.cpu_count() or 1, MAX_DEFAULT_JOBS)
     for flag, value in (("--jobs", jobs), ("--seconds", seconds), ("--megabytes", megabytes)):
         if not value > 0:
             raise UserError(f"{flag} must be above zero, not {value}.")
@@ -78,18 +78,17 @@ def grade(
         policy = read_policy(out, assignment, **changes)
         upgrade(out, assignment, policy.column)
         ledger = Ledger(out)
-        book = _gradebook(gradebook, ledger, assignment, policy.column, uploads)
+        book = intake.record_gradebook(ledger, gradebook, assignment, policy.column, uploads)
         write_policy(out, assignment, policy)
 
         # What a person decided is about the work that they saw, so it comes before the download.
         overrides = _take_in_edits(ledger, assignment, book, found)
         known = students_in(ledger, book, overrides)
-        names = {name: each.work.names for each in known for name in each.work.names}
-        names |= {each.name: each.names for each in known if not each.in_group}
-        graded = {name for each in known for name in each.work.names}
+        graded = {name: each.work.names for each in known for name in each.work.names}
+        names = graded | {each.name: each.names for each in known if not each.in_group}
         handed_in = []
         for name, files in found.items():
-            if student not in (None, name) and name in graded:
+            if student is not None and name != student and name in graded:
                 continue
             decided = overrides.of(names.get(name, [name]))
             wanted = decided[FILE].value if FILE in decided else ""
@@ -107,36 +106,6 @@ def grade(
             clutter = [upload.file for upload in uploads if upload.is_clutter]
             grades = write_reports(ledger, assignment, overrides, policy, book, clutter)
     return grades
-
-
-def _gradebook(
-    given: str | Path | None,
-    ledger: Ledger,
-    assignment: Assignment,
-    column: str | None,
-    uploads: list[Upload],
-) -> Gradebook | None:
-    """Read and record the LMS's export, or else the one that was given last."""
-    content = intake.last_gradebook(ledger)
-    if given is not None:
-        with reading(given):
-            content = Path(given).read_bytes()
-    if content is None:
-        return None
-    gradebook = Gradebook(content, str(given or "the earlier --gradebook"), assignment, column)
-    files = [each.file for each in uploads] + [fact["file"] for fact in ledger.all("submission")]
-    origins = filter(None, map(origin_of, files))
-    if given is None:
-        log.info("Using the earlier --gradebook.")
-    elif not any(map(gradebook.entries_of, origins)):
-        raise UserError(
-            f"No submission matches a student in {given}, which is from {gradebook.lms}. Check "
-            "that both are from one assignment, and that the files have the LMS's names."
-        )
-    fact = intake.gradebook_fact(content, gradebook)
-    if ledger.all("gradebook")[-1:] != [fact]:
-        ledger.add("gradebook", **fact)
-    return gradebook
 
 
 def _take_in_edits(

@@ -33,6 +33,8 @@ PATIENCE = 5  # On a busy machine, code may take this many times its limit by th
 
 @dataclass(frozen=True)
 class Limits:
+    """What the code of one question may use."""
+
     seconds: float = 20  # of processor time, for one question
     megabytes: int = 2000
 
@@ -127,7 +129,8 @@ class Sandbox:
     def _ask(self, request: str, limits: Limits) -> bytes:
         """Send a line to the kernel and return its reply, or raise Stopped."""
         reply: Future[bytes] = self.thread.submit(_exchange, self.process, request)
-        deadline, (before, _) = monotonic() + PATIENCE * limits.seconds, self._usage()
+        deadline = monotonic() + PATIENCE * limits.seconds
+        before, _ = self._usage()
         seconds = before
         while monotonic() < deadline and not self.cancelled.is_set():
             if wait([reply], timeout=0.1).done:

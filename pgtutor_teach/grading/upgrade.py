@@ -40,7 +40,7 @@ def upgrade(out: Path, assignment: Assignment, column: str | None) -> None:
         submission, result = _read(path)
         entries.append({"kind": "submission", **asdict(with_worksheet(submission, gradebook))})
         about = {"key": submission.key, "content": submission.content, "fingerprint": ""}
-        entries.append({"kind": "result", **about, "result": asdict(result)})
+        entries.append({"kind": "result", **about, "result": result.as_stored()})
         record = Record(submission.student, submission.file, result=result)
         record = replace(record, content=submission.content, upload=submission.upload)
         views[submission.student] = view_of(record)
@@ -89,7 +89,7 @@ def _read(path: Path) -> tuple[Submission, Result]:
         )
         if submission.signature and not submission.origin:
             submission = replace(submission, upload=0)
-        return submission, Result(**stored["result"])
+        return submission, Result.from_stored(stored["result"])
     except (KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is damaged. {advice}") from error
 
@@ -115,11 +115,11 @@ def _overrides(out: Path) -> list[Fact]:
     entries = []
     for _, row in rows_of(out / "overrides.csv", COLUMNS):
         student, what, value, reason = (row[column].strip() for column in COLUMNS)
-        for override in (Override(student, kind, value, reason) for kind in {what, what.lower()}):
+        for spelling in {what, what.lower()}:
+            override = Override(student, spelling, value, reason)
             if override.row in seen:
                 view = dict.fromkeys(("work", "reasons"), seen[override.row])
                 about = {"row": override.row, "seen": view, "entered": override.entered}
-                entries.append(
-                    {"kind": "override", "cells": [student, what, value, reason], **about}
-                )
+                cells = [student, what, value, reason]
+                entries.append({"kind": "override", "cells": cells, **about})
     return entries

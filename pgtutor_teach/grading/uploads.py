@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -21,8 +21,9 @@ _CLUTTER = re.compile(r"__MACOSX|\.ipynb_checkpoints|\.DS_Store|\._.*|Thumbs\.db
 
 @dataclass(frozen=True)
 class Upload:
+    """One file of a download, which is read only on request."""
+
     file: str  # its path within the folder or the zip
-    when: tuple[int, ...]
     open: Callable[[], IO[Any]]
     problem: str | None = None
     time: float | None = None  # when it was modified, in seconds since 1970
@@ -51,17 +52,19 @@ class Upload:
             inside = _zip_uploads(zipfile.ZipFile(io.BytesIO(self.read())), "The zip")
         except zipfile.BadZipFile as error:
             raise UserError("The zip is cut short or damaged.") from error
-        if not (inside := [each for each in inside if not each.is_clutter]):
+        inside = [each for each in inside if not each.is_clutter]
+        if not inside:
             raise UserError("The zip is empty.")
-        return [Upload(f"{self.file}/{u.file}", self.when, u.open, u.problem) for u in inside]
+        return [replace(each, file=f"{self.file}/{each.file}") for each in inside]
 
 
 @contextmanager
 def uploads_in(path: Path) -> Iterator[list[Upload]]:
+    """List a folder, a zip or a single notebook. The files can be read inside the `with`."""
     if path.is_dir():
         yield list(_folder_uploads(path))
     elif path.suffix.lower() in (".ipynb", ".py") and path.is_file():
-        yield [Upload(path.name, (), partial(path.open, "rb"), time=path.stat().st_mtime)]
+        yield [Upload(path.name, partial(path.open, "rb"), time=path.stat().st_mtime)]
     else:
         try:
             with reading(path):
@@ -75,11 +78,9 @@ def uploads_in(path: Path) -> Iterator[list[Upload]]:
 def _folder_uploads(folder: Path) -> Iterator[Upload]:
     for path in sorted(folder.rglob("*")):
         if path.is_file() or path.is_symlink():
-            time = path.lstat().st_mtime
-            when = datetime.fromtimestamp(time).timetuple()[:6]
             problem = "The file is a link to somewhere else." if path.is_symlink() else None
             name = path.relative_to(folder).as_posix()
-            yield Upload(name, when, partial(path.open, "rb"), problem, time)
+            yield Upload(name, partial(path.open, "rb"), problem, path.lstat().st_mtime)
 
 
 def _zip_uploads(archive: zipfile.ZipFile, what: str) -> list[Upload]:
@@ -98,6 +99,5 @@ def _zip_uploads(archive: zipfile.ZipFile, what: str) -> list[Upload]:
             if entry.date_time[0] > 1980:  # A zip without times has this year.
                 with suppress(ValueError):
                     time = datetime(*entry.date_time).timestamp()
-            open_it = partial(archive.open, entry)
-            uploads.append(Upload(name, entry.date_time, open_it, problem, time))
+            uploads.append(Upload(name, partial(archive.open, entry), problem, time))
     return uploads

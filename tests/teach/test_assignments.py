@@ -117,6 +117,15 @@ def test_a_faulty_private_source_is_refused(tmp_path, old, new, cause):
         Assignment(tmp_path / "mine.py")
 
 
+@pytest.mark.parametrize("name", ["accept", "Total", "Peak"])
+def test_a_question_that_an_override_could_not_name_is_not_handed_out(tmp_path, name):
+    source = TEMPLATE.read_text(encoding="utf-8")
+    source = source.replace('"even"', f'"{name}"').replace("Answer: even", f"Answer: {name}")
+    with pytest.raises(UserError, match=f"Rename the question '{name}'"):
+        assign(hand_in(tmp_path, {"mine.py": source}) / "mine.py", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_assign_writes_its_files_and_never_replaces_work(tmp_path, capsys):
     tmp_path, private = tmp_path / "week", tmp_path / "week-private"
     out = ["--out", str(tmp_path)]

@@ -13,7 +13,7 @@ from pgtutor_teach import grade
 from pgtutor_teach.assignments.handout import notebook
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading import sandbox
-from pgtutor_teach.grading.grader import Grader
+from pgtutor_teach.grading.grader import Grader, Result
 from pgtutor_teach.grading.notebooks import read_cells
 from pgtutor_teach.grading.versions import StudentCode
 from pgtutor_teach.grading.written import written_answers
@@ -29,7 +29,7 @@ def ran(count, source):
     return code(source) | {"execution_count": count}
 
 
-# name: (the cells from the question's stub to its check, the points of 6, part of the doubt)
+# name: (the cells from the stub to its check, the points of 6, part of the reason for review)
 WAYS = {
     "a helper is redefined": (
         ["k = lambda x: x", f"{DEF} k(coverage) @ {SAME}", CHECK, "k = 0"],
@@ -147,13 +147,15 @@ def cells_of(cells):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_way_of_writing_an_answer(grader, one_kernel, way):
-    own, points, doubt = WAYS[way]
+    written, points, reason = WAYS[way]
     cells = list(made().cells)
     place = next(n for n, cell in enumerate(cells) if cell.source.startswith("def word_coverage"))
-    cells[place : place + 2] = [code(cell) if isinstance(cell, str) else cell for cell in own]
+    cells[place : place + 2] = [code(cell) if isinstance(cell, str) else cell for cell in written]
     result = grader.grade(cells_of(cells))
     assert sum(mark.points for mark in result.marks.values()) == 25 + points
-    assert doubt in result.doubts["word_coverage"] if doubt else not result.doubts
+    assert (
+        reason in result.question_review["word_coverage"] if reason else not result.question_review
+    )
 
 
 @pytest.mark.parametrize(
@@ -181,6 +183,12 @@ def test_a_submission_to_the_first_release(inputs, tmp_path, one_kernel, file, t
     page = (tmp_path / "written.html").read_text(encoding="utf-8")
     assert "the softmax saturates" in page and "One seed only." in page
     assert found.record.result.written[""] == ""
+
+
+def test_a_reason_for_review_keeps_its_key_in_the_ledger():
+    result = Result(question_review={"peak": "It has several versions."})
+    assert result.as_stored()["doubts"] == result.question_review
+    assert Result.from_stored(result.as_stored()) == result
 
 
 def test_a_zip_that_holds_one_notebook(inputs, tmp_path, one_kernel):
@@ -237,7 +245,7 @@ PROMPT = made().cells[[c.source[:13] for c in made().cells].index("**Answer: bug
 
 
 @pytest.mark.parametrize(
-    ("edits", "answer", "doubt"),
+    ("edits", "answer", "reason"),
     [
         ([("**Answer: bug", "Answer: bug\nOne.", "Two.")], "One.\n\nTwo.", ""),
         ([("**Answer: bug", "**Answer: bug**", "Answer: It is odd.")], "Answer: It is odd.", ""),
@@ -247,6 +255,6 @@ PROMPT = made().cells[[c.source[:13] for c in made().cells].index("**Answer: bug
         ([("def word_coverage", f"{RIGHT}  # A comment in another section is no answer.")], "", ""),
     ],
 )
-def test_where_a_written_answer_stands(grader, edits, answer, doubt):
+def test_where_a_written_answer_stands(grader, edits, answer, reason):
     found = written_answers(cells_of(changed(*edits, worked=False)), grader.outline)["bug"]
-    assert found.text == answer and (doubt in found.doubt if doubt else not found.doubt)
+    assert found.text == answer and (reason in found.reason if reason else not found.reason)

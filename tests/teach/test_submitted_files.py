@@ -16,7 +16,7 @@ from pgtutor_teach.assignments.handout import outline_of
 from pgtutor_teach.assignments.source import Assignment
 from pgtutor_teach.grading import uploads
 from pgtutor_teach.grading.choice import choose
-from pgtutor_teach.grading.submissions import by_student
+from pgtutor_teach.grading.names import by_student
 
 WORKED, BLANK, OTHER = text(), text(worked=False), text(name="heads")
 DRAFT = text(changed(word_coverage("return coverage")))
@@ -51,7 +51,7 @@ def test_whose_file_is_whose(tmp_path, files, owned):
     for place in (tmp_path / "in", shutil.make_archive(tmp_path / "in", "zip", tmp_path / "in")):
         with uploads.uploads_in(tmp_path / place) as found:
             students = by_student(found).items()
-            assert {name: [int(each.read()) for each in own] for name, own in students} == owned
+            assert {name: [int(each.read()) for each in its] for name, its in students} == owned
 
 
 def test_canvas_names_give_one_row_a_student_and_one_a_file(tmp_path):

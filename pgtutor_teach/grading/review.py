@@ -19,17 +19,19 @@ _MACHINE = {
 def blame_on_machine(name: str, errors: list[str], quotable: list[str]) -> str:
     """Name what the grader lacks, if an error suggests it. Only a `quotable` error is quoted."""
     for pattern, cause in _MACHINE.items():
-        if error := next((error for error in errors if re.search(pattern, error)), None):
-            return f"`{name}` {cause}{_quoted(error, quotable)}."
+        for error in errors:
+            if re.search(pattern, error):
+                return f"`{name}` {cause}{_quoted(error, quotable)}."
     return ""
 
 
-def doubt_about_errors(name: str, failed: list[str], errors: list[str], quotable: list[str]) -> str:
+def failed_dependency(name: str, failed: list[str], errors: list[str], quotable: list[str]) -> str:
     """Say so if one of the statements that an answer needs has `failed`, or seems to be gone."""
     if failed:
         return f"`{name}` depends on a line that failed{_quoted(failed[0], quotable)}."
-    if error := next((error for error in errors if error.startswith("NameError")), None):
-        return f"`{name}` may depend on a cell that was deleted{_quoted(error, quotable)}."
+    for error in errors:
+        if error.startswith("NameError"):
+            return f"`{name}` may depend on a cell that was deleted{_quoted(error, quotable)}."
     return ""
 
 
@@ -39,25 +41,30 @@ def _quoted(error: str, quotable: list[str]) -> str:
 
 
 def syntax_error(name: str, code: StudentCode) -> str:
-    """The student's Python may be newer than the grader's, or one key may have slipped."""
+    """The student's Python may be newer than the grader's, or a key was hit by mistake."""
     needed = {name, *code.as_checked(name).uses}
-    broken = next((s for s in code.own if s.syntax_error and s.defines in needed), None)
+    broken = next((s for s in code.added if s.syntax_error and s.defines in needed), None)
     return f"`{broken.defines}` has a syntax error ({broken.syntax_error})." if broken else ""
 
 
-def doubt_about_blank(name: str, code: StudentCode) -> str:
+def misplaced_answer(name: str, code: StudentCode) -> str:
     """Look for an answer that stands somewhere the grader does not run."""
-    if any(statement.defines == name for statement in code.own):
+    if any(statement.defines == name for statement in code.added):
         return f"`{name}` was changed, but it still raises NotImplementedError."
-    if elsewhere := _where_it_is_not_run(name, code):
+    elsewhere = _where_it_is_not_run(name, code)
+    if elsewhere:
         return elsewhere
     if name not in code.bound:
         return f"It has no function called `{name}`."
-    used = {used for other in code.outline.functions for used in code.as_checked(other).uses}
+    in_use = set(code.outline.functions)
+    for other in code.outline.functions:
+        in_use |= code.as_checked(other).uses
     stub = next(statement for statement in code.outline.statements if statement.defines == name)
-    for own in (each for each in code.own if each.defines not in {*used, *code.outline.functions}):
-        if own.defines and (name in own.defines or _parameter_count(own) == _parameter_count(stub)):
-            return f"`{name}` is not attempted, but `{own.defines}` may be meant for it."
+    for added in code.added:
+        if not added.defines or added.defines in in_use:
+            continue
+        if name in added.defines or _parameter_count(added) == _parameter_count(stub):
+            return f"`{name}` is not attempted, but `{added.defines}` may be meant for it."
     return ""
 
 
