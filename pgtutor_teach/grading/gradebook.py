@@ -1,5 +1,6 @@
 """Read Canvas's gradebook export or Moodle's grading worksheet, and write it back with totals."""
 
+import base64
 import csv
 import io
 import re
@@ -9,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from pgtutor import UserError
 from pgtutor.corpora.encodings import decode
@@ -55,7 +57,7 @@ class Gradebook:
     def __init__(self, content: bytes, name: str, assignment: Assignment, column: str | None):
         if content.startswith(b"PK"):
             raise UserError(f"{name} is a workbook or a zip. Give the CSV that the LMS exported.")
-        self.name = name
+        self.content, self.name = content, name
         self._encoding = "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
         text = re.sub(r'(?i)\A"?sep=.*\n', "", decode(content, name))
         delimiter = max(",;\t", key=text.partition("\n")[0].count)
@@ -100,6 +102,20 @@ class Gradebook:
         """Return a name for the student's cell, which stays the same in later exports."""
         number = self.title.rpartition(" ")[2] if self.lms == CANVAS else ""
         return f"{self.lms}{number}/{entry.user}"
+
+    def marks(self) -> dict[str, str]:
+        """Return the marks that the LMS has, by cell."""
+        return {self.cell(entry): entry.mark for entry in self.entries if entry.mark}
+
+    def as_stored(self) -> dict[str, Any]:
+        """Return its form in the ledger."""
+        content = base64.b64encode(self.content).decode()
+        return {"content": content, "title": self.title, "marks": self.marks()}
+
+    def worksheet_of(self, origin: Origin | None) -> dict[str, list[Any]]:
+        """Return when Moodle says that this work was modified, and how late, by participant."""
+        entries = self.entries_of(origin) if origin and self.lms == MOODLE else []
+        return {e.user: [e.modified, e.days_late] for e in entries if not e.is_reopened}
 
     def entries_of(self, origin: Origin) -> list[Entry]:
         """Return the row of the student whose file this is, or the rows of a Moodle group."""

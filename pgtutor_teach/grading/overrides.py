@@ -2,7 +2,6 @@
 
 import difflib
 import time
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from math import inf
@@ -32,6 +31,7 @@ class Override:
     value: str
     reason: str
     place: str = ""  # the file and row, for messages
+    cells: dict[str, str] = field(default_factory=dict)  # as typed, with any added columns
     number: float = 0
     seen: Fact = field(default_factory=dict)  # what the instructor saw, in the form of `view_of`
     entered: float = 0  # when a run first read it, in seconds since 1970
@@ -84,50 +84,47 @@ class Overrides:
                 self._recorded.pop(fact["row"], None)
         if not self.path.exists():
             write_csv(self.path, COLUMNS, [fact["cells"] for fact in self._recorded.values()])
-        self._of: dict[str, dict[str, Override]] = defaultdict(dict)
-        self._rows: dict[str, dict[str, str]] = {}
+        self.rows: dict[tuple[str, str], Override] = {}  # by `student` and `what`
         for place, row in rows_of(self.path, COLUMNS):
             override = self._parse(place, row)
-            if override.what in self._of[override.student]:
-                first = self._of[override.student][override.what]
+            first = self.rows.setdefault((override.student, override.what), override)
+            if first is not override:
                 raise UserError(f"{place} repeats {first.place}. Keep only one.")
-            self._of[override.student][override.what] = override
-            self._rows[override.row] = row
 
     def of(self, names: list[str]) -> dict[str, Override]:
         """Return the overrides under any of a student's names. A later name's wins."""
-        return {what: each for name in names for what, each in self._of.get(name, {}).items()}
+        return {
+            row.what: row for name in names for row in self.rows.values() if row.student == name
+        }
 
     def record(self, views: dict[str, Fact], is_last_chance: bool = False) -> None:
         """Tie each new row to the work that `views` shows, and note which rows were deleted."""
-        for row in sorted(self._recorded.keys() - self._rows.keys()):
+        for row in sorted(self._recorded.keys() - {each.row for each in self.rows.values()}):
             self.ledger.add("withdrawn", row=row)
             del self._recorded[row]
-        for overrides in self._of.values():
-            for override in overrides.values():
-                view = views.get(override.student, {})
-                if override.what == LATE and view and not view["handed in"]:
-                    continue  # It can only be meant for work that is about to be graded.
-                if override.what == OVERWRITE and not (is_last_chance or view.get("lms")):
-                    continue  # It can only be meant for a mark in the export that is given now.
-                if override.row not in self._recorded and (view or is_last_chance):
-                    self._record(override, view)
+        for override in self.rows.values():
+            view = views.get(override.student, {})
+            if override.what == LATE and view and not view["handed in"]:
+                continue  # It can only be meant for work that is about to be graded.
+            if override.what == OVERWRITE and not (is_last_chance or view.get("lms")):
+                continue  # It can only be meant for a mark in the export that is given now.
+            if override.row not in self._recorded and (view or is_last_chance):
+                self._record(override, view)
 
     def enter(self, place: str, cells: list[str], view: Fact) -> None:
         """Add a row for a mark that was typed elsewhere. It takes the place of an older row."""
-        row = dict(zip(COLUMNS, cells, strict=True))
-        override = self._parse(place, row)
-        older = self._of[override.student].get(override.what)
-        if older and older.row not in self._recorded and older.number != override.number:
-            raise UserError(f"{place} and {older.place} set different marks. Undo one of them.")
-        if older and older.number == override.number:
-            return
-        if older:
-            row = self._rows.pop(older.row) | row
-        self._of[override.student][override.what] = override
-        self._rows[override.row] = row
+        override = self._parse(place, dict(zip(COLUMNS, cells, strict=True)))
+        key = override.student, override.what
+        if key in self.rows:
+            older = self.rows[key]
+            if older.number == override.number:
+                return
+            if older.row not in self._recorded:
+                raise UserError(f"{place} and {older.place} set different marks. Undo one of them.")
+            override.cells = self.rows.pop(key).cells | override.cells
+        self.rows[key] = override
         self._record(override, view)
-        write_rows(self.path, list(self._rows.values()))
+        write_rows(self.path, [each.cells for each in self.rows.values()])
 
     def _record(self, override: Override, view: Fact) -> None:
         override.seen = view
@@ -149,17 +146,13 @@ class Overrides:
         if value and what in _WITHOUT_VALUE:
             raise UserError(f"{place}: '{what}' takes no value. To set a mark, use '{TOTAL}'.")
         student = _student(student, self.students, what, place)
-        override = Override(student, what, value, reason, place, entered=self._now)
+        override = Override(student, what, value, reason, place, row, entered=self._now)
         if what in self.limits:
             override.number = number_in(value, self.limits[what], place, "value") or 0
         if override.row in self._recorded:
             override.seen = self._recorded[override.row]["seen"]
             override.entered = self._recorded[override.row]["entered"]
         return override
-
-    def extensions(self) -> list[str]:
-        """Return the students who have an extension."""
-        return [student for student, overrides in self._of.items() if EXTENSION in overrides]
 
 
 def _student(name: str, students: Collection[str], what: str, place: str) -> str:

@@ -84,7 +84,7 @@ def students_in(ledger: Ledger, gradebook: Gradebook | None, overrides: Override
 def still_open(students: list[Student], overrides: Overrides, takes_late_work: bool) -> list[str]:
     """Return who can still hand in, and so must not learn an answer from anybody's feedback."""
     listed = {name for student in students for name in student.names}
-    unlisted = [name for name in overrides.extensions() if name not in listed]
+    unlisted = [name for name, what in overrides.rows if what == EXTENSION and name not in listed]
     found = []
     for student in students + [Student(name, Record(name, names=[name])) for name in unlisted]:
         decided = overrides.of(student.names)

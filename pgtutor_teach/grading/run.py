@@ -1,22 +1,22 @@
-"""Grade a class in parallel, skipping submissions that have not changed since the last run."""
+"""Put a download into the ledger, and grade in parallel what has changed since the last run."""
 
+import base64
 import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from pgtutor import UserError
-from pgtutor.support.files import sole_use_of
+from pgtutor.support.files import reading, sole_use_of
 from pgtutor.support.progress import log, progress
 from pgtutor_teach.assignments.source import Assignment
-from pgtutor_teach.grading import intake
-from pgtutor_teach.grading.choice import choose
+from pgtutor_teach.grading.choice import Choice, Document, choose
 from pgtutor_teach.grading.gradebook import Gradebook
-from pgtutor_teach.grading.grader import Grader
+from pgtutor_teach.grading.grader import Grader, Result
 from pgtutor_teach.grading.grades import Grade
 from pgtutor_teach.grading.history import Submission, records_in, stored_results, version_of
-from pgtutor_teach.grading.ledger import Ledger, read_policy, write_policy
-from pgtutor_teach.grading.names import by_student
+from pgtutor_teach.grading.ledger import FORMAT_VERSION, Ledger, digest, read_policy, write_policy
+from pgtutor_teach.grading.names import CANVAS, MOODLE, by_student, origin_of
 from pgtutor_teach.grading.overrides import FILE, Overrides, take_in_decisions
 from pgtutor_teach.grading.reports import write_reports
 from pgtutor_teach.grading.roster import students_in
@@ -26,6 +26,7 @@ from pgtutor_teach.grading.upgrade import upgrade
 from pgtutor_teach.grading.uploads import Upload, uploads_in
 
 MAX_DEFAULT_JOBS = 4  # Each kernel takes some 400 MB before the student's code has run.
+ZIP_SECONDS = 2  # A zip rounds its times down to this.
 
 
 def grade(
@@ -78,7 +79,7 @@ def grade(
         policy = read_policy(out, assignment, **changes)
         upgrade(out, assignment, policy.column)
         ledger = Ledger(out)
-        book = intake.record_gradebook(ledger, gradebook, assignment, policy.column, uploads)
+        book = _record_gradebook(ledger, gradebook, assignment, policy.column, uploads)
         write_policy(out, assignment, policy)
 
         # What a person decided is about the work that they saw, so it comes before the download.
@@ -93,9 +94,11 @@ def grade(
             decided = overrides.of(names.get(name, [name]))
             wanted = decided[FILE].value if FILE in decided else ""
             choice = choose(files, grader.outline, wanted)
-            submission = replace(intake.submission_of(name, files, choice, place), wanted=wanted)
-            handed_in.append(intake.with_worksheet(submission, book if gradebook else None))
-        intake.record_submissions(ledger, handed_in)
+            submission = _submission_of(name, files, choice, place)
+            # A worksheet speaks only for the download that it is given with.
+            worksheet = book.worksheet_of(submission.origin) if book and gradebook else {}
+            handed_in.append(replace(submission, wanted=wanted, worksheet=worksheet))
+        _record_submissions(ledger, handed_in)
         if student is not None:
             handed_in = [each for each in handed_in if each.student == student]
             _choose_version(ledger, handed_in[0])
@@ -106,6 +109,67 @@ def grade(
             clutter = [upload.file for upload in uploads if upload.is_clutter]
             grades = write_reports(ledger, assignment, overrides, policy, book, clutter)
     return grades
+
+
+def _record_gradebook(
+    ledger: Ledger,
+    given: str | Path | None,
+    assignment: Assignment,
+    column: str | None,
+    uploads: list[Upload],
+) -> Gradebook | None:
+    """Read and record the LMS's export, or else the one that was given last."""
+    if given is not None:
+        with reading(given):
+            content = Path(given).read_bytes()
+        gradebook = Gradebook(content, str(given), assignment, column)
+        files = [upload.file for upload in uploads]
+        files += [fact["file"] for fact in ledger.all("submission")]
+        origins = filter(None, map(origin_of, files))
+        if not any(map(gradebook.entries_of, origins)):
+            raise UserError(
+                f"No submission matches a student in {given}, which is from {gradebook.lms}. Check "
+                "that both are from one assignment, and that the files have the LMS's names."
+            )
+    elif ledger.all("gradebook"):
+        content = base64.b64decode(ledger.all("gradebook")[-1]["content"])
+        gradebook = Gradebook(content, "the earlier --gradebook", assignment, column)
+        log.info("Using the earlier --gradebook.")
+    else:
+        return None
+    ledger.add_if_changed("gradebook", **gradebook.as_stored())
+    return gradebook
+
+
+def _submission_of(student: str, uploads: list[Upload], choice: Choice, place: Path) -> Submission:
+    """Describe one student's files in the download at `place`."""
+    submission = Submission(
+        student=student,
+        file=choice.document.upload,
+        content=choice.document.digest,
+        signature=digest(choice.contents),
+        download=place.resolve().name,
+        outcomes=choice.outcomes,
+        review=choice.review,
+    )
+    lms = submission.origin.lms if submission.origin else None
+    if lms == CANVAS:
+        origins = [origin_of(upload.file) for upload in uploads]
+        submission = replace(submission, upload=max(each.upload for each in origins if each))
+    times = [upload.time for upload in uploads if upload.time]
+    # The files in a folder from Moodle may only say when somebody unpacked them.
+    if not times or (lms == MOODLE and place.is_dir()):
+        return submission
+    rounding = ZIP_SECONDS if place.suffix.lower() == ".zip" else 0
+    return replace(submission, times=[max(times), max(times) + rounding])
+
+
+def _record_submissions(ledger: Ledger, submissions: list[Submission]) -> None:
+    """Add those that say anything new."""
+    last = {(fact["student"], fact["signature"]): fact for fact in ledger.all("submission")}
+    for submission in submissions:
+        if last.get((submission.student, submission.signature)) != asdict(submission):
+            ledger.add("submission", **asdict(submission))
 
 
 def _take_in_edits(
@@ -143,9 +207,16 @@ def _grade_all(
 
     def grade_one(submission: Submission) -> None:
         # The files are read again, so that a whole class's notebooks are never in memory.
-        choice = choose(found[submission.student], grader.outline, submission.wanted or "")
+        files = found[submission.student]
+        document = choose(files, grader.outline, submission.wanted or "").document
+        fingerprint = digest(document.digest, grader.assignment.text, grader.limits, FORMAT_VERSION)
         earlier = results.get((submission.key, submission.content))
-        intake.record_result(ledger, submission, choice, grader, earlier)
+        if earlier and earlier["fingerprint"] == fingerprint and not earlier["result"]["retry"]:
+            return
+        result = _result_of(document, submission.student, grader).as_stored()
+        if not grader.cancelled.is_set():
+            about = {"key": submission.key, "content": submission.content}
+            ledger.add("result", **about, fingerprint=fingerprint, result=result)
 
     with ThreadPoolExecutor(jobs) as pool:
         try:
@@ -155,3 +226,15 @@ def _grade_all(
         finally:
             grader.cancelled.set()
             pool.shutdown(cancel_futures=True)
+
+
+def _result_of(document: Document, student: str, grader: Grader) -> Result:
+    if document.problem:
+        return Result(review=[document.problem])
+    try:
+        return grader.grade(document.cells)
+    except UserError:
+        raise  # The grader itself is broken, so every submission would fail.
+    except Exception as error:  # One odd submission must not stop the class.
+        log.warning(f"Grading {student} failed: {error!r}")
+        return Result(review=[f"The grader failed ({error!r})."], retry=True)

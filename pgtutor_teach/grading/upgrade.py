@@ -10,7 +10,6 @@ from pgtutor_teach.files import number_in, read_table, rows_of
 from pgtutor_teach.grading.gradebook import Gradebook
 from pgtutor_teach.grading.grader import Result
 from pgtutor_teach.grading.history import Record, Submission
-from pgtutor_teach.grading.intake import gradebook_fact, with_worksheet
 from pgtutor_teach.grading.ledger import Fact, digest
 from pgtutor_teach.grading.names import origin_of
 from pgtutor_teach.grading.overrides import COLUMNS, Override, view_of
@@ -28,17 +27,18 @@ def upgrade(out: Path, assignment: Assignment, column: str | None) -> None:
     export, filled = out / "results" / "lms-export.csv", out / "gradebook.csv"
     if export.exists():
         gradebook = Gradebook(export.read_bytes(), str(export), assignment, column)
-        given = gradebook_fact(export.read_bytes(), gradebook)
-        entries.append({"kind": "gradebook", **given})
+        entries.append({"kind": "gradebook", **gradebook.as_stored()})
         if filled.exists():
             written = Gradebook(filled.read_bytes(), str(filled), assignment, column)
-            marks = gradebook_fact(b"", written)["marks"].items() - given["marks"].items()
+            marks = written.marks().items() - gradebook.marks().items()
             entries.append({"kind": "exported", "marks": dict(marks)})
 
     views, answers = {}, {}
     for path in sorted((out / "results").glob("*.json")):
         submission, result = _read(path)
-        entries.append({"kind": "submission", **asdict(with_worksheet(submission, gradebook))})
+        if gradebook:
+            submission = replace(submission, worksheet=gradebook.worksheet_of(submission.origin))
+        entries.append({"kind": "submission", **asdict(submission)})
         about = {"key": submission.key, "content": submission.content, "fingerprint": ""}
         entries.append({"kind": "result", **about, "result": result.as_stored()})
         record = Record(submission.student, submission.file, result=result)
