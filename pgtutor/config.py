@@ -104,9 +104,11 @@ class TrainingConfig(_GroupWithExtra):
     """The loss, the optimizer and the batches."""
 
     steps: Count = 4000
-    optimizer: Literal["adamw", "adagrad"] = "adamw"
+    optimizer: Literal["adamw", "adagrad", "muon"] = "adamw"
     learning_rate: Weight = 1e-2
-    schedule: Literal["linear", "constant"] = "linear"
+    embedding_rate_factor: Weight = 1.0  # The embedding's rate is this many times the others'.
+    schedule: Literal["linear", "constant", "late-decay"] = "linear"
+    bfloat16: bool = False  # True trains in mixed precision on a processor that has it.
     clip_norm: Annotated[float, Field(ge=1e-6)] = 2.0
     coverage_weight: Weight = 1.0  # lambda in equation 13
     pointing_loss: Literal["none", "naive", "word-prior"] = "none"

@@ -1,6 +1,7 @@
 """The loss and the training loop. Equation numbers are those of See et al. (2017)."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from statistics import fmean
 from typing import Any
 
@@ -11,6 +12,7 @@ from torch.optim import Optimizer
 from pgtutor.batches import Batch
 from pgtutor.config import TrainingConfig
 from pgtutor.model import PointerGenerator
+from pgtutor.muon import Muon
 from pgtutor.text import PAD
 
 LossFunction = Callable[[PointerGenerator, Batch, TrainingConfig], dict[str, Tensor]]
@@ -74,12 +76,14 @@ def fit(
     for step, batch in zip(range(first_step, config.steps), batches, strict=False):
         model.train()
         optimizer.zero_grad()
-        metrics = loss_function(model, batch, config)
+        with precision(model, config):
+            metrics = loss_function(model, batch, config)
         metrics["loss"].backward()
         metrics["norm"] = torch.nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
         for group in optimizer.param_groups:
-            group["lr"] = learning_rate(step, config)
-        optimizer.step()
+            group["lr"] = learning_rate(step, config) * group.get("rate_factor", 1)
+        with precision(model, config):  # Muon has matrix products too.
+            optimizer.step()
         metrics = {name: value.detach() for name, value in metrics.items()}  # frees the graph
         yield metrics
 
@@ -99,10 +103,28 @@ def validate(
 
 
 def make_optimizer(model: PointerGenerator, config: TrainingConfig, **options: Any) -> Optimizer:
-    """Adagrad, as in both papers, or AdamW. `fit` sets the learning rate at every step."""
+    """Adagrad, as in both papers, AdamW or Muon. `fit` sets the learning rate at every step."""
+    embedding, matrices, others = [], [], []
+    for name, weight in model.named_parameters():
+        # Muon suits a layer that mixes features, and not a table with a row for each word.
+        is_layer = weight.dim() == 2 and min(weight.shape) > 1 and len(weight) != model.vocab
+        if name == "embedding.weight" and config.embedding_rate_factor != 1:
+            embedding.append(weight)
+        elif is_layer and config.optimizer == "muon":
+            matrices.append(weight)
+        else:
+            others.append(weight)
+    groups: list[dict[str, Any]] = [
+        {"params": others},
+        {"params": embedding, "rate_factor": config.embedding_rate_factor},
+        {"params": matrices, "muon": True},
+    ]
+    groups = [group for group in groups if group["params"]]
     if config.optimizer == "adagrad":
-        return torch.optim.Adagrad(model.parameters(), initial_accumulator_value=0.1, **options)
-    return torch.optim.AdamW(model.parameters(), **options)
+        return torch.optim.Adagrad(groups, initial_accumulator_value=0.1, **options)
+    if config.optimizer == "adamw":
+        return torch.optim.AdamW(groups, **options)
+    return Muon(groups, **options)
 
 
 def learning_rate(step: int, config: TrainingConfig) -> float:
@@ -111,3 +133,15 @@ def learning_rate(step: int, config: TrainingConfig) -> float:
         return config.learning_rate
     warm_up = min(100, config.steps // 10) + 1
     return config.learning_rate * min((step + 1) / warm_up, 1 - step / config.steps)
+
+
+def precision(model: PointerGenerator, config: TrainingConfig) -> AbstractContextManager[Any]:
+    """Mixed precision: products in bfloat16, if the config allows it and the processor has it."""
+    if config.bfloat16 and model.v.is_cpu and model.v.dtype == torch.float32 and has_bfloat16():
+        return torch.autocast("cpu", torch.bfloat16)
+    return nullcontext()
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor has instructions for it. Without them it is slower than float32."""
+    return torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()

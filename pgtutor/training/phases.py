@@ -31,7 +31,7 @@ class Phase:
 
     def new_optimizer(self, model: PointerGenerator) -> torch.optim.Optimizer:
         """An optimizer with no history, which updates all weights in one call where it can."""
-        if model.v.is_cpu or (model.v.is_cuda and self.training.optimizer == "adamw"):
+        if model.v.is_cpu or (model.v.is_cuda and self.training.optimizer != "adagrad"):
             return make_optimizer(model, self.training, fused=True)
         return make_optimizer(model, self.training)
 
@@ -98,7 +98,12 @@ def base_phase_of(config: Config) -> Config:
     """The same run, stopped where its late phase would begin."""
     steps = config.training.steps - config.training.late_steps
     coverage = config.training.coverage_from_start
-    return config.updated(steps=steps, late_steps=0, coverage=coverage, **LATE_PHASE_OFF)
+    schedule = config.training.schedule
+    if schedule == "late-decay" and config.training.late_steps:
+        schedule = "constant"  # Only the run's last phase lets the rate fall.
+    return config.updated(
+        steps=steps, late_steps=0, coverage=coverage, schedule=schedule, **LATE_PHASE_OFF
+    )
 
 
 def phases_of(config: Config) -> list[Phase]:
