@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
-from pgtutor.classroom.exercise import AXIS_SIZES, Draw
+from pgtutor.classroom.exercise import Draw
 from pgtutor_exercises.capstone import probes
 from pgtutor_exercises.trials import Found
 
@@ -237,24 +236,6 @@ STAGES = (
         },
     ),
 )
-
-
-def run_stage(number: int, case: int, definitions: Callable[[], list[Any]]) -> Found:
-    """Run all of a stage's probes on a notebook's definitions, for the assignment."""
-    try:
-        file = SimpleNamespace(**{own.__name__: own for own in definitions()})
-    except NameError as error:
-        raise NotImplementedError(str(error)) from None
-    if missing_names(file, number):
-        raise NotImplementedError
-    seed, trial = divmod(case, len(AXIS_SIZES))
-    return {
-        f"{name} ({title})": value
-        for title, probe in STAGES[number - 1].parts.items()
-        for name, value in probe(file, Draw(trial, seed)).items()
-        # The matrices' gradients would make a handout huge, and the biases' show the same faults.
-        if not (name.startswith("the gradient") and value.dim() > 1)
-    }
 
 
 def missing_names(file: Any, number: int) -> list[str]:

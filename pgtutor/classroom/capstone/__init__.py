@@ -1,0 +1,1 @@
+"""What the handouts of the `whole-model` assignment import."""
