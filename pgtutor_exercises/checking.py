@@ -1,5 +1,6 @@
 """Compare a learner's function with a reference, by type, shape, values and gradients."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from pgtutor.classroom.exercise import Exercise, Function, Trial, snake_case
 from pgtutor.classroom.learner import remember
 from pgtutor_exercises.lessons import exercise_for
 from pgtutor_exercises.placement import missing_device
+from pgtutor_exercises.trials import seeded
 
 RIGHT, WRONG, UNTRIED = "right", "wrong", "not tried yet"
 LOOPS = (
@@ -30,6 +32,8 @@ LOOPS = (
 
 
 class WrongAnswer(AssertionError):
+    """What `check` raises when an answer is wrong."""
+
     def _render_traceback_(self) -> list[str]:
         """Make IPython show only the message, without the checker's stack frames."""
         return [f"WrongAnswer: {self}"]
@@ -37,6 +41,8 @@ class WrongAnswer(AssertionError):
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of a check. It prints as the message for the learner."""
+
     name: str
     status: str  # RIGHT, WRONG or UNTRIED
     detail: str = ""
@@ -54,8 +60,13 @@ def check(function: Function, exercise: str | Exercise | list[Case] | None = Non
     from the function's name: `my_coverage_loss` is tested as `coverage_loss`.
     """
     finding = examine(function, exercise)
-    if snake_case(finding.name).startswith("my_") and not isinstance(exercise, list):
+    if _is_answer(finding.name) and not isinstance(exercise, list):
         remember(function.__name__, finding.status == RIGHT, function)
+    report(finding)
+
+
+def report(finding: Finding) -> None:
+    """Print the finding, or raise it if the answer is wrong."""
     if finding.status == WRONG:
         raise WrongAnswer(finding) from None
     print(finding)
@@ -65,57 +76,82 @@ def examine(
     function: Function, exercise: str | Exercise | list[Case] | None = None, seed: int = 0
 ) -> Finding:
     """Test `function` as `check` does, on inputs drawn from `seed`, and return the result."""
-    if exercise is None or isinstance(exercise, str):
-        exercise = exercise_for(function, exercise)
     name = getattr(function, "__name__", "The function")
-    if isinstance(exercise, Exercise) and exercise.stages:
-        return _examine_in_stages(name, function, exercise, seed)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        if isinstance(exercise, list):
-            cases, statistics = exercise, None
-        else:
-            cases, statistics = (
-                make_cases(exercise, range(exercise.cases), seed),
-                exercise.statistics,
-            )
+    if isinstance(exercise, list):
+        with seeded(seed):
+            return judge(name, exercise, [run_case(function, case) for case in exercise])
+    if not isinstance(exercise, Exercise):
+        exercise = exercise_for(function, exercise)
+    if not exercise.stages:
+        return _examine_once(name, function, exercise, seed)
+
+    stages = {title: replace(exercise, inputs=inputs) for title, inputs in exercise.stages.items()}
+    finding, passed = examine_in_stages(name, function, stages, seed)
+    if finding.status == RIGHT:
+        return replace(finding, detail=f"It passed all {len(passed)} stages: {'; '.join(passed)}.")
+    if finding.status == UNTRIED:
+        return replace(finding, detail=f"{finding.detail}{list_passed(passed)}")
+    where = f"It fails stage {len(passed) + 1} of {len(stages)}: {list(stages)[len(passed)]}."
+    return replace(finding, detail=f"{where}{list_passed(passed)}\n{finding.detail}")
+
+
+def examine_in_stages(
+    name: str, answer: Any, stages: Mapping[str, Exercise], seed: int = 0
+) -> tuple[Finding, list[str]]:
+    """Test a function, a class or a file until a stage fails, so that the learner knows where.
+
+    Return the finding of the last stage that was tried, and the titles of those that were passed.
+    """
+
+    def examine_stage(code: Any, title: str, mistakes: Mapping[str, Any]) -> Finding:
+        return _examine_once(name, code, replace(stages[title], mistakes=mistakes), seed)
+
+    passed: list[str] = []
+    for title in stages:
+        finding = examine_stage(answer, title, {})  # Running the known mistakes takes long.
+        if finding.status != RIGHT:
+            break
+        passed.append(title)
+    if finding.status == WRONG:
+        candidates = dict(stages[title].mistakes)
+        finding = examine_stage(answer, title, candidates)
+        while finding.mistake:  # It is the learner's mistake only if it gets as far as they did.
+            mistaken = candidates.pop(finding.mistake)
+            if all(examine_stage(mistaken, earlier, {}).status == RIGHT for earlier in passed):
+                break
+            finding = examine_stage(answer, title, candidates)
+    return finding, passed
+
+
+def list_passed(titles: list[str]) -> str:
+    """A sentence to append that names the stages that were passed, or nothing if none was."""
+    return f" It passed: {'; '.join(titles)}." if titles else ""
+
+
+def _examine_once(name: str, function: Function, exercise: Exercise, seed: int) -> Finding:
+    """Compare with the reference, and then apply the exercise's rules on how it is written."""
+    with seeded(seed):
+        cases = make_cases(exercise, range(exercise.cases), seed)
         finding = judge(name, cases, [run_case(function, case) for case in cases])
-        if finding.status == RIGHT and statistics and (mistake := statistics(function)):
-            return Finding(name, WRONG, "Its draws are not distributed as asked.", mistake)
-        # The lessons' own `..._by_loop` functions are meant to have loops.
-        loopless = isinstance(exercise, Exercise) and exercise.loopless and name.startswith("my_")
-        if finding.status == RIGHT and loopless and loops_over_an_axis(function, cases):
-            return Finding(name, WRONG, LOOPS)
-        by_hand = isinstance(exercise, Exercise) and exercise.by_hand
-        if finding.status == RIGHT and by_hand and uses_autograd(function, cases[0]):
+        if finding.status != RIGHT:
+            return finding
+        if exercise.statistics:
+            mistake = exercise.statistics(function)
+            if mistake:
+                return Finding(name, WRONG, "Its draws are not distributed as asked.", mistake)
+        if exercise.by_hand and uses_autograd(function, cases[0]):
             return Finding(name, WRONG, "Its values are right, but it asks autograd for them.")
-        is_answer = isinstance(exercise, Exercise) and snake_case(name).startswith("my_")
-        if finding.status == RIGHT and is_answer:
+        if _is_answer(name):  # A lesson's own examples need not be fit for training.
+            if exercise.loopless and loops_over_an_axis(function, cases):
+                return Finding(name, WRONG, LOOPS)
             fault = missing_device(function, cases)
             if fault:
                 return Finding(name, WRONG, fault)
     return finding
 
 
-def _examine_in_stages(name: str, function: Function, exercise: Exercise, seed: int) -> Finding:
-    """Stop at the first stage that fails, so that the learner knows which part to look at."""
-    count = len(exercise.stages)
-    for number, (title, inputs) in enumerate(exercise.stages.items(), 1):
-        stage = replace(exercise, inputs=inputs, stages={})
-        finding = examine(function, replace(stage, mistakes={}), seed)  # The mistakes take long.
-        passed = f" It passed: {'; '.join([*exercise.stages][: number - 1])}." * (number > 1)
-        if finding.status == UNTRIED:
-            return replace(finding, detail=f"{finding.detail}{passed}")
-        if finding.status == WRONG:
-            finding = examine(function, stage, seed)
-            if finding.mistake and number > 1:  # It is theirs only if it gets as far as they did.
-                earlier = dict([*exercise.stages.items()][: number - 1])
-                before = replace(exercise, stages=earlier, mistakes={})
-                if examine(exercise.mistakes[finding.mistake], before, seed).status != RIGHT:
-                    finding = replace(finding, mistake=None)
-            where = f"It fails stage {number} of {count}: {title}.{passed}"
-            return replace(finding, detail=f"{where}\n{finding.detail}")
-    return Finding(name, RIGHT, f"It passed all {count} stages: {'; '.join(exercise.stages)}.")
+def _is_answer(name: str) -> bool:
+    return snake_case(name).startswith("my_")
 
 
 def judge(name: str, cases: list[Case], outcomes: list[Outcome]) -> Finding:
@@ -123,9 +159,10 @@ def judge(name: str, cases: list[Case], outcomes: list[Outcome]) -> Finding:
     if outcomes[0].error == "NotImplementedError":
         return Finding(name, UNTRIED, "Put your code in place of the `raise`, and run again.")
     for case, outcome in zip(cases, outcomes, strict=True):
-        if found := find_fault(outcome, case):
+        fault = find_fault(outcome, case)
+        if fault:
             given = _describe_arguments(case.arguments)
-            detail = f"{found}\nIt was given: {given}." if given else found
+            detail = f"{fault}\nIt was given: {given}." if given else fault
             return Finding(name, WRONG, detail, _known_mistake(cases, outcomes))
     passed = ["type", "shape"] if isinstance(case.expected.value, Tensor) else ["type"]
     passed.append("statistics" if case.tolerance is None else "values")
@@ -164,14 +201,14 @@ def find_fault(found: Outcome, case: Case) -> str | None:
 def _known_mistake(cases: list[Case], outcomes: list[Outcome]) -> str | None:
     """Return the message of the known mistake that behaves like the learner's code, if any."""
 
-    def alike(own: Outcome, known: Outcome, case: Case) -> bool:
-        if own.error or known.error:
-            return own.error == known.error
+    def alike(found: Outcome, known: Outcome, case: Case) -> bool:
+        if found.error or known.error:
+            return found.error == known.error
         if case.tolerance is None:
-            return getattr(own.value, "shape", None) == getattr(known.value, "shape", None)
+            return getattr(found.value, "shape", None) == getattr(known.value, "shape", None)
         slack = 1 if "trial" in case.arguments else 10  # A trial's tolerance is wide already.
-        same_value = allclose(own.value, known.value, slack * case.tolerance)
-        return same_value and own.changed == known.changed
+        same_value = allclose(found.value, known.value, slack * case.tolerance)
+        return same_value and found.changed == known.changed
 
     if all(outcome.error for outcome in outcomes):
         return None
@@ -182,7 +219,7 @@ def _known_mistake(cases: list[Case], outcomes: list[Outcome]) -> str | None:
         if all(allclose(o.gradients, c.mistakes[message].gradients, tolerance) for o, c in pairs):
             return message
     # The same wrong values can come with other gradients, as from `scatter` and from a loop.
-    values_right = all(alike(own, case.expected, case) for own, case in pairs)
+    values_right = all(alike(found, case.expected, case) for found, case in pairs)
     return None if values_right else min(matches, default=None)
 
 
@@ -191,15 +228,19 @@ def _as_count(value: Any) -> Any:
     return torch.tensor(int(value)) if is_scalar and float(value).is_integer() else value
 
 
+def _fault_in_part(value: Any, wanted: Any, tolerance: float) -> str | None:
+    return find_fault(Outcome(value), Case({}, [], tolerance=tolerance, expected=Outcome(wanted)))
+
+
 def _first_difference(value: Any, wanted: Any, tolerance: float) -> str:
     if isinstance(wanted, dict):
         return _first_wrong_entry(value, wanted, tolerance)
     if isinstance(wanted, tuple):
         if len(value) != len(wanted):
             return f"It should return {len(wanted)} things, and returned {len(value)}."
-        for number, (own, right) in enumerate(zip(value, wanted, strict=True), 1):
-            part = Case({}, [], tolerance=tolerance, expected=Outcome(right))
-            if fault := find_fault(Outcome(own), part):
+        for number, (part, right) in enumerate(zip(value, wanted, strict=True), 1):
+            fault = _fault_in_part(part, right, tolerance)
+            if fault:
                 return f"Look at result number {number}. {fault}"
     if not isinstance(wanted, Tensor):
         if isinstance(wanted, list) and len(wanted) > 3:
@@ -224,28 +265,29 @@ def _first_wrong_item(value: list[Any], wanted: list[Any], tolerance: float) -> 
     if len(repr(wanted)) <= 300:
         whole = f"It should return {wanted!r}, and returned {repr(value)[:300]}."
         return f"{whole} They first differ at index {first}."
-    right, own = (repr(x[first])[:300] if first < len(x) else "nothing" for x in (wanted, value))
+    right, found = (repr(x[first])[:300] if first < len(x) else "nothing" for x in (wanted, value))
     counts = f"It should have {len(wanted)} items, and has {len(value)}."
-    return f"{counts} At index {first} it should have {right}, and has {own}."
+    return f"{counts} At index {first} it should have {right}, and has {found}."
 
 
 def _first_wrong_entry(value: dict[str, Any], wanted: dict[str, Any], tolerance: float) -> str:
     """A trial's findings are values by name, and statements that should be true."""
-    if untrue := [name for name, own in value.items() if own is False]:
-        return f"This does not hold: {untrue[0]}."
+    for statement, holds in value.items():
+        if holds is False:
+            return f"This does not hold: {statement}."
     for name, right in wanted.items():
         if name not in value:
             return f"It has no `{name}`."
-        part = Case({}, [], tolerance=tolerance, expected=Outcome(right))
-        if fault := find_fault(Outcome(value[name]), part):
+        fault = _fault_in_part(value[name], right, tolerance)
+        if fault:
             fault = fault.replace("should return", "should be").replace("and returned", "and is")
             return f"Look at {name if ' ' in name else f'`{name}`'}. {fault}"
     return f"It has `{min(value.keys() - wanted.keys())}`, which was not asked for."
 
 
 def _axes(tensor: Tensor, case: Case) -> str:
-    # Only the arguments' own axes are named. Any other size could match one by chance.
-    given = {size for own in case.arguments.values() for size in getattr(own, "shape", ())}
+    # Only the arguments' value axes are named. Any other size could match one by chance.
+    given = {size for value in case.arguments.values() for size in getattr(value, "shape", ())}
     axes = case.sizes.items()
     names = {n: axis for axis, n in axes if n > 1 and (n in given or axis in case.arguments)}
     return f"[{', '.join(f'{names[n]}={n}' if n in names else str(n) for n in tensor.shape)}]"
@@ -259,6 +301,6 @@ def _describe_arguments(arguments: dict[str, Any]) -> str:
             return "of a small random model"
         return f"of shape {list(value.shape)}" if isinstance(value, Tensor) else f"= {value!r}"
 
-    if isinstance(trial := arguments.get("trial"), Trial):
-        return trial.about
+    if isinstance(arguments.get("trial"), Trial):
+        return arguments["trial"].about
     return "; ".join(f"{name} {describe(value)}" for name, value in arguments.items())

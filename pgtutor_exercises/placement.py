@@ -8,7 +8,6 @@ import inspect
 import linecache
 from collections.abc import Iterator
 from dataclasses import is_dataclass
-from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -16,11 +15,9 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-import pgtutor
-from pgtutor.classroom.cases import Case, run_case
+from pgtutor.classroom.cases import NOT_THE_LEARNERS, Case, run_case
 from pgtutor.classroom.exercise import Function
 
-_LIBRARIES = str(Path(pgtutor.__file__).parent), str(Path(torch.__file__).parent)
 # These accept a CPU tensor after their first argument, and leave the result where the first is.
 _CROSS_DEVICE = {"__getitem__", "__setitem__", "copy_", "expand_as", "view_as", "reshape_as"}
 
@@ -99,7 +96,7 @@ def _callers() -> Iterator[FrameType]:
     frame = inspect.currentframe()
     while frame and frame.f_code.co_filename == __file__:
         frame = frame.f_back
-    while frame and not frame.f_code.co_filename.startswith(_LIBRARIES):
+    while frame and not frame.f_code.co_filename.startswith(NOT_THE_LEARNERS):
         yield frame
         frame = frame.f_back
 

@@ -1,22 +1,42 @@
 """Trials for the exercises whose answer is a model class, or code that works with a model."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
+from unittest.mock import patch
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pgtutor.batches import Batch, Example
-from pgtutor.classroom.exercise import Draw, Trial
+from pgtutor.classroom.exercise import Draw, Function, Trial
 from pgtutor.config import ModelConfig
 from pgtutor.mechanisms import PLAIN
 from pgtutor.text import END, PAD, START, Vocabulary
 
 Found = dict[str, Any]
 Inputs = Callable[[Draw], tuple[Trial]]
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw torch's random numbers from `seed`, and leave the notebook's own as they were."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
+
+
+def swapping(reference: Function, **helpers: Any) -> Function:
+    """Make a known mistake: the reference, with these in the place of the helpers that it calls."""
+    return patch.multiple(reference.__module__, **helpers)(reference)
+
+
+def drawn(settings: dict[str, Any], draw: Draw) -> dict[str, Any]:
+    """Fill in the settings that are "drawn" with the size of the axis of the same name."""
+    return {name: draw[name] if value == "drawn" else value for name, value in settings.items()}
 
 
 def tiny_settings(draw: Draw) -> dict[str, Any]:
@@ -26,7 +46,8 @@ def tiny_settings(draw: Draw) -> dict[str, Any]:
 
 
 def new_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
-    settings = {**tiny_settings(draw), "coverage": False, **settings}
+    """A tiny model of this class, with the weights that its constructor gives it."""
+    settings = {**tiny_settings(draw), "coverage": False, **drawn(settings, draw)}
     config = ModelConfig(**settings)
     counts = {f"word{rank}": 60 // rank for rank in range(1, draw["vocab"] - 3)}
     return model_class(config, Vocabulary(counts, total=200), PLAIN)
@@ -38,6 +59,7 @@ def random_model(model_class: Any, draw: Draw, **settings: Any) -> Any:
 
 
 def with_named_weights(model: Any, draw: Draw) -> Any:
+    """Fill each of the model's weights with random numbers that are seeded by its name."""
     for name, weight in model.named_parameters():
         generator = torch.Generator().manual_seed(zlib.crc32(name.encode()) + draw.trial)
         nn.init.normal_(weight, std=0.35, generator=generator)
@@ -58,17 +80,21 @@ def random_batch(draw: Draw, padding: bool = True, oov: bool = True) -> Batch:
     return replace(batch, inputs=F.pad(batch.targets[:, :-1], (1, 0), value=START))
 
 
-def trial_of(measure: Callable[..., Found], about: str, **settings: Any) -> Inputs:
+def trial_of(
+    measure: Callable[..., Found],
+    about: str,
+    padding: bool = True,
+    oov: bool = True,
+    **settings: Any,
+) -> Inputs:
     """Trials that `measure` a random model of the answer's class on a random batch."""
-    kinds = {name: settings.pop(name) for name in ("padding", "oov") if name in settings}
 
     def inputs(draw: Draw) -> tuple[Trial]:
-        batch = random_batch(draw, **kinds)
-        own = {key: value(draw) if callable(value) else value for key, value in settings.items()}
+        batch = random_batch(draw, padding, oov)
 
         def run(answer: Any) -> Found:
             copy = Batch(batch.source.clone(), batch.inputs.clone(), batch.targets.clone())
-            found = measure(random_model(answer, draw, **own), copy)
+            found = measure(random_model(answer, draw, **settings), copy)
             unchanged = all(map(torch.equal, vars(copy).values(), vars(batch).values()))
             return found | {"the batch is left as it was": unchanged}
 
@@ -83,15 +109,14 @@ def layers(*with_values: str, **settings: Any) -> Inputs:
     """Trials of a new model's weights: their names and shapes, and the values of a few."""
 
     def inputs(draw: Draw) -> tuple[Trial]:
-        own = {key: value(draw) if callable(value) else value for key, value in settings.items()}
 
         def run(answer: Any) -> Found:
-            weights = dict(new_model(answer, draw, **own).named_parameters())
-            if not own.get("coverage"):
+            weights = dict(new_model(answer, draw, **settings).named_parameters())
+            if not settings.get("coverage"):
                 weights.pop("w_c", None)
             return {
-                n: w.detach() if n in with_values else w.new_zeros(w.shape)
-                for n, w in weights.items()
+                name: weight.detach() if name in with_values else torch.zeros_like(weight)
+                for name, weight in weights.items()
             }
 
         widths = f"embedding_size = 17, hidden_size = {draw['hidden']}, attention_size = 18"
@@ -111,15 +136,17 @@ def outputs(*fields: str, training: bool = False) -> Callable[[Any, Batch], Foun
 
 
 def gradients(model: Any, batch: Batch) -> Found:
+    """Measure the gradients of the negative log-likelihood."""
     return gradients_of(-model(batch).log_likelihood[batch.targets != PAD].mean(), model)
 
 
 def gradients_of(loss: Tensor, model: Any) -> Found:
+    """The gradient of `loss` for each weight that the model uses."""
     weights = dict(model.named_parameters())
     if not model.config.coverage:
         weights.pop("w_c", None)
     found = torch.autograd.grad(loss, list(weights.values()), materialize_grads=True)
-    return {f"the gradient of {name}": own for name, own in zip(weights, found, strict=True)}
+    return {f"the gradient of {name}": grad for name, grad in zip(weights, found, strict=True)}
 
 
 def steps(*results: str) -> Callable[[Any, Batch], Found]:
@@ -140,9 +167,9 @@ def steps(*results: str) -> Callable[[Any, Batch], Found]:
                 return {f"`step` returns {', '.join(results)}": False}
             if not before.equal(carried["coverage"]):
                 return {"`step` leaves the coverage that it is given as it was": False}
-            own = dict(zip(results, returned, strict=True))
-            found |= {f"{name} after step {number}": value for name, value in own.items()}
-            carried |= {name: own[name] for name in carried if name in own}
+            named = dict(zip(results, returned, strict=True))
+            found |= {f"{name} after step {number}": value for name, value in named.items()}
+            carried |= {name: named[name] for name in carried if name in named}
         return found
 
     return measure
@@ -153,5 +180,5 @@ def at_real_steps(value: Any, real: Tensor) -> Any:
     if not isinstance(value, Tensor) or not 2 <= value.dim() <= 4:
         return value
     mask = {2: real, 3: real[..., None], 4: real[:, None, :, None]}[value.dim()]
-    fits = all(own in (1, size) for own, size in zip(mask.shape, value.shape, strict=True))
+    fits = all(length in (1, size) for length, size in zip(mask.shape, value.shape, strict=True))
     return value.detach().where(mask, 0) if fits else value

@@ -113,7 +113,7 @@ def case(draw):
 
 
 QUESTIONS = [
-    *(Code(stage, case, own / 2, own / 2, tolerance=1e-3) for stage, own in POINTS.items()),
+    *(Code(stage, case, total / 2, total / 2, tolerance=1e-3) for stage, total in POINTS.items()),
     Written("run", 4, "2: the command and the figures. 1: both scorers. 1: chosen on validation."),
     Written("fault", 2, "1: the symptom and its cause. 1: what training would have shown."),
 ]

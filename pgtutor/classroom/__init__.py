@@ -3,26 +3,22 @@
 from importlib import import_module
 from typing import Any
 
-# Imported on first use, so that the grader's kernel does not load what only lessons need.
+# Imported on first use, so that a notebook loads only what it calls. These names and
+# `capstone.stages.run_stage` are the package's only ways to the exercises and the grader.
 _NAMES = {
     "pgtutor_exercises.checking": ["WrongAnswer", "check", "examine"],
-    "pgtutor_exercises.capstone.checking": [
-        "check_file",
-        "import_file",
-        "with_shipped_weights",
-        "your_file_or_ours",
-    ],
+    "pgtutor_exercises.capstone.files": ["check_file", "import_file", "your_file_or_ours"],
+    "pgtutor_exercises.capstone.probes": ["with_shipped_weights"],
     "pgtutor_teach.grading.preview": ["preview"],
+    "pgtutor.classroom.learner": ["progress", "set_up", "yours_or"],
     "pgtutor.classroom.live": [
         "NEWSWIRE",
         "bundle",
         "load_as",
         "score_live",
-        "set_up",
         "train_live",
         "try_out",
     ],
-    "pgtutor.classroom.learner": ["progress", "yours_or"],
     "pgtutor.classroom.results": ["comparison", "ours", "per_article", "real_news", "recorded"],
     "pgtutor.classroom.runs": ["folder_for", "train_and_keep"],
 }

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import os
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,11 +18,18 @@ from torch.overrides import TorchFunctionMode
 from pgtutor.classroom.exercise import Draw, Exercise, Function, Trial
 
 AS_INFINITY = 1e4
-_NOT_THE_LEARNERS = str(Path(__file__).parent), str(Path(torch.__file__).parent)
+_INSTALLED_IN = Path(__file__).parents[2]
+NOT_THE_LEARNERS = (  # A message about a line of code names none in these folders.
+    f"{_INSTALLED_IN / 'pgtutor'}{os.sep}",
+    f"{_INSTALLED_IN / 'pgtutor_exercises'}{os.sep}",
+    f"{Path(torch.__file__).parent}{os.sep}",
+)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a function did with one test case."""
+
     value: Any = None
     changed: bool = False  # whether the function altered its arguments
     gradients: dict[str, Tensor] = field(default_factory=dict)
@@ -49,11 +57,14 @@ class Opaque:
 
 
 def make_cases(exercise: Exercise, numbers: Iterable[int], seed: int = 0) -> list[Case]:
+    """Make the test cases with these `numbers`, and run the reference and the mistakes on each."""
     cases, tolerance = [], None if exercise.statistics else exercise.tolerance
-    names = list(inspect.signature(exercise.reference).parameters)
     for draw in (Draw(number, seed) for number in numbers):
         inputs = exercise.inputs(draw)
-        names = ["trial"] if isinstance(inputs[0], Trial) else names
+        if isinstance(inputs[0], Trial):
+            names = ["trial"]
+        else:
+            names = list(inspect.signature(exercise.reference).parameters)
         arguments = dict(zip(names, inputs, strict=True))
         floats = (name for name in names if type_name(arguments[name]) == "a tensor of floats")
         trained = [name for name in floats if exercise.gradients and name not in exercise.constants]
@@ -70,13 +81,14 @@ def run_case(function: Function, case: Case) -> Outcome:
     try:
         if isinstance(given[0], Trial):
             return Outcome(given[0].run(function))
-        value = function(*(own := copy.deepcopy(given)))
-        changed = not allclose(own, given, 0)
+        copies = copy.deepcopy(given)
+        value = function(*copies)
+        changed = not allclose(copies, given, 0)
         differentiable = case.trained and isinstance(value, Tensor) and not changed
         return Outcome(value, changed, _gradients(function, case) if differentiable else {})
     except Exception as error:  # A learner's code can raise anything.
         frames = traceback.extract_tb(error.__traceback__)
-        theirs = [f for f in frames if not f.filename.startswith(_NOT_THE_LEARNERS)]
+        theirs = [f for f in frames if not f.filename.startswith(NOT_THE_LEARNERS)]
         line = next((f.line for f in reversed(theirs) if f.filename == theirs[0].filename), None)
         message = f"{error}\nThe line was: {line}" if line else str(error)
         return Outcome(error=type(error).__name__, message=message[:500])
@@ -90,6 +102,7 @@ def loops_over_an_axis(function: Function, cases: list[Case]) -> bool:
 
 
 def uses_autograd(function: Function, case: Case) -> bool:
+    """Whether `function` calls `backward` or `grad`."""
     return not {"backward", "grad"}.isdisjoint(_calls_to_torch(function, case))
 
 
@@ -123,6 +136,7 @@ def _gradients(function: Function, case: Case) -> dict[str, Tensor]:
 
 
 def type_name(value: Any) -> str:
+    """The type in a learner's words, such as "a tensor of floats", for messages and comparisons."""
     if isinstance(value, Opaque):
         return value.kind
     if isinstance(value, Tensor):
@@ -138,6 +152,7 @@ def type_name(value: Any) -> str:
 
 
 def allclose(a: Any, b: Any, tolerance: float) -> bool:
+    """Whether two results have the same type and structure, and nearly the same numbers."""
     if type_name(a) != type_name(b):
         return False
     if isinstance(a, Real):
@@ -152,6 +167,7 @@ def allclose(a: Any, b: Any, tolerance: float) -> bool:
 
 
 def isclose(a: Tensor, b: Tensor, tolerance: float) -> Tensor:
+    """Compare element by element, where `b` is the reference's result."""
     a, b = a.double(), b.double()
     # As a logit, 1e9 does all that infinity does.
     as_good = b.isinf() & (a * b.sign() >= AS_INFINITY)

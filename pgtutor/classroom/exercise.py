@@ -82,6 +82,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Exercise:
+    """A right answer, the inputs on which to compare others with it, and the rules they obey."""
+
     reference: Function
     inputs: Callable[[Draw], tuple[Any, ...]]
     # {message: wrong function}. A learner whose code behaves like one gets its message.

@@ -1,14 +1,18 @@
-"""Which exercises a learner has passed, and the switch from our functions to theirs."""
+"""A learner's notebook: its set-up, the exercises passed, and the switch to their answers."""
 
+import logging
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import torch
+
 from pgtutor import UserError, resources
 from pgtutor.classroom.exercise import Function
 from pgtutor.resources import MANIFEST
 from pgtutor.support.files import read_stored, write_json
+from pgtutor.support.progress import log
 
 if TYPE_CHECKING:
     from pgtutor.show.tables import Table
@@ -16,6 +20,14 @@ if TYPE_CHECKING:
 RECORD = Path(".pgtutor-progress.json")  # in the folder of the learner's lessons
 FORMAT_VERSION = 1
 _passing: dict[str, Function | None] = {}  # the answers whose latest check in this kernel passed
+
+
+def set_up() -> None:
+    """Prepare a notebook: use one thread, fix the random seed, and log only warnings."""
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    torch.set_printoptions(precision=2, sci_mode=False, linewidth=100)
+    log.setLevel(logging.WARNING)
 
 
 def remember(name: str, passed: bool, answer: Function | None = None) -> None:
@@ -29,6 +41,7 @@ def remember(name: str, passed: bool, answer: Function | None = None) -> None:
 
 
 def passed_exercises() -> list[str]:
+    """The names of the answers that have passed, in this kernel or in an earlier one."""
     stored = read_stored(RECORD, FORMAT_VERSION) if RECORD.exists() else {}
     return sorted({*stored.get("passed", []), *_passing})
 
@@ -36,7 +49,8 @@ def passed_exercises() -> list[str]:
 def yours_or(ours: Function) -> Function:
     """Return the learner's `my_name` or `MyName` if it passed `check`, or else ours. Say which."""
     name = ours.__name__
-    if yours := _passing.get(f"My{name}" if isinstance(ours, type) else f"my_{name}"):
+    yours = _passing.get(f"My{name}" if isinstance(ours, type) else f"my_{name}")
+    if yours:
         print(f"From here on, the lesson runs YOUR {yours.__name__}.")
     else:
         print(f"The lesson runs OUR {name}. When yours passes, run this cell again.")

@@ -1,27 +1,25 @@
 """Train and run models that use a learner's functions in place of the package's own."""
 
-import logging
+import dis
+import inspect
 import sys
 from dataclasses import replace
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import torch
+from torch import Tensor, nn
 
 from pgtutor import UserError, api, resources
+from pgtutor.batches import Batch
 from pgtutor.classroom.exercise import Function
-from pgtutor.classroom.runs import scratch_folder as scratch_folder
 from pgtutor.classroom.runs import train_and_keep
-from pgtutor.classroom.stages import completed
 from pgtutor.corpora import Newswire
 from pgtutor.mechanisms import PLAIN, Mechanisms
+from pgtutor.model import ModelOutput, PointerGenerator, State
 from pgtutor.summarizer import Summarizer
-from pgtutor.support.progress import log
 from pgtutor.text import tokenize
 from pgtutor.training.presets import PRESETS
-from pgtutor_exercises.checking import UNTRIED, examine
-from pgtutor_exercises.lessons import exercise_for
 
 # The `toy` preset, cut down so that plain functions train it in seconds on one core.
 NEWSWIRE = Newswire(train_size=4000, held_out_size=100, most_people=3)
@@ -35,17 +33,30 @@ SETTINGS: dict[str, Any] = {
 }
 
 
-def set_up() -> None:
-    """Prepare a notebook: use one thread, fix the random seed, and log only warnings."""
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    torch.set_printoptions(precision=2, sci_mode=False, linewidth=100)
-    log.setLevel(logging.WARNING)
-
-
 def bundle(*functions: Function, others: Mechanisms = PLAIN) -> Mechanisms:
-    """Return the plain mechanisms, with each function replacing the one that it is named after."""
-    return replace(others.replace(**{exercise_for(f).name: f for f in functions}), plain=True)
+    """Return the plain mechanisms, with each function replacing the one that it is named after.
+
+    Both `my_attention_scores` and `dot_attention_scores` replace `attention_scores`.
+    """
+    return replace(others.replace(**{_mechanism_of(f): f for f in functions}), plain=True)
+
+
+def _mechanism_of(function: Function) -> str:
+    name = getattr(function, "__name__", repr(function))
+    found = [mechanism for mechanism in Mechanisms.names() if f"_{mechanism}_" in f"_{name}_"]
+    if not found:
+        raise UserError(
+            f"'{name}' is not a function that is named after a mechanism, as my_attention_scores "
+            f"is. The mechanisms are: {', '.join(Mechanisms.names())}."
+        )
+    return max(found, key=len)
+
+
+def _is_blank(function: Function) -> bool:
+    """Whether `function` still only raises, as an exercise does before it is written."""
+    if not inspect.isfunction(function):
+        return False
+    return not any(step.opname.startswith("RETURN") for step in dis.get_instructions(function))
 
 
 def load_as(model_class: type, model: str, *functions: Function) -> Summarizer:
@@ -65,7 +76,7 @@ def train_live(
     The run is kept under runs/. The same call resumes it, until its code or settings change.
     """
     for function in functions:
-        if examine(function).status == UNTRIED:
+        if _is_blank(function):
             raise UserError(f"{function.__name__} is not written yet, so nothing can train on it.")
     start = init.folder.path if isinstance(init, Summarizer) else init
     if start is None:
@@ -79,21 +90,17 @@ def train_live(
         options["mechanisms"] = bundle(*functions, others=init.code.mechanisms)
     code = [*functions, settings.get("model_class"), settings.get("loss_function")]
     names = [getattr(part, "__name__", "") for part in code]
-    if yours := [name for name in names if name.startswith(("my_", "My"))]:
+    yours = [name for name in names if name.startswith(("my_", "My"))]
+    if yours:
         print(f"Training with your {', '.join(yours)}.")
     if "watch" not in settings and "IPython" in sys.modules:
         from pgtutor.classroom.watching import GrowingCurve
 
-        curve = GrowingCurve(_steps(start, settings), label or "your run")
-        options["watch"] = curve.follow
+        toy = PRESETS["toy"].training
+        steps = toy.steps if init is None else settings.get("late_steps", toy.late_steps)
+        options["watch"] = GrowingCurve(settings.get("steps", steps), label or "your run").follow
     settings.setdefault("save_every", 50)
     return train_and_keep(label or "your run", NEWSWIRE, **options, **settings)
-
-
-def _steps(start: str | Path | None, settings: dict[str, Any]) -> int:
-    toy = PRESETS["toy"].training
-    late_steps = settings.get("late_steps", toy.late_steps)
-    return settings.get("steps", toy.steps if start is None else late_steps)
 
 
 def score_live(model: Summarizer, **decoding: Any) -> dict[str, float]:
@@ -127,14 +134,55 @@ def try_out(
     function: Function, model: str = "coverage", article: str = "ferry-rescue", **decoding: Any
 ) -> None:
     """Print the shipped `model`'s summary of a sample `article`, using `function` for ours."""
-    finding = examine(function)
-    if finding.status == UNTRIED:
-        print(finding)
+    name = getattr(function, "__name__", "your function")
+    if _is_blank(function):
+        print(f"{name} is not tried yet. Put your code in place of the `raise`, and run again.")
         return
     text, shipped = resources.sample_article(article), api.load(model)
     ours = shipped.summarize(text, **decoding)
     yours = shipped.with_mechanisms(bundle(function)).summarize(text, **decoding)
     if yours.tokens == ours.tokens:
-        print(f"With {finding.name}, the model writes just what it does with ours:\n\n{yours}")
+        print(f"With {name}, the model writes just what it does with ours:\n\n{yours}")
     else:
-        print(f"With ours:\n{ours}\n\nWith {finding.name}:\n{yours}")
+        print(f"With ours:\n{ours}\n\nWith {name}:\n{yours}")
+
+
+def completed(model_class: Any) -> Any:
+    """Subclass a lesson's model class, from lesson 03 on, so that the package can run it."""
+    if issubclass(model_class, PointerGenerator):
+        return model_class
+    takes_coverage = len(inspect.signature(model_class.step).parameters) == 5
+
+    class Completed(model_class):
+        def __init__(self, *arguments: Any) -> None:
+            super().__init__(*arguments)
+            if not takes_coverage:  # Every stored model has one, if only of zeros.
+                self.w_c = nn.Parameter(torch.zeros_like(self.v))
+
+        def forward(self, batch: Batch) -> ModelOutput:
+            output = super().forward(batch)
+            attention = output.attention
+            if attention.dim() == 3:  # It has no axis for heads.
+                attention = attention[:, None]
+            coverage = getattr(output, "coverage", None)
+            p_gen_used = getattr(output, "p_gen_used", output.p_gen)
+            return ModelOutput(
+                output.encoded, output.log_likelihood, attention, coverage, output.p_gen, p_gen_used
+            )
+
+        def step(
+            self, encoded: Any, previous: Tensor, state: State, coverage: Tensor
+        ) -> tuple[Tensor, Tensor, State, Tensor]:
+            """A lesson's class has no beam axis, so each hypothesis becomes a row of the batch."""
+            shape = previous.shape
+            rows = (part.repeat_interleave(shape[1], dim=0) for part in vars(encoded).values())
+            given = [type(encoded)(*rows), previous.reshape(-1, 1), state]
+            if takes_coverage:
+                *found, after = super().step(*given, coverage.flatten(0, 1)[:, None])
+                coverage = after.reshape(coverage.shape)
+            else:
+                found = super().step(*given)
+            return found[0].reshape(*shape, -1), found[1].reshape(shape), found[2], coverage
+
+    Completed.__name__ = model_class.__name__
+    return Completed

@@ -11,13 +11,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
+import pgtutor
+from pgtutor import resources
 from pgtutor.classroom.exercise import Draw
 from pgtutor.text import END, PAD, START
 from pgtutor_exercises.trials import (
     Found,
     at_real_steps,
+    drawn,
     gradients_of,
     random_batch,
+    seeded,
     tiny_settings,
     with_named_weights,
 )
@@ -36,9 +40,11 @@ _HIGHLIGHTS = (
     "The skipper said “go”\r\nThey went",
 )
 _OUTPUTS = ("attention", "coverage", "p_gen", "log_likelihood")
+_MODEL_SETTINGS = ("embedding_size", "hidden_size", "attention_size", "pointer", "heads")
 
 
 def tokens(file: Any, draw: Draw) -> Found:
+    """Tokenize an article's text and a summary's."""
     text, highlights = draw.one_of(*_TEXTS), draw.one_of(*_HIGHLIGHTS)
     return {
         f"tokenize({text!r})": file.tokenize(text),
@@ -47,16 +53,18 @@ def tokens(file: Any, draw: Draw) -> Found:
 
 
 def vocabulary(file: Any, draw: Draw) -> Found:
-    own = file.Vocabulary(dict(_COUNTS), draw.one_of(8, 9, 50, 6))
+    """Build a vocabulary, and encode and decode a summary with OOV words."""
+    made = file.Vocabulary(dict(_COUNTS), draw.one_of(8, 9, 50, 6))
     article, summary = ["orla", *draw.words(6), "bay", "orla"], ["bay", "the", "dusk", "orla"]
-    found = {"words": list(own.words), "ids": dict(own.ids), "priors": list(own.priors)}
-    found[f"oov_words({article})"] = oov = own.oov_words(article)
-    found[f"encode({summary}, {oov})"] = ids = own.encode(summary, oov)
-    found[f"decode({ids}, {oov})"] = own.decode(ids, oov)
-    return found | {"using the vocabulary leaves it as it was": found["words"] == own.words}
+    found = {"words": list(made.words), "ids": dict(made.ids), "priors": list(made.priors)}
+    found[f"oov_words({article})"] = oov = made.oov_words(article)
+    found[f"encode({summary}, {oov})"] = ids = made.encode(summary, oov)
+    found[f"decode({ids}, {oov})"] = made.decode(ids, oov)
+    return found | {"using the vocabulary leaves it as it was": found["words"] == made.words}
 
 
 def batch(file: Any, draw: Draw, cut: bool = False) -> Found:
+    """Make a batch. With `cut`, its texts are longer than the limits."""
     rows = range(draw["batch"])
     articles = [" ".join([f"Name{row}", *draw.words(7 - row), "Orla"]) for row in rows]
     summaries = [" ".join(["Orla", *draw.words(1 + row), f"\nName{row}"]) for row in rows]
@@ -66,8 +74,8 @@ def batch(file: Any, draw: Draw, cut: bool = False) -> Found:
 
 
 def _new_model(file: Any, draw: Draw, **settings: Any) -> Any:
-    settings = {name: draw[name] if own == "drawn" else own for name, own in settings.items()}
-    return file.PointerGenerator(file.Config(**tiny_settings(draw) | settings), draw["vocab"])
+    config = file.Config(**tiny_settings(draw) | drawn(settings, draw))
+    return file.PointerGenerator(config, draw["vocab"])
 
 
 def _model(file: Any, draw: Draw, **settings: Any) -> Any:
@@ -79,6 +87,7 @@ def _batch(file: Any, draw: Draw, **kinds: bool) -> Any:
 
 
 def layers(file: Any, draw: Draw, **settings: Any) -> Found:
+    """Find the shapes of a new model's weights, and how some of them start."""
     weights = dict(_new_model(file, draw, **settings).named_parameters())
     found: Found = {name: list(weight.shape) for name, weight in weights.items()}
     if {"w_c", "v", "embedding.weight"} <= weights.keys():
@@ -94,6 +103,7 @@ def layers(file: Any, draw: Draw, **settings: Any) -> Found:
 
 
 def encoder(file: Any, draw: Draw, padding: bool = True, oov: bool = True) -> Found:
+    """Encode a batch of articles."""
     source = _batch(file, draw, padding=padding, oov=oov).source
     encoded, (hidden, cell) = _model(file, draw).encode(source.clone())
     return {
@@ -123,6 +133,7 @@ def methods(
 def forward(
     file: Any, draw: Draw, use_coverage: bool = False, training: bool = False, **settings: Any
 ) -> Found:
+    """Run teacher forcing, and find its outputs and gradients."""
     kinds = {name: settings.pop(name) for name in ("padding", "oov") if name in settings}
     model, given = _model(file, draw, **settings).train(training), _batch(file, draw, **kinds)
     real, copy = given.targets != PAD, file.Batch(*(ids.clone() for ids in given))
@@ -135,16 +146,15 @@ def forward(
 
 
 def randomness(file: Any, draw: Draw) -> Found:
+    """Find how pointer dropout falls on 200 copies of one summary."""
     many = file.Batch(*(ids[:1].repeat(200, 1) for ids in _batch(file, draw)))
-    with torch.random.fork_rng(devices=[]), torch.no_grad():
-        torch.manual_seed(0)
+    with seeded(0), torch.no_grad():
         dropped = _model(file, draw, pointer_dropout=0.25).train()(many, False).p_gen == 1
     whole = dropped.all(dim=1)
+    count = int(whole.sum())
     return {
         "a summary is dropped at all of its steps or at none": whole.equal(dropped.any(dim=1)),
-        "at a rate of 0.25, about a quarter of the summaries are dropped": 25
-        < int(whole.sum())
-        < 80,
+        "at a rate of 0.25, about a quarter of the summaries are dropped": 25 < count < 80,
     }
 
 
@@ -153,6 +163,7 @@ def _priors(draw: Draw) -> Tensor:
 
 
 def loss(file: Any, draw: Draw, late: bool = True, longest: int = 99, **settings: Any) -> Found:
+    """Find the loss and its gradients, on articles of at most `longest` words."""
     model = _model(file, draw, coverage_weight=draw.one_of(3.0, 0.5), **settings).train()
     source, *summary = _batch(file, draw, oov=longest > 1)
     value = file.compute_loss(model, file.Batch(source[:, :longest], *summary), _priors(draw), late)
@@ -161,6 +172,7 @@ def loss(file: Any, draw: Draw, late: bool = True, longest: int = 99, **settings
 
 
 def schedule(file: Any, draw: Draw) -> Found:
+    """Find the learning rate at the start and the end of each phase."""
     steps, late = draw.one_of((50, 20), (3000, 1200), (12, 0), (30, 30))
     config = file.Config(steps=steps, late_steps=late, learning_rate=8.0, late_learning_rate=2.0)
     chosen = {0, 1, 3, 100, steps - late - 1, steps - late, steps - late + 1, steps - 1}
@@ -174,6 +186,7 @@ def schedule(file: Any, draw: Draw) -> Found:
 
 
 def training(file: Any, draw: Draw, clip_norm: float) -> Found:
+    """Train for two base steps and two late ones."""
     rates = {"learning_rate": 0.2, "late_learning_rate": 0.1}
     model = _model(file, draw, steps=4, late_steps=2, clip_norm=clip_norm, **rates)
     optimizer, given = torch.optim.SGD(model.parameters(), lr=1.0), _batch(file, draw)
@@ -185,6 +198,7 @@ def training(file: Any, draw: Draw, clip_norm: float) -> Found:
 
 
 def checkpoint(file: Any, draw: Draw) -> Found:
+    """Save a run, load it into a new model, and train both for one more step."""
     given, priors = _batch(file, draw), _priors(draw)
     models = _model(file, draw), _new_model(file, draw)
     first, second = ((model, torch.optim.AdamW(model.parameters())) for model in models)
@@ -202,6 +216,7 @@ def checkpoint(file: Any, draw: Draw) -> Found:
 
 
 def steps(file: Any, draw: Draw, oov: bool = True, **settings: Any) -> Found:
+    """Decode three steps for a beam of hypotheses."""
     model, beam = _model(file, draw, **settings), draw["tgt"]
     source = _batch(file, draw, padding=False, oov=oov).source
     encoded, state = model.encode(source)
@@ -211,12 +226,13 @@ def steps(file: Any, draw: Draw, oov: bool = True, **settings: Any) -> Found:
     words = torch.full((1, beam), START), source[:, :beam], source[:, -beam:]
     for number, previous in enumerate(words, 1):
         p_word, state, coverage = model.step(encoded, previous, state, coverage)
-        own = {"the state": tuple(state), "the coverage": coverage.clone(), "p_word": p_word}
-        found |= {f"{name} after step {number}": value for name, value in own.items()}
+        returned = {"the state": tuple(state), "the coverage": coverage.clone(), "p_word": p_word}
+        found |= {f"{name} after step {number}": value for name, value in returned.items()}
     return found
 
 
 def search(file: Any, draw: Draw, end_bias: float = 0.0, **settings: Any) -> Found:
+    """Run beam search on three articles. A higher `end_bias` makes summaries end sooner."""
     settings = {"min_length": 0, "max_length": 9, "block_trigrams": False} | settings
     model, gradients_on = _model(file, draw, dropout=0.5, **settings), set()
     model.decoder.register_forward_hook(lambda *_: gradients_on.add(torch.is_grad_enabled()))
@@ -232,7 +248,24 @@ def search(file: Any, draw: Draw, end_bias: float = 0.0, **settings: Any) -> Fou
 
 
 def summary(file: Any, draw: Draw) -> Found:
-    own = file.Vocabulary(dict(_COUNTS), draw["vocab"])
+    """Summarise an article that has OOV words, and that must be cut."""
+    words = file.Vocabulary(dict(_COUNTS), draw["vocab"])
     model = _model(file, draw, max_source=6, min_length=5, max_length=8)
     article = " ".join(["Orla", *draw.words(4), "Bay", *["Dusk"] * 9])
-    return {f"the summary of {article!r}": file.summarize(model, own, article)}
+    return {f"the summary of {article!r}": file.summarize(model, words, article)}
+
+
+def shipped_summary(file: Any, draw: Draw) -> Found:
+    """Summarise a sample article with a shipped model's weights."""
+    model, words = with_shipped_weights(file, "coverage", min_length=20, max_length=30)
+    written = file.summarize(model, words, resources.sample_article("ferry-rescue"))
+    return {"the summary": " ".join(written)}
+
+
+def with_shipped_weights(file: Any, name: str, **settings: Any) -> tuple[Any, Any]:
+    """Return the file's own model and vocabulary, filled from the shipped model `name`."""
+    shipped = pgtutor.load(name)
+    sizes = {key: getattr(shipped.config.model, key) for key in _MODEL_SETTINGS}
+    model = file.PointerGenerator(file.Config(**sizes | settings), len(shipped.vocabulary))
+    model.load_state_dict(model.state_dict() | shipped.model.state_dict())  # It may have buffers.
+    return model.eval(), file.Vocabulary(dict(shipped.vocabulary.counts), len(shipped.vocabulary))

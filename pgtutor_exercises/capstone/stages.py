@@ -14,6 +14,8 @@ Probe = Callable[[Any, Draw], Found]
 
 @dataclass(frozen=True)
 class Stage:
+    """One stage of the program. Its `parts` are tried in order, until one fails."""
+
     title: str
     names: str  # what the file must define by now, beyond the earlier stages' names
     parts: Mapping[str, Probe]
@@ -219,7 +221,7 @@ STAGES = (
             "UNK is not banned.": ("[PAD, UNK, START]", "[PAD, START]"),
             "a hypothesis does not take over its parent's LSTM state.": (
                 "state = state[0][:, parents], state[1][:, parents]",
-                "state = tuple(own.expand(-1, len(parents), -1) for own in state)",
+                "state = tuple(part.expand(-1, len(parents), -1) for part in state)",
             ),
             "the search ends as soon as `beam` summaries are finished. A better one may follow.": (
                 " and totals[0] / length <= max(finished)[0]",
@@ -242,7 +244,7 @@ def missing_names(file: Any, number: int) -> list[str]:
     """The names of stage `number` that the file does not define."""
 
     def has(name: str) -> bool:
-        owner, _, own = name.rpartition(".")
-        return hasattr(getattr(file, owner, None) if owner else file, own)
+        owner, _, attribute = name.rpartition(".")
+        return hasattr(getattr(file, owner, None) if owner else file, attribute)
 
     return [name for name in STAGES[number - 1].names.split() if not has(name)]

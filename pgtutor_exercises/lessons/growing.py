@@ -19,35 +19,41 @@ from pgtutor_exercises.trials import Found, gradients, layers, outputs, steps, t
 
 
 class PointerGenerator(core.PointerGenerator):
-    pass
+    """Lesson 07's class, which adds pointer dropout."""
 
 
 class MultiHeadModel(core.PointerGenerator):
-    pass
+    """Lesson 06's class, which adds heads."""
 
 
 class CoverageModel(core.PointerGenerator):
+    """Lesson 05's class, whose attention has no axis for heads."""
+
     def forward(self, batch: Batch) -> Any:
         output = super().forward(batch)
         return replace(output, attention=output.attention[:, 0])
 
 
 class CopyingModel(CoverageModel):
+    """Lesson 03's class, whose `step` neither takes nor returns coverage."""
+
     def step(self, encoded: Any, previous: Tensor, state: Any, *_: Any) -> Any:
         return super().step(encoded, previous, state, 0.0 * encoded.mask[:, None])[:3]
 
 
 class Seq2Seq(CopyingModel):
+    """Lesson 02's class, whose `step` returns no p_gen either."""
+
     def step(self, *arguments: Any) -> Any:
         return super().step(*arguments)[::2]
 
 
-def _slip(base: Any, method: str, change: Callable[..., Any]) -> type:
+def _changing(base: Any, method: str, change: Callable[..., Any]) -> type:
     """`base` with one method changed. `change` gets the model, the right method and its inputs."""
 
     def changed(self: Any, *arguments: Any, **options: Any) -> Any:
-        def right(*own: Any) -> Any:
-            return getattr(base, method)(self, *own, **options)
+        def right(*given: Any) -> Any:
+            return getattr(base, method)(self, *given, **options)
 
         return change(self, right, *arguments)
 
@@ -61,13 +67,15 @@ def _returning(base: Any, **fields: Callable[[Any], Tensor]) -> type:
         output = right(batch)
         return replace(output, **{name: change(output) for name, change in fields.items()})
 
-    return _slip(base, "forward", forward)
+    return _changing(base, "forward", forward)
 
 
 def _calling(base: Any, **functions: Any) -> type:
     """`base`, with these functions in the place of its mechanisms."""
-    own = PLAIN.replace(**functions)
-    return _slip(base, "__init__", lambda _, right, config, words, plain: right(config, words, own))
+    wrong = PLAIN.replace(**functions)
+    return _changing(
+        base, "__init__", lambda _, right, config, words, __: right(config, words, wrong)
+    )
 
 
 def _starting_at_zero(model: Any, right: Any, source: Tensor) -> Any:
@@ -87,7 +95,7 @@ def _without(layer: str) -> type:
         right()
         getattr(model, layer).forward = lambda vectors: vectors
 
-    return _slip(MultiHeadModel, "reset_parameters", bypass)
+    return _changing(MultiHeadModel, "reset_parameters", bypass)
 
 
 def _saturated(model: Any, batch: Batch) -> Found:
@@ -113,13 +121,12 @@ def _draws(model: Any, batch: Batch) -> Found:
     model.config = replace(model.config, pointer_dropout=1.0)
     without = model(many).log_likelihood
     expected = without.where(forced, model.eval()(many).log_likelihood)
+    at_first_step = forced[:, :1].expand_as(real)
+    share = forced[:, 0].float().mean().item()
     return {
-        "one draw decides for a whole summary": forced[real].equal(
-            forced[:, :1].expand_as(real)[real]
-        ),
+        "one draw decides for a whole summary": forced[real].equal(at_first_step[real]),
         "each summary has a draw of its own": bool(forced.any() and not forced.all()),
-        "at a rate of 0.3, about 30% are dropped": abs(forced[:, 0].float().mean().item() - 0.3)
-        < 0.09,
+        "at a rate of 0.3, about 30% are dropped": abs(share - 0.3) < 0.09,
         "the switch and the targets follow the same draw": (
             output.log_likelihood[real].allclose(expected[real], atol=1e-3)
         ),
@@ -128,7 +135,7 @@ def _draws(model: Any, batch: Batch) -> Found:
 
 _ONE, _PADDED, _OOV = "one article", "a padded batch", "a padded batch with OOV words"
 _NO_POINTER: dict[str, Any] = {"pointer": False, "oov": False}
-_HEADS: dict[str, Any] = {"heads": lambda draw: draw["heads"]}
+_HEADS: dict[str, Any] = {"heads": "drawn"}
 _ATTENDING = "attention", "log_likelihood"
 _COPYING = outputs("attention", "p_gen", "log_likelihood")
 _COVERING = outputs("coverage", "attention", "p_gen", "log_likelihood")
@@ -150,16 +157,18 @@ EXERCISES = (
         },
         {
             "`initialise(self)` is missing at the end of `__init__`.": (
-                _slip(Seq2Seq, "reset_parameters", lambda model, right: None)
+                _changing(Seq2Seq, "reset_parameters", lambda model, right: None)
             ),
             "the decoder is fed the targets. Feed it `batch.inputs`.": (
-                _slip(Seq2Seq, "forward", lambda _, right, b: right(replace(b, inputs=b.targets)))
+                _changing(
+                    Seq2Seq, "forward", lambda _, right, b: right(replace(b, inputs=b.targets))
+                )
             ),
             "the decoder starts from zeros. Give it the first state that `encode` returns.": (
-                _slip(Seq2Seq, "encode", _starting_at_zero)
+                _changing(Seq2Seq, "encode", _starting_at_zero)
             ),
             "the context stands first. The generator reads the state and then the context.": (
-                _slip(Seq2Seq, "features", lambda _, right, s, context: right(context, s))
+                _changing(Seq2Seq, "features", lambda _, right, s, context: right(context, s))
             ),
             "this is the cross-entropy. The log-likelihood is its negative.": (
                 _returning(Seq2Seq, log_likelihood=lambda output: -output.log_likelihood)
@@ -167,7 +176,9 @@ EXERCISES = (
             "these are probabilities. Return their logarithms.": (
                 _returning(Seq2Seq, log_likelihood=lambda output: output.log_likelihood.exp())
             ),
-            _OLD_STATE: _slip(Seq2Seq, "step", lambda _, right, *own: (right(*own)[0], own[2])),
+            _OLD_STATE: _changing(
+                Seq2Seq, "step", lambda _, right, *given: (right(*given)[0], given[2])
+            ),
         },
     ),
     Exercise.in_stages(
@@ -186,10 +197,10 @@ EXERCISES = (
                 _returning(CopyingModel, p_gen=lambda output: output.p_gen.logit())
             ),
             "the switch reads the context first, then the state, and then the input.": (
-                _slip(CopyingModel, "switch_logits", lambda _, right, h, s, x: right(s, h, x))
+                _changing(CopyingModel, "switch_logits", lambda _, right, h, s, x: right(s, h, x))
             ),
             "an OOV target gets UNK's probability from the generator. It should get LOG_ZERO.": (
-                _slip(
+                _changing(
                     CopyingModel,
                     "log_p_vocab",
                     lambda model, right, s, h, targets: right(s, h, model.replace_oov(targets)),
@@ -202,7 +213,9 @@ EXERCISES = (
                 ),
             ),
             _OLD_STATE: (
-                _slip(CopyingModel, "step", lambda _, right, *own: (*right(*own)[:2], own[2]))
+                _changing(
+                    CopyingModel, "step", lambda _, right, *given: (*right(*given)[:2], given[2])
+                )
             ),
         },
     ),
@@ -216,7 +229,7 @@ EXERCISES = (
             "`step`": trial_of(_STEP_WITH_COVERAGE, _OOV, coverage=True),
         },
         {
-            "`w_c` must start at zero.": _slip(CoverageModel, "reset_parameters", _random_w_c),
+            "`w_c` must start at zero.": _changing(CoverageModel, "reset_parameters", _random_w_c),
             "the coverage that is returned includes the current step. Keep it before you add.": (
                 _returning(CoverageModel, coverage=lambda out: out.coverage + out.attention)
             ),
@@ -224,13 +237,15 @@ EXERCISES = (
                 _calling(CoverageModel, next_coverage=lambda coverage, attention: attention)
             ),
             "the scores do not see the coverage. Use `coverage_scores`.": _calling(
-                CoverageModel, coverage_scores=lambda *own: PLAIN.attention_scores(*own[:3])
+                CoverageModel, coverage_scores=lambda *given: PLAIN.attention_scores(*given[:3])
             ),
             "coverage is detached, so earlier steps do not learn what they cost later ones.": (
                 _calling(CoverageModel, next_coverage=lambda c, a: (c + a).detach())
             ),
             "`step` returns the coverage that it was given. Add this step's attention.": (
-                _slip(CoverageModel, "step", lambda _, right, *own: (*right(*own)[:3], own[3]))
+                _changing(
+                    CoverageModel, "step", lambda _, right, *given: (*right(*given)[:3], given[3])
+                )
             ),
         },
     ),
@@ -248,7 +263,7 @@ EXERCISES = (
             "`to_values` is never applied to the encoder's states.": _without("to_values"),
             "`join_heads` is never applied to the merged contexts.": _without("join_heads"),
             "the scores do not see the coverage. Each head needs its slice of `w_c`.": _calling(
-                MultiHeadModel, coverage_scores=lambda *own: PLAIN.attention_scores(*own[:3])
+                MultiHeadModel, coverage_scores=lambda *given: PLAIN.attention_scores(*given[:3])
             ),
         },
     ),
@@ -268,7 +283,7 @@ EXERCISES = (
         },
         {
             "the pointer is dropped in evaluation too. Ask `self.training`.": (
-                _slip(PointerGenerator, "train", lambda _, right, mode=True: right(True))
+                _changing(PointerGenerator, "train", lambda _, right, mode=True: right(True))
             ),
             "`p_gen` is taken after the mask. It is the switch's own choice.": (
                 _returning(PointerGenerator, p_gen=lambda output: output.p_gen_used)

@@ -9,7 +9,7 @@ from coursework import made, text
 
 from pgtutor import UserError, resources
 from pgtutor.classroom import WrongAnswer, check_file, learner, progress, your_file_or_ours
-from pgtutor_exercises.capstone.checking import examine_file, import_file
+from pgtutor_exercises.capstone.files import examine_file, import_file
 from pgtutor_exercises.capstone.stages import STAGES
 from pgtutor_exercises.checking import UNTRIED, WRONG
 from pgtutor_teach.assignments.source import Assignment
@@ -19,7 +19,7 @@ from pgtutor_teach.grading.sandbox import Limits
 
 SOURCE = resources.EXAMPLE.read_text(encoding="utf-8")
 MISTAKES = [
-    (number, message, *edit)
+    pytest.param(number, message, *edit, id=f"stage {number}: {message}")
     for number, stage in enumerate(STAGES, 1)
     for message, edit in stage.mistakes.items()
 ]
@@ -47,10 +47,15 @@ def test_a_right_file_is_used_however_it_was_saved(saved, capsys):
         check_file(path, stage=1)
 
 
+@pytest.mark.parametrize(("number", "message", "right", "wrong"), MISTAKES)
+def test_each_known_mistake_still_applies_to_the_example(number, message, right, wrong):
+    assert SOURCE.count(right) == 1, f"Update {right!r} in pgtutor_exercises/capstone/stages.py."
+    compile(SOURCE.replace(right, wrong), message, "exec")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("number", "message", "right", "wrong"), MISTAKES)
 def test_each_known_mistake_is_named(saved, number, message, right, wrong):
-    assert SOURCE.count(right) == 1
     assert examine_file(saved(SOURCE.replace(right, wrong)), number).mistake == message
 
 

@@ -1,16 +1,20 @@
 """`check` accepts right answers however they are written, and names the wrong ones it knows."""
 
+import re
+import subprocess
+import sys
+
 import pytest
 import torch
 
-from pgtutor import UserError
+from pgtutor import UserError, resources
 from pgtutor.classroom import WrongAnswer, bundle, check, examine, train_live, try_out
 from pgtutor.classroom.cases import allclose, make_cases
 from pgtutor.classroom.exercise import AXIS_SIZES
 from pgtutor.mechanisms import PLAIN, Mechanisms
 from pgtutor.mechanisms.attention import context_vectors
 from pgtutor_exercises.checking import RIGHT, WRONG
-from pgtutor_exercises.lessons import EXERCISES
+from pgtutor_exercises.lessons import EXERCISES, exercise_for
 
 MISTAKES = [
     pytest.param(name, message, wrong, id=f"{name}-{number}")
@@ -63,11 +67,11 @@ def leaky_word_prior_loss(p_gen, attention, priors):
 @pytest.mark.parametrize(
     ("function", "name", "named"),
     [
-        (scatter_copy_distribution, None, "overwriting instead of adding"),
+        (scatter_copy_distribution, "copy_distribution", "overwriting instead of adding"),
         (late_attention_weights, None, "masking after the softmax"),
-        (inclusive_coverage_vectors, None, "includes the current step"),
-        (flat_split_heads, None, "without a transpose"),
-        (leaky_word_prior_loss, None, "missing stop-gradient"),
+        (inclusive_coverage_vectors, "coverage_vectors", "includes the current step"),
+        (flat_split_heads, "split_heads", "without a transpose"),
+        (leaky_word_prior_loss, "word_prior_loss", "missing stop-gradient"),
         (lambda t, rate: torch.rand_like(t.float()) < rate, "draw_dropped", "per token"),
         (lambda t, rate: (torch.rand(t.shape) < rate).any(1), "draw_dropped", "per token"),
         (lambda t, rate: torch.rand(len(t)) > rate, "draw_dropped", "True means kept"),
@@ -96,7 +100,7 @@ def in_place_next_coverage(coverage, attention):
         (lambda a, s: a @ s + 0.01, "context_vectors", "values are off"),
         (lambda a, s: a.detach() @ s, "context_vectors", "gradient for `attention`"),
         (lambda a, s: s @ a, "context_vectors", "It raised RuntimeError"),
-        (in_place_next_coverage, None, "changed one of its arguments"),
+        (in_place_next_coverage, "next_coverage", "changed one of its arguments"),
     ],
 )
 def test_other_faults_are_described(function, name, said):
@@ -177,10 +181,32 @@ def test_a_check_leaves_the_random_numbers_alone():
     assert torch.get_rng_state().equal(before)
 
 
-@pytest.mark.parametrize(("given", "said"), [(print, "holds no exercise"), (3, "function itself")])
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [(print, "No exercise is called"), (flat_split_heads, "my_NAME"), (3, "function itself")],
+)
 def test_check_says_what_it_needs(given, said):
     with pytest.raises(UserError, match=said):
         check(given)
+
+
+def test_every_name_that_a_lesson_checks_has_an_exercise():
+    text = "".join(path.read_text(encoding="utf-8") for path in resources.lessons())
+    names = set(re.findall(r"\b(?:check|examine)\((\w+)\)", text))
+    assert len(names) > 60 and all(exercise_for(print, name) for name in names)
+
+
+def test_a_function_that_is_named_after_no_mechanism_is_refused():
+    with pytest.raises(UserError, match="'print' is not a function that is named after"):
+        bundle(print)
+
+
+@pytest.mark.slow
+def test_training_live_loads_no_exercise():
+    code = "import sys; from pgtutor.classroom import set_up, train_live; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "pgtutor.classroom.live" in loaded
+    assert not [name for name in loaded if name.startswith("pgtutor_")]
 
 
 def test_a_shipped_model_runs_a_learners_function(capsys):

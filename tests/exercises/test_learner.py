@@ -7,7 +7,7 @@ import pytest
 from helpers import solution_of
 from nbclient import NotebookClient
 
-from pgtutor import UserError
+from pgtutor import UserError, resources
 from pgtutor.classroom import WrongAnswer, check, learner, progress, watching, yours_or
 from pgtutor.mechanisms.attention import context_vectors
 from pgtutor_cli import lab
@@ -43,7 +43,7 @@ def test_a_pass_outlasts_the_kernel_only_in_a_lab_folder(tmp_path):
     learner._passing.clear()
     row = progress(2)["02_attention"]
     assert row["passed"] == "1 of 6" and "my_context_vectors" not in row["still to do"]
-    assert len(progress().rows) == 15
+    assert len(progress().rows) == len(resources.lessons()) - 1  # The tour has no exercise.
     with pytest.raises(UserError, match="no lesson 40"):
         progress(40)
 
