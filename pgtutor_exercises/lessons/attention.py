@@ -10,16 +10,20 @@ from pgtutor.text import END, PAD, START
 
 
 def decoder_inputs(targets: Tensor) -> Tensor:
+    """START, and then the targets one step late."""
     return F.pad(targets[:, :-1], (1, 0), value=START)
 
 
 def keys_queries_v(draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
+    """Random arguments for `attention_scores`."""
     return draw.normal("batch src hidden"), draw.normal("batch tgt hidden"), draw.normal("hidden")
 
 
 def _scores_and_mask(draw: Draw) -> tuple[Tensor, Tensor]:
     scores, mask = draw.normal("batch tgt src"), draw.mask("batch src")
-    return scores + 1e5 * (draw.trial == 2) * ~mask[:, None], mask
+    if draw.trial == 2:  # high scores on padding
+        scores += 1e5 * ~mask[:, None]
+    return scores, mask
 
 
 def _padded_targets(draw: Draw) -> tuple[Tensor]:

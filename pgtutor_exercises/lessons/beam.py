@@ -10,15 +10,18 @@ from pgtutor.metrics.overlap import ngrams
 
 
 def best_continuations(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The `width` best totals after one more word, with their parents and their words."""
     best, places = (totals[:, None] + log_p).flatten().topk(width)
     return best, places // log_p.size(1), places % log_p.size(1)
 
 
 def best_hypothesis(log_probs: list[list[float]]) -> int:
-    return _best(log_probs, lambda own: sum(own) / len(own))
+    """The index of the hypothesis with the best mean log-probability."""
+    return _best(log_probs, lambda row: sum(row) / len(row))
 
 
 def blocked_words(words: list[str]) -> set[str]:
+    """The words that would repeat a trigram if they came next."""
     return {third for first, second, third in ngrams(words, 3) if [first, second] == words[-2:]}
 
 
@@ -40,7 +43,7 @@ def _fractions(totals: Tensor, log_p: Tensor, width: int) -> tuple[Tensor, Tenso
 def _endings(draw: Draw) -> tuple[list[list[float]]]:
     """The first has the best mean. Each of the others wins under one wrong way of ranking."""
     costs = [[0.5] * 4, [0.6], [1.5] * 4, [0.01] * 8 + [6.0], [0.52] * 9]
-    hypotheses = [[round(-cost - draw.rng.random() / 100, 3) for cost in own] for own in costs]
+    hypotheses = [[round(-cost - draw.rng.random() / 100, 3) for cost in row] for row in costs]
     draw.rng.shuffle(hypotheses)
     return (hypotheses,)
 
@@ -82,10 +85,10 @@ EXERCISES = (
             "ranking by the sum, which favours whatever is shortest. Divide each sum by its own "
             "hypothesis's length.": lambda log_probs: _best(log_probs, sum),
             "this is the mean of the probabilities. Take that of their logarithms.": (
-                lambda log_probs: _best(log_probs, lambda own: sum(map(exp, own)) / len(own))
+                lambda log_probs: _best(log_probs, lambda row: sum(map(exp, row)) / len(row))
             ),
             "this is the worst one. Log-probabilities are negative, and higher is better.": (
-                lambda log_probs: _best(log_probs, lambda own: -sum(own) / len(own))
+                lambda log_probs: _best(log_probs, lambda row: -sum(row) / len(row))
             ),
         },
     ),

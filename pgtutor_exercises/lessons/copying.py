@@ -15,11 +15,13 @@ from pgtutor.mechanisms.copying import (
 
 
 def extended_ids(source: list[str], ids: dict[str, int]) -> list[int]:
+    """The article's ids. Its unknown words get new ones, in the order in which they appear."""
     unknown = [word for word in dict.fromkeys(source) if word not in ids]
     return [ids[word] if word in ids else len(ids) + unknown.index(word) for word in source]
 
 
 def to_words(extended: list[int], source: list[str], ids: dict[str, int]) -> list[str]:
+    """The words that these extended ids stand for."""
     words = [*ids, *(word for word in dict.fromkeys(source) if word not in ids)]
     return [words[i] for i in extended]
 

@@ -11,10 +11,11 @@ from pgtutor_exercises.lessons.attention import keys_queries_v
 
 
 def coverage_vectors(attention: Tensor) -> Tensor:
+    """For each step, the sum of the attention of the steps before it."""
     return F.pad(attention.cumsum(dim=1), (0, 0, 1, -1))
 
 
-def attention_and_coverage(draw: Draw) -> tuple[Tensor, Tensor]:
+def _attention_and_coverage(draw: Draw) -> tuple[Tensor, Tensor]:
     return draw.distribution("batch tgt src"), 1.5 * draw.uniform("batch tgt src") ** 3
 
 
@@ -38,7 +39,7 @@ EXERCISES = (
     ),
     Exercise(
         next_coverage,
-        lambda draw: attention_and_coverage(draw)[::-1],
+        lambda draw: _attention_and_coverage(draw)[::-1],
         {"earlier steps are forgotten. Add to the coverage.": lambda c, a: a + 0 * c},
         gradients=True,
     ),
@@ -59,7 +60,7 @@ EXERCISES = (
     ),
     Exercise(
         coverage_loss,
-        attention_and_coverage,
+        _attention_and_coverage,
         {
             "this is the product. The loss takes the smaller of the two at each position.": (
                 lambda attention, coverage: (attention * coverage).sum(dim=-1)

@@ -7,6 +7,7 @@ from pgtutor.mechanisms.heads import merge_heads, pointer_head, split_heads
 
 
 def mean_kl(p: Tensor, q: Tensor) -> Tensor:
+    """KL(p || q) at each step, averaged over the steps."""
     return (p * (p.log() - q.log())).sum(dim=-1).mean()
 
 

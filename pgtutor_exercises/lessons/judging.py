@@ -11,32 +11,36 @@ from pgtutor.metrics.overlap import Sentences, ngrams
 
 
 def novel_share(summary: list[str], article: list[str], n: int) -> float:
-    own = set(ngrams(summary, n))
-    return len(own - set(ngrams(article, n))) / len(own)
+    """The share of the summary's distinct n-grams that the article lacks."""
+    grams = set(ngrams(summary, n))
+    return len(grams - set(ngrams(article, n))) / len(grams)
 
 
 def duplicate_share(summary: list[str], n: int) -> float:
-    own = ngrams(summary, n)
-    return 1 - len(set(own)) / len(own)
+    """The share of the summary's n-grams that repeat an earlier one."""
+    grams = ngrams(summary, n)
+    return 1 - len(set(grams)) / len(grams)
 
 
 def faithfulness(summary: Sentences, article: Sentences) -> float:
+    """How well the article supports the summary's sentences, from 0 to 100."""
     return fmean(_sentence_scores(summary, article))
 
 
 def signed_rank_sum(differences: Tensor) -> Tensor:
+    """Wilcoxon's statistic: the sum of the ranks of the positive differences."""
     differences = differences[differences != 0]
     return (differences.abs().argsort().argsort() + 1)[differences > 0].sum()
 
 
 def _every_occurrence(summary: list[str], article: list[str], n: int) -> float:
-    own = ngrams(summary, n)
-    return sum(gram not in ngrams(article, n) for gram in own) / len(own)
+    grams = ngrams(summary, n)
+    return sum(gram not in ngrams(article, n) for gram in grams) / len(grams)
 
 
 def _first_ones_too(summary: list[str], n: int) -> float:
-    own = ngrams(summary, n)
-    return sum(own.count(gram) > 1 for gram in own) / len(own)
+    grams = ngrams(summary, n)
+    return sum(grams.count(gram) > 1 for gram in grams) / len(grams)
 
 
 def _in_order(words: list[str], sentence: list[str]) -> bool:
@@ -71,7 +75,8 @@ def _summary_and_article(draw: Draw) -> tuple[Sentences, Sentences]:
         ["was towed", "towed was"],
         ["was towed to was towed to port", "old ferry to port"],
     ][draw.trial % 4]
-    kinds += ["old ferry was off until monday"] * (draw.trial % 2)  # trigrams from two sentences
+    if draw.trial % 2:
+        kinds.append("old ferry was off until monday")  # trigrams from two sentences
     summary = [sentence.split() for sentence in (second, *kinds)]
     draw.rng.shuffle(summary)
     return summary, [first.split(), ["then", *draw.words(5)], second.split()]
@@ -83,10 +88,12 @@ EXERCISES = (
         _summary_and_article,
         {
             "the words' order does not count yet. Seek each word after the one before.": (
-                _scored_with(within=lambda words, own: set(words) <= set(own))
+                _scored_with(within=lambda words, source: set(words) <= set(source))
             ),
             "a sentence with words left out is supported too. They need not stand side by side.": (
-                _scored_with(within=lambda words, own: tuple(words) in ngrams(own, len(words)))
+                _scored_with(
+                    within=lambda words, source: tuple(words) in ngrams(source, len(words))
+                )
             ),
             "one sentence of the article must have all the words, not the article as a whole.": (
                 lambda summary, article: faithfulness(summary, [sum(article, [])])

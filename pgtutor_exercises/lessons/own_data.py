@@ -7,57 +7,65 @@ from typing import Any
 
 from pgtutor.classroom.exercise import Draw, Exercise, Trial
 from pgtutor.text import tokenize
-from pgtutor_exercises.trials import Found, Inputs
+from pgtutor_exercises.trials import Found, swapping
 
 Rows = list[dict[str, str]]
 
 
 def usable_rows(rows: Rows) -> Rows:
-    return _cleaned(rows)
-
-
-def _cleaned(rows: Rows, slip: str = "") -> Rows:
-    kept: dict[Any, dict[str, str]] = {}
+    """The rows that have both texts, without those that repeat an earlier message."""
+    kept: dict[str, dict[str, str]] = {}
     for row in rows:
-        texts = [row[c] if slip == "spaces" else row[c].strip() for c in ("message", "title")]
-        if all(texts):
-            kept.setdefault(row["title" if slip == "titles" else "message"], row)
+        if _has_text(row["message"]) and _has_text(row["title"]):
+            kept.setdefault(row["message"], row)
     return list(kept.values())
 
 
+def _has_text(text: str) -> bool:
+    return bool(text.strip())
+
+
+def _one_of_each_title(rows: Rows) -> Rows:
+    exchanged = [row | {"message": row["title"], "title": row["message"]} for row in rows]
+    return [rows[exchanged.index(row)] for row in usable_rows(exchanged)]
+
+
 def nearest_title(message: str, rows: Rows) -> str:
-    return _nearest(message, rows)
+    """The title of the first row whose message is most similar to this one."""
+    words = set(tokenize(message))
+    return max(rows, key=lambda row: _similarity(words, set(tokenize(row["message"]))))["title"]
 
 
-def _nearest(message: str, rows: Rows, slip: str = "") -> str:
-    def similarity(row: dict[str, str]) -> float:
-        words, theirs = set(tokenize(message)), set(tokenize(row["message"]))
-        sizes = {"count": 1, "theirs": len(theirs)}
-        return len(words & theirs) / sizes.get(slip, len(words | theirs))
-
-    return max(rows[::-1] if slip == "last" else rows, key=similarity)["title"]
+def _similarity(words: set[str], theirs: set[str]) -> float:
+    return len(words & theirs) / len(words | theirs)
 
 
 def split_by_job(rows: Rows) -> dict[str, Rows]:
-    return _split(rows, "job")
-
-
-def _split(rows: Rows, column: str) -> dict[str, Rows]:
+    """Split the rows 70 : 15 : 15, so that all of a job's rows stay together."""
     splits: dict[str, Rows] = {"train": [], "validation": [], "test": []}
     for row in rows:
-        bucket = zlib.crc32(row[column].encode()) % 100
+        bucket = zlib.crc32(_group(row).encode()) % 100
         splits["test" if bucket < 15 else "validation" if bucket < 30 else "train"].append(row)
     return splits
 
 
-def experiment(rows: Rows, recipes: dict[str, Any], score: Any, slip: str = "") -> dict[str, Any]:
-    splits = split_by_job(rows if slip == "unclean" else usable_rows(rows))
+def _group(row: dict[str, str]) -> str:
+    return row["job"]
+
+
+def experiment(rows: Rows, recipes: dict[str, Any], score: Any) -> dict[str, Any]:
+    """Fit each recipe, choose one on validation, and score only that one on test."""
+    splits = split_by_job(usable_rows(rows))
     systems = {name: fit(splits["train"], splits["validation"]) for name, fit in recipes.items()}
-    judged_on = splits["test" if slip == "chosen on test" else "validation"]
-    validation = {name: score(system, judged_on) for name, system in systems.items()}
+    validation = {name: score(system, splits["validation"]) for name, system in systems.items()}
     chosen = max(validation, key=lambda name: validation[name])
     test = score(systems[chosen], splits["test"])
     return {"systems": systems, "validation": validation, "chosen": chosen, "test": test}
+
+
+def _chosen_on_test(rows: Rows, recipes: dict[str, Any], score: Any) -> dict[str, Any]:
+    test = split_by_job(usable_rows(rows))["test"]
+    return experiment(rows, recipes, lambda system, _: score(system, test))
 
 
 def _rows(draw: Draw, messy: bool = True) -> Rows:
@@ -82,48 +90,41 @@ def _neighbours(draw: Draw) -> tuple[str, Rows]:
     """Neither the message that shares most words nor the one wholly shared is the most similar."""
     a, b, c, *others = draw.rng.sample([f"word{letter}" for letter in "abcdefghijkl"], 12)
     messages = [f"{a} {b} {c} {' '.join(others)}", f"{b.title()}, {a.title()}", f"{c} {others[0]}"]
-    messages += [
-        f"{a}, {b} {b} {b} {b}",
-        a,
-        others[1],
-        others[2],
-    ]  # The first ties with the second.
+    # The first of these ties with the second message.
+    messages += [f"{a}, {b} {b} {b} {b}", a, others[1], others[2]]
     order = draw.one_of((0, 4, 1, 2, 3), (2, 3, 4, 0, 1), (1, 0), (5, 6))
     return f"{a} {b}, {c}", [{"message": messages[n], "title": f"Title {n}."} for n in order]
 
 
-def _experiments(finding: str, messy: bool = False) -> Inputs:
-    def inputs(draw: Draw) -> tuple[Trial]:
-        rows = _rows(draw, messy)
-        names = draw.rng.sample(["first", "second", "third"], 3)
+def _experiments(draw: Draw, finding: str, messy: bool = False) -> tuple[Trial]:
+    rows = _rows(draw, messy)
+    names = draw.rng.sample(["first", "second", "third"], 3)
 
-        def run(answer: Callable[..., dict[str, Any]]) -> Found:
-            fitted, tested, splits = [], [], split_by_job(usable_rows(rows))
+    def run(answer: Callable[..., dict[str, Any]]) -> Found:
+        fitted, tested, splits = [], [], split_by_job(usable_rows(rows))
 
-            def fit(name: str, train: Rows, validation: Rows) -> str:
-                fitted.append([name, *([row["message"] for row in r] for r in (train, validation))])
-                return f"the {name} system"
+        def fit(name: str, train: Rows, validation: Rows) -> str:
+            fitted.append([name, *([row["message"] for row in r] for r in (train, validation))])
+            return f"the {name} system"
 
-            def score(system: str, rows: Rows) -> float:
-                rank = names.index(system.split()[1])
-                if rows == splits["test"]:  # The best on validation is the worst on test.
-                    tested.append(system)
-                    return 10.0 - rank
-                return float(len(rows) + rank)
+        def score(system: str, rows: Rows) -> float:
+            rank = names.index(system.split()[1])
+            if rows == splits["test"]:  # The best on validation is the worst on test.
+                tested.append(system)
+                return 10.0 - rank
+            return float(len(rows) + rank)
 
-            recipes = {name: partial(fit, name) for name in sorted(names)}
-            result = answer([dict(row) for row in rows], recipes, score)
-            if finding == "result" and result.get("systems") is recipes:
-                return {"`systems` holds what the recipes returned, and not the recipes": False}
-            return {
-                "fitted": {"what each recipe was given": fitted},
-                "result": result,
-                "tested": {"the systems that were scored on test": tested},
-            }[finding]
+        recipes = {name: partial(fit, name) for name in sorted(names)}
+        result = answer([dict(row) for row in rows], recipes, score)
+        if finding == "result" and result.get("systems") is recipes:
+            return {"`systems` holds what the recipes returned, and not the recipes": False}
+        return {
+            "fitted": {"what each recipe was given": fitted},
+            "result": result,
+            "tested": {"the systems that were scored on test": tested},
+        }[finding]
 
-        return (Trial(f"{len(rows)} rows, and three recipes that only note their rows", run),)
-
-    return inputs
+    return (Trial(f"{len(rows)} rows, and three recipes that only note their rows", run),)
 
 
 EXERCISES = (
@@ -131,11 +132,11 @@ EXERCISES = (
         usable_rows,
         lambda draw: (_rows(draw),),
         {
-            "a text of nothing but spaces is kept. It counts as blank.": partial(
-                _cleaned, slip="spaces"
+            "a text of nothing but spaces is kept. It counts as blank.": (
+                swapping(usable_rows, _has_text=bool)
             ),
             "rows with the same title were dropped. Only a repeated message is a duplicate.": (
-                partial(_cleaned, slip="titles")
+                _one_of_each_title
             ),
         },
     ),
@@ -144,31 +145,35 @@ EXERCISES = (
         _neighbours,
         {
             "the shared words are counted, so a long message wins. Divide by the size of the "
-            "union.": partial(_nearest, slip="count"),
-            "the shared words are divided by the row's words alone, and not by the union.": partial(
-                _nearest, slip="theirs"
+            "union.": swapping(nearest_title, _similarity=lambda a, b: len(a & b)),
+            "the shared words are divided by the row's words alone, and not by the union.": (
+                swapping(nearest_title, _similarity=lambda a, b: len(a & b) / len(b))
             ),
-            "of two equally similar rows, the later one wins.": partial(_nearest, slip="last"),
+            "of two equally similar rows, the later one wins.": (
+                lambda message, rows: nearest_title(message, rows[::-1])
+            ),
         },
     ),
     Exercise(
         split_by_job,
         lambda draw: (_rows(draw, messy=False),),
-        {"the message is hashed, so one job's rows part.": partial(_split, column="message")},
+        {
+            "the message is hashed, so one job's rows part.": (
+                swapping(split_by_job, _group=lambda row: row["message"])
+            )
+        },
     ),
     Exercise.in_stages(
         experiment,
         {
-            "fitting each recipe once": _experiments("fitted"),
-            "choosing on validation": _experiments("result"),
-            "using the test split once": _experiments("tested"),
-            "rows that need cleaning": _experiments("fitted", messy=True),
+            "fitting each recipe once": partial(_experiments, finding="fitted"),
+            "choosing on validation": partial(_experiments, finding="result"),
+            "using the test split once": partial(_experiments, finding="tested"),
+            "rows that need cleaning": partial(_experiments, finding="fitted", messy=True),
         },
         {
-            "the systems are compared on the test split.": partial(
-                experiment, slip="chosen on test"
-            ),
-            "the rows are not cleaned first.": partial(experiment, slip="unclean"),
+            "the systems are compared on the test split.": _chosen_on_test,
+            "the rows are not cleaned first.": swapping(experiment, usable_rows=list),
         },
     ),
 )

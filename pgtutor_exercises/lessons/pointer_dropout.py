@@ -9,19 +9,7 @@ from pgtutor.text import UNK
 
 
 def _check_dropout_rate(function: Function) -> str | None:
-    if fault := _fault_at(function, 0.2):
-        return fault
-    for rate in (0.0, 0.7, 1.0):
-        share = float(function(torch.full((4000, 3), 5), rate).float().mean())
-        if abs(share - rate) > 0.15 * rate * (1 - rate):
-            return f"at a rate of {rate}, a share of {share:.2f} was dropped. Use `rate`."
-    if len({int(function(torch.full((10, 3), 5), 0.3).sum()) for _ in range(30)}) == 1:
-        return "every batch loses the same number of summaries. Draw for each one on its own."
-    return None
-
-
-def _fault_at(function: Function, rate: float) -> str | None:
-    targets = torch.full((4000, 6), 5)
+    rate, targets = 0.2, torch.full((4000, 6), 5)
     first, second = function(targets, rate), function(targets, rate)
     share = float(first.float().mean())
     if share in (0, 1):
@@ -34,6 +22,12 @@ def _fault_at(function: Function, rate: float) -> str | None:
         return f"at a rate of {rate}, a share of {share:.2f} was dropped. Use torch.rand."
     if first.equal(second):
         return "every call drops the same rows. Draw afresh each time."
+    for rate in (0.0, 0.7, 1.0):
+        share = float(function(torch.full((4000, 3), 5), rate).float().mean())
+        if abs(share - rate) > 0.15 * rate * (1 - rate):
+            return f"at a rate of {rate}, a share of {share:.2f} was dropped. Use `rate`."
+    if len({int(function(torch.full((10, 3), 5), 0.3).sum()) for _ in range(30)}) == 1:
+        return "every batch loses the same number of summaries. Draw for each one on its own."
     return None
 
 

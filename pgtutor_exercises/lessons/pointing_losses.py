@@ -9,6 +9,7 @@ from pgtutor.text import UNK
 
 
 def source_priors(source: Tensor, priors: Tensor) -> Tensor:
+    """The prior of each word of the articles. An unknown word has UNK's, which is zero."""
     return priors[source.masked_fill(source >= len(priors), UNK)]
 
 
@@ -18,7 +19,7 @@ def _source_and_priors(draw: Draw) -> tuple[Tensor, Tensor]:
     return draw.ids("batch src"), priors
 
 
-def switch_attention_priors(draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
+def _switch_attention_priors(draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
     attention = draw.distribution("batch tgt src")
     if draw.trial == 2:  # all of one step's attention on one word
         attention[0, 0], attention[0, 0, 1] = 0, 1
@@ -52,7 +53,7 @@ EXERCISES = (
     ),
     Exercise(
         word_prior_loss,
-        switch_attention_priors,
+        _switch_attention_priors,
         {
             "a missing stop-gradient. Detach the sum, so that only the switch learns from it.": (
                 unstopped_word_prior_loss
@@ -73,7 +74,7 @@ EXERCISES = (
     ),
     Exercise(
         unstopped_word_prior_loss,
-        switch_attention_priors,
+        _switch_attention_priors,
         gradients=True,
         constants=("priors",),
         tolerance=2e-3,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch.nn.functional as F
@@ -9,40 +10,43 @@ from torch import Tensor
 
 from pgtutor.batches import padded
 from pgtutor.classroom.exercise import Draw, Exercise
-from pgtutor.text import END, UNK, tokenize
+from pgtutor.text import END, tokenize
 from pgtutor.text.vocabulary import SPECIAL_WORDS
+from pgtutor_exercises.lessons.words import encode
+from pgtutor_exercises.trials import swapping
 
 Prepared = tuple[list[str], Tensor, Tensor]
 
 
 def prepare(articles: list[str], summaries: list[str], size: int, max_source: int) -> Prepared:
-    return _prepare(articles, summaries, size, max_source)
+    """The vocabulary's words, and the padded ids of the articles and of the summaries."""
+    sources, targets = list(map(tokenize, articles)), list(map(tokenize, summaries))
+    commonest = _count(sources, targets).most_common(size - len(SPECIAL_WORDS))
+    words = [*SPECIAL_WORDS, *(word for word, _ in commonest)]
+    ids = {word: index for index, word in enumerate(words)}
+    source = padded([encode(tokens[:max_source], ids) for tokens in sources])
+    return words, source, _end_and_pad([encode(tokens, ids) for tokens in targets])
 
 
-def _prepare(
-    articles: list[str], summaries: list[str], size: int, max_source: int, slip: str = ""
-) -> Prepared:
-    """The answer, or the answer with one of the slips that people make."""
-    split = str.split if slip == "spaces" else tokenize
-    sources, targets = [split(text) for text in articles], [split(text) for text in summaries]
-    cut = [tokens[:max_source] for tokens in sources]
-    counted = {"articles only": sources, "cut first": cut + targets}.get(slip, sources + targets)
-    if slip == "in pairs":
-        counted = [tokens for pair in zip(sources, targets, strict=True) for tokens in pair]
-    counts = Counter(token for tokens in counted for token in tokens)
-    room = size if slip == "too many" else size - len(SPECIAL_WORDS)
-    words = [*SPECIAL_WORDS, *(word for word, _ in counts.most_common(room))]
+def _count(sources: list[list[str]], targets: list[list[str]]) -> Counter[str]:
+    return Counter(chain(*sources, *targets))
 
-    def encode(tokens: list[str]) -> list[int]:
-        return [words.index(token) if token in words else UNK for token in tokens]
 
-    end = [] if slip == "no END" else [END]
-    source, rows = padded([*map(encode, cut)]), [*map(encode, targets)]
-    if slip == "to max_source":
-        source = F.pad(source, (0, max_source - source.size(1)))
-    if slip == "END last":
-        return words, source, F.pad(padded(rows), (0, 1), value=END)
-    return words, source, padded([row + end for row in rows])
+def _end_and_pad(rows: list[list[int]]) -> Tensor:
+    return padded([[*row, END] for row in rows])
+
+
+def _count_in_pairs(sources: list[list[str]], targets: list[list[str]]) -> Counter[str]:
+    return Counter(chain(*map(chain, sources, targets)))
+
+
+def _padded_to_limit(articles: list[str], summaries: list[str], size: int, limit: int) -> Prepared:
+    words, source, targets = prepare(articles, summaries, size, limit)
+    return words, F.pad(source, (0, limit - source.size(1))), targets
+
+
+def _cut_first(articles: list[str], summaries: list[str], size: int, limit: int) -> Prepared:
+    return prepare([" ".join(tokenize(text)[:limit]) for text in articles], summaries, size, limit)
 
 
 def _texts(draw: Draw, count: int, size: int = 50, max_source: int = 50) -> tuple[Any, ...]:
@@ -60,21 +64,25 @@ EXERCISES = (
         prepare,
         partial(_texts, count=3, size=9, max_source=5),
         {
-            "the texts were split at spaces. Use `tokenize`.": partial(_prepare, slip="spaces"),
-            "the summaries' words were not counted.": partial(_prepare, slip="articles only"),
-            "each summary needs END after its last word.": partial(_prepare, slip="no END"),
+            "the texts were split at spaces. Use `tokenize`.": swapping(
+                prepare, tokenize=str.split
+            ),
+            "the summaries' words were not counted.": (
+                swapping(prepare, _count=lambda sources, targets: Counter(chain(*sources)))
+            ),
+            "each summary needs END after its last word.": swapping(prepare, _end_and_pad=padded),
             "END stands after the padding. Add it to each summary first.": (
-                partial(_prepare, slip="END last")
+                swapping(prepare, _end_and_pad=lambda rows: F.pad(padded(rows), (0, 1), value=END))
             ),
-            "the rows are padded to `max_source`. Pad them to the longest row.": (
-                partial(_prepare, slip="to max_source")
-            ),
+            "the rows are padded to `max_source`. Pad them to the longest row.": _padded_to_limit,
             "ties are in another order. Count all the articles first, and then the summaries.": (
-                partial(_prepare, slip="in pairs")
+                swapping(prepare, _count=_count_in_pairs)
             ),
-            "the four special entries count towards `size`.": partial(_prepare, slip="too many"),
+            "the four special entries count towards `size`.": (
+                lambda articles, summaries, size, cut: prepare(articles, summaries, size + 4, cut)
+            ),
             "the articles were cut before their words were counted. Count the whole texts.": (
-                partial(_prepare, slip="cut first")
+                _cut_first
             ),
         },
         stages={

@@ -13,59 +13,100 @@ from pgtutor.classroom.exercise import Draw, Exercise, Trial
 from pgtutor.model import PointerGenerator
 from pgtutor.text import END, PAD, START
 from pgtutor_exercises.lessons.beam import best_continuations, blocked_words
-from pgtutor_exercises.trials import Found, random_batch, random_model
+from pgtutor_exercises.trials import Found, random_batch, random_model, swapping
 
 State = tuple[Tensor, ...]  # each [1, beam, hidden]
 Step = Callable[[Tensor, State], tuple[Tensor, State]]
-CASES = 16  # in each stage. A slip in a search shows only on some models.
-MOST_STEPS = 1000  # of one random model, for the answer, the reference and every slip together
-
-
-def apply_rules(log_p: Tensor, hypotheses: list[Any], min_length: int, block: bool) -> None:
-    log_p[:, [PAD, START]] = -math.inf
-    for row, words in enumerate(hypotheses):
-        log_p[row, END] -= math.inf if len(words) < min_length else 0
-        log_p[row, [int(word) for word in blocked_words(words) if block]] = -math.inf
+Finished = list[tuple[float, list[int]]]  # each hypothesis's total log-probability and its words
+CASES = 16  # in each stage. A mistake in a search shows only on some models.
+MOST_STEPS = 1000  # of one random model, for the answer, the reference and every mistake together
 
 
 def beam_search(
     step: Step, state: State, width: int, min_length: int, max_length: int, block: bool
 ) -> list[int]:
-    return _search(step, state, width, min_length, max_length, block)
+    """The words of the finished hypothesis that has the best mean log-probability."""
+    finished = _search(step, state, width, min_length, max_length, block)
+    return [word for word in _best(finished) if word != END]
 
 
 def _search(
-    step: Step,
-    state: State,
-    width: int,
-    min_length: int,
-    max_length: int,
-    block: bool,
-    slip: str = "",
-) -> list[int]:
-    """The search, or the search with one of the slips that people make."""
+    step: Step, state: State, width: int, min_length: int, max_length: int, block: bool
+) -> Finished:
     hypotheses: list[list[int]] = [[]]
     device = state[0].device
     totals, last = torch.zeros(1, device=device), torch.tensor([START], device=device)
-    finished = []
-    if slip == "copies":
-        hypotheses, totals, last = [[]] * width, torch.zeros(width), last.repeat(width)
-        state = tuple(part.repeat(1, width, 1) for part in state)
+    finished: Finished = []
     for length in range(1, max_length + 1):
         log_p, state = step(last, state)
-        apply_rules(log_p, hypotheses, min_length, block)
+        _apply_rules(log_p, hypotheses, min_length, block)
         totals, parents, last = best_continuations(totals, log_p, width)
         hypotheses = [[*hypotheses[p], int(word)] for p, word in zip(parents, last, strict=True)]
         ended = (last == END) | (length == max_length)
-        scores = totals if slip == "total" else totals / length
-        finished += [(float(scores[row]), hypotheses[row]) for row in ended.nonzero()]
-        if len(finished) >= (1 if slip == "first ending" else width):
+        finished += [(float(totals[row]), hypotheses[row]) for row in ended.nonzero()]
+        if len(finished) >= width:
             break
-        totals = totals if slip == "goes on" else totals.masked_fill(ended, -math.inf)
-        in_place = torch.arange(width) % len(log_p)
-        moved = {"no reordering": 0, "two parts": 2}.get(slip, len(state))
-        state = tuple(part[:, parents if n < moved else in_place] for n, part in enumerate(state))
-    return [word for word in max(finished)[1] if word != END or slip == "keeps END"]
+        totals = _take_out(totals, ended)
+        state = _follow_parents(state, parents)
+    return finished
+
+
+def _apply_rules(log_p: Tensor, hypotheses: list[Any], min_length: int, block: bool) -> None:
+    log_p[:, [PAD, START]] = -math.inf
+    for row, words in enumerate(hypotheses):
+        if len(words) < min_length:
+            log_p[row, END] = -math.inf
+        if block:
+            log_p[row, [int(word) for word in blocked_words(words)]] = -math.inf
+
+
+def _take_out(totals: Tensor, ended: Tensor) -> Tensor:
+    return totals.masked_fill(ended, -math.inf)
+
+
+def _follow_parents(state: State, parents: Tensor) -> State:
+    return tuple(part[:, parents] for part in state)
+
+
+def _best(finished: Finished) -> list[int]:
+    return max((total / len(words), words) for total, words in finished)[1]
+
+
+def for_search(net: Any, source: Tensor) -> tuple[Step, State]:
+    """The `step` and the first state with which `beam_search` runs a model with coverage."""
+    encoded, first_state = net.encode(source)
+
+    def step(last: Tensor, state: State) -> tuple[Tensor, State]:
+        p_word, _, lstm_state, coverage = net.step(encoded, last[None], state[:2], state[2])
+        return p_word[0].log(), (*lstm_state, coverage)
+
+    return step, (*first_state, torch.zeros(1, 1, source.size(1), device=source.device))
+
+
+def _moving_only(parts: int, state: State, parents: Tensor) -> State:
+    in_place = torch.arange(len(parents)) % state[0].size(1)
+    return tuple(part[:, parents if n < parts else in_place] for n, part in enumerate(state))
+
+
+def _stopping_at_first_ending(*problem: Any) -> list[int]:
+    finished = _search(*problem)
+    first_length = len(finished[0][1])
+    earliest = [(total, words) for total, words in finished if len(words) == first_length]
+    return [word for word in _best(earliest) if word != END]
+
+
+def _coverage_outside(net: Any, source: Tensor, grows: bool) -> tuple[Step, State]:
+    right_step, first_state = for_search(net, source)
+    coverage = first_state[2]
+
+    def step(last: Tensor, state: State) -> tuple[Tensor, State]:
+        nonlocal coverage
+        log_p, state = right_step(last, (*state[:2], coverage))
+        if grows:
+            coverage = state[2]
+        return log_p, state
+
+    return step, first_state
 
 
 def _problem(
@@ -86,25 +127,13 @@ def _problem(
         return logits.log_softmax(dim=-1), state
 
     state = tuple(draw.normal("hidden")[None, None] for _ in range(max(parts, 2)))
-    width += draw.trial % 2 if width > 1 else 0
+    if width > 1:
+        width += draw.trial % 2
     return step, state, width, draw.one_of(0, 3, 2), draw.one_of(9, 6, 14, 11), block
 
 
 def _anything(draw: Draw) -> tuple[Any, ...]:
     return _problem(draw, 3, -1.0, draw.one_of(0, 0, 2), block=draw.one_of(True, False, True))
-
-
-def for_search(net: Any, source: Tensor, slip: str = "") -> tuple[Step, State]:
-    encoded, first_state = net.encode(source)
-    outside = [torch.zeros(1, 1, source.size(1), device=source.device)]
-
-    def step(last: Tensor, state: State) -> tuple[Tensor, State]:
-        coverage = outside[-1 if slip == "not reordered" else 0] if slip else state[2]
-        p_word, _, own, coverage = net.step(encoded, last[None], state[:2], coverage)
-        outside.append(coverage)
-        return p_word[0].log(), (*own, coverage)
-
-    return step, (*first_state, outside[0])
 
 
 def _three_steps(draw: Draw) -> tuple[Trial]:
@@ -128,9 +157,9 @@ EXERCISES = (
         for_search,
         _three_steps,
         {
-            "coverage is zero at every step.": partial(for_search, slip="zeros"),
+            "coverage is zero at every step.": partial(_coverage_outside, grows=False),
             "coverage is kept outside the state, so it does not follow its hypothesis.": (
-                partial(for_search, slip="not reordered")
+                partial(_coverage_outside, grows=True)
             ),
         },
     ),
@@ -139,24 +168,25 @@ EXERCISES = (
         _anything,
         {
             "END is still in the result. Return the words before it.": (
-                partial(_search, slip="keeps END")
+                lambda *problem: _best(_search(*problem))
             ),
             "the states stay where they were. Each survivor must take over its parent's.": (
-                partial(_search, slip="no reordering")
+                swapping(beam_search, _follow_parents=partial(_moving_only, 0))
             ),
             "only two parts of the state follow their parents. It may have any number.": (
-                partial(_search, slip="two parts")
+                swapping(beam_search, _follow_parents=partial(_moving_only, 2))
             ),
             "finished summaries are ranked by their total. Divide it by their length.": (
-                partial(_search, slip="total")
+                swapping(beam_search, _best=lambda finished: max(finished)[1])
             ),
             "the first hypothesis that ends is returned. Go on until `width` have ended, and then "
-            "choose the best.": partial(_search, slip="first ending"),
+            "choose the best.": _stopping_at_first_ending,
             "the beam starts as `width` copies of the empty hypothesis. Start with one.": (
-                partial(_search, slip="copies")
+                # Every copy then takes the same best word, as a beam of 1 does.
+                lambda step, state, width, *rules: beam_search(step, state, 1, *rules)
             ),
             "a hypothesis that has ended is extended further. Take it out of the beam.": (
-                partial(_search, slip="goes on")
+                swapping(beam_search, _take_out=lambda totals, ended: totals)
             ),
         },
         stages={

@@ -1,6 +1,8 @@
 """Exercises of lesson 10: the arithmetic behind the fast kernels."""
 
 from collections.abc import Iterator
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,28 +13,34 @@ from torch.autograd.graph import saved_tensors_hooks
 from torch.overrides import TorchFunctionMode
 
 from pgtutor.classroom.exercise import Draw, Exercise, Trial
-from pgtutor_exercises.trials import Found, Inputs
+from pgtutor_exercises.trials import Found
+
+PIECE = 8  # how many steps of one article are computed at a time
 
 
 def tanh_from_tables(exp_keys: Tensor, exp_queries: Tensor) -> Tensor:
+    """tanh(key + query) for every pair, from exp(2 key) and exp(2 query)."""
     return 1 - 2 / (1 + exp_keys[:, None] * exp_queries[:, :, None])
 
 
 def query_gradient(keys: Tensor, query: Tensor, v: Tensor, d_scores: Tensor) -> Tensor:
+    """The gradient of one step's query, given that of its scores."""
     return d_scores @ (1 - torch.tanh(keys + query) ** 2) * v
 
 
 def logits_gradient(logits: Tensor, targets: Tensor) -> Tensor:
+    """The gradient of the summed cross-entropy for the logits."""
     return logits.softmax(dim=-1) - F.one_hot(targets, logits.size(-1))
 
 
 class ScoresInPieces(torch.autograd.Function):
-    slip = ""
+    """Additive attention scores that never hold the whole [batch, tgt, src, hidden] tensor."""
 
     @classmethod
     def pieces(cls, keys: Tensor, queries: Tensor) -> Iterator[tuple[int, slice, Tensor]]:
         for b in range(len(keys)):
-            for steps in (slice(start, start + 8) for start in range(0, queries.size(1), 8)):
+            for start in range(0, queries.size(1), PIECE):
+                steps = slice(start, start + PIECE)
                 yield b, steps, (keys[b] + queries[b, steps, None]).tanh()
 
     @classmethod
@@ -49,11 +57,27 @@ class ScoresInPieces(torch.autograd.Function):
         d_keys, d_queries, d_v = map(torch.zeros_like, (keys, queries, v))
         for b, steps, u in cls.pieces(keys, queries):
             g = d_scores[b, steps, :, None]
-            slope = g * (1 - u * u) * (1 if cls.slip == "no v" else v)
-            d_keys[b] = slope.sum(dim=0) + (0 if cls.slip == "overwrites" else d_keys[b])
+            slope = g * (1 - u * u) * v
+            d_keys[b] += slope.sum(dim=0)
             d_queries[b, steps] = slope.sum(dim=1)
             d_v += (g * u).sum(dim=(0, 1))
         return d_keys, d_queries, d_v
+
+
+class _WithoutV(ScoresInPieces):
+    @classmethod
+    def backward(cls, saved: Any, d_scores: Tensor) -> tuple[Tensor, ...]:
+        keys, queries, v = saved.saved_tensors
+        without_v = SimpleNamespace(saved_tensors=(keys, queries, torch.ones_like(v)))
+        return super().backward(without_v, d_scores)
+
+
+class _Overwriting(ScoresInPieces):
+    @classmethod
+    def backward(cls, saved: Any, d_scores: Tensor) -> tuple[Tensor, ...]:
+        last_piece = d_scores.clone()
+        last_piece[:, : (d_scores.size(1) - 1) // PIECE * PIECE] = 0
+        return super().backward(saved, last_piece)[0], *super().backward(saved, d_scores)[1:]
 
 
 class _Watching(TorchFunctionMode):
@@ -71,58 +95,50 @@ class _Watching(TorchFunctionMode):
         return result
 
 
-def _passes(repeats: int, backward: bool = True, memory: bool = False) -> Inputs:
-    def inputs(draw: Draw) -> tuple[Trial]:
-        keys, v = draw.normal("batch src hidden"), draw.normal("hidden")
-        queries = torch.cat([draw.normal("batch tgt hidden") for _ in range(repeats)], dim=1)
-        d_scores = torch.cat([draw.normal("batch tgt src") for _ in range(repeats)], dim=1)
+def _passes(draw: Draw, repeats: int, backward: bool = True, memory: bool = False) -> tuple[Trial]:
+    keys, v = draw.normal("batch src hidden"), draw.normal("hidden")
+    queries = torch.cat([draw.normal("batch tgt hidden") for _ in range(repeats)], dim=1)
+    d_scores = torch.cat([draw.normal("batch tgt src") for _ in range(repeats)], dim=1)
 
-        def run(answer: Any) -> Found:
-            own, kept = [tensor.clone().requires_grad_() for tensor in (keys, queries, v)], []
+    def run(answer: Any) -> Found:
+        leaves, kept = [tensor.clone().requires_grad_() for tensor in (keys, queries, v)], []
 
-            def keep(tensor: Tensor) -> Tensor:
-                kept.append(tensor)
-                return tensor
+        def keep(tensor: Tensor) -> Tensor:
+            kept.append(tensor)
+            return tensor
 
-            with saved_tensors_hooks(keep, lambda tensor: tensor), _Watching() as watching:
-                scores = answer.apply(*own)
-            found = {"the scores": scores}
-            if backward:
-                with torch.no_grad(), watching:  # Autograd would call this out of our sight.
-                    returned = scores.grad_fn.apply(d_scores.clone())
-                names = "the gradient of keys", "the gradient of queries", "the gradient of v"
-                found |= dict(zip(names, returned or (), strict=False))
-            if memory:
-                half = d_scores.numel() * len(v) / 2
-                kept += [
-                    x
-                    for x in watching.alive.values()
-                    if x.dim() > 2 and x.shape[-2:] == keys.shape[1:]
-                ]
-                found["no tensor is larger than a piece"] = watching.largest < half
-                found["the pieces are not saved"] = sum(x.numel() for x in kept) < half
-            return found
+        with saved_tensors_hooks(keep, lambda tensor: tensor), _Watching() as watching:
+            scores = answer.apply(*leaves)
+        found = {"the scores": scores}
+        if backward:
+            with torch.no_grad(), watching:  # Autograd would call this out of our sight.
+                returned = scores.grad_fn.apply(d_scores.clone())
+            names = "the gradient of keys", "the gradient of queries", "the gradient of v"
+            found |= dict(zip(names, returned or (), strict=False))
+        if memory:
+            half = d_scores.numel() * len(v) / 2
+            alive = watching.alive.values()
+            kept += [x for x in alive if x.dim() > 2 and x.shape[-2:] == keys.shape[1:]]
+            found["no tensor is larger than a piece"] = watching.largest < half
+            found["the pieces are not saved"] = sum(x.numel() for x in kept) < half
+        return found
 
-        return (Trial(f"keys of shape {list(keys.shape)}, queries of {list(queries.shape)}", run),)
-
-    return inputs
+    return (Trial(f"keys of shape {list(keys.shape)}, queries of {list(queries.shape)}", run),)
 
 
 EXERCISES = (
     Exercise.in_stages(
         ScoresInPieces,
         {
-            "the forward pass": _passes(5, backward=False),
-            "the gradients of short summaries": _passes(1),
-            "the gradients of summaries with several pieces": _passes(5),
-            "the memory": _passes(24, memory=True),
+            "the forward pass": partial(_passes, repeats=5, backward=False),
+            "the gradients of short summaries": partial(_passes, repeats=1),
+            "the gradients of summaries with several pieces": partial(_passes, repeats=5),
+            "the memory": partial(_passes, repeats=24, memory=True),
         },
         {
-            "v is missing from the gradients of keys and queries.": (
-                type("ScoresInPieces", (ScoresInPieces,), {"slip": "no v"})
-            ),
+            "v is missing from the gradients of keys and queries.": _WithoutV,
             "each piece overwrites the keys' gradient. All of an article's pieces add to it.": (
-                type("ScoresInPieces", (ScoresInPieces,), {"slip": "overwrites"})
+                _Overwriting
             ),
         },
     ),

@@ -1,60 +1,74 @@
 """The long exercises on training: lesson 02's step, lesson 08's objective and lesson 11's loop."""
 
-import copy
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import clip_grad_norm_
 
 from pgtutor import trainer
 from pgtutor.batches import Batch
-from pgtutor.classroom.exercise import Draw, Exercise, Trial
+from pgtutor.classroom.exercise import Draw, Exercise, Function, Trial
 from pgtutor.config import TrainingConfig
 from pgtutor.mechanisms.variants import unstopped_word_prior_loss
 from pgtutor.model import PointerGenerator
 from pgtutor.text import PAD
+from pgtutor_exercises.lessons import running
 from pgtutor_exercises.lessons.running import learning_rate
-from pgtutor_exercises.trials import Found, Inputs, gradients_of, random_batch, random_model
+from pgtutor_exercises.trials import Found, gradients_of, random_batch, random_model, swapping
 
 
-def training_step(model: Any, optimizer: Any, batch: Batch, slip: str = "") -> float:
-    real = (batch.targets != PAD) | (slip == "padding")
-    loss = -model(batch).log_likelihood[real].mean()
-    if slip != "no zero_grad":
-        optimizer.zero_grad()
+def training_step(model: Any, optimizer: Any, batch: Batch) -> float:
+    """Update the weights once, and return the mean loss of the real tokens."""
+    return _descend(-model(batch).log_likelihood[batch.targets != PAD].mean(), model, optimizer)
+
+
+def _descend(loss: Tensor, model: Any, optimizer: Any) -> float:
+    optimizer.zero_grad()
     loss.backward()
-    nn.utils.clip_grad_norm_(model.parameters(), torch.inf if slip == "no clipping" else 2)
+    clip_grad_norm_(model.parameters(), 2)
     optimizer.step()
     return loss.item()
 
 
-def _steps(count: int, scale: float, padding: bool = False) -> Inputs:
+def _with_padding(model: Any, optimizer: Any, batch: Batch) -> float:
+    return _descend(-model(batch).log_likelihood.mean(), model, optimizer)
+
+
+def _nothing(*arguments: Any) -> None:
+    """Stands in for a call that was forgotten."""
+
+
+def _forgetting(owner: type, method: str, reference: Function) -> Function:
+    return patch.object(owner, method, _nothing)(reference)
+
+
+def _steps(draw: Draw, count: int, scale: float, padding: bool = False) -> tuple[Trial]:
     """`scale` multiplies the loss, which decides whether the gradient needs clipping."""
+    batch = random_batch(draw, padding=padding, oov=False)
 
-    def inputs(draw: Draw) -> tuple[Trial]:
-        batch = random_batch(draw, padding=padding, oov=False)
+    def run(answer: Any) -> Found:
+        model = random_model(PointerGenerator, draw, pointer=False)
+        model.register_forward_hook(
+            lambda _, __, out: replace(out, log_likelihood=scale * out.log_likelihood)
+        )
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.3)
+        losses = {
+            f"the loss of step {n + 1}": answer(model, optimizer, batch) for n in range(count)
+        }
+        return losses | {"output_bias after training": model.output_bias.detach()}
 
-        def run(answer: Any) -> Found:
-            model = random_model(PointerGenerator, draw, pointer=False)
-            model.register_forward_hook(
-                lambda _, __, out: replace(out, log_likelihood=scale * out.log_likelihood)
-            )
-            optimizer = torch.optim.SGD(model.parameters(), lr=0.3)
-            losses = {
-                f"the loss of step {n + 1}": answer(model, optimizer, batch) for n in range(count)
-            }
-            return losses | {"output_bias after training": model.output_bias.detach()}
-
-        return (Trial(f"a tiny model, and a batch of shape {list(batch.targets.shape)}", run),)
-
-    return inputs
+    return (Trial(f"a tiny model, and a batch of shape {list(batch.targets.shape)}", run),)
 
 
 def compute_loss(model: Any, batch: Batch, config: TrainingConfig) -> dict[str, Tensor]:
+    """The core's objective, with only the arguments that lesson 08 asks for."""
     return trainer.compute_loss(model, batch, config)
 
 
@@ -63,7 +77,7 @@ def _seeing(**fields: Callable[[Any], Tensor]) -> Callable[..., dict[str, Tensor
 
     def wrong(model: Any, batch: Batch, config: TrainingConfig) -> dict[str, Tensor]:
         model.register_forward_hook(
-            lambda _, __, out: replace(out, **{name: own(out) for name, own in fields.items()})
+            lambda _, __, out: replace(out, **{name: mix(out) for name, mix in fields.items()})
         )
         return compute_loss(model, batch, config)
 
@@ -85,26 +99,25 @@ def _unstopped(model: Any, batch: Batch, config: TrainingConfig) -> dict[str, Te
 def _mean_of_means(model: Any, batch: Batch, config: TrainingConfig) -> dict[str, Tensor]:
     rows = zip(*(tensor.split(1) for tensor in vars(batch).values()), strict=True)
     each = [compute_loss(model, Batch(*row), config) for row in rows]
-    return {name: torch.stack([own[name] for own in each]).mean() for name in each[0]}
+    return {name: torch.stack([metrics[name] for metrics in each]).mean() for name in each[0]}
 
 
-def _objective(pointing: Any = "none", padding: bool = True, **settings: Any) -> Inputs:
-    def inputs(draw: Draw) -> tuple[Trial]:
-        batch, weight = random_batch(draw, padding=padding), draw.one_of(0.8, 3.0, 2.0)
-        config = TrainingConfig(coverage_weight=draw.one_of(3.0, 0.5))
-        if pointing != "none":
-            config = replace(config, pointing_weight=weight, pointing_loss=pointing)
+def _objective(
+    draw: Draw, pointing: Any = "none", padding: bool = True, **settings: Any
+) -> tuple[Trial]:
+    batch, weight = random_batch(draw, padding=padding), draw.one_of(0.8, 3.0, 2.0)
+    config = TrainingConfig(coverage_weight=draw.one_of(3.0, 0.5))
+    if pointing != "none":
+        config = replace(config, pointing_weight=weight, pointing_loss=pointing)
 
-        def run(answer: Any) -> Found:
-            model = random_model(PointerGenerator, draw, **settings).train()
-            metrics = answer(model, batch, config)
-            found = {name: metrics[name] for name in ("nll", "p_gen", "loss") if name in metrics}
-            return found | gradients_of(metrics["loss"], model)
+    def run(answer: Any) -> Found:
+        model = random_model(PointerGenerator, draw, **settings).train()
+        metrics = answer(model, batch, config)
+        found = {name: metrics[name] for name in ("nll", "p_gen", "loss") if name in metrics}
+        return found | gradients_of(metrics["loss"], model)
 
-        about = f"a tiny model with {settings or 'no coverage'}, and pointing_loss = {pointing!r}"
-        return (Trial(about, run),)
-
-    return inputs
+    about = f"a tiny model with {settings or 'no coverage'}, and pointing_loss = {pointing!r}"
+    return (Trial(about, run),)
 
 
 def train_phase(
@@ -115,65 +128,67 @@ def train_phase(
     peak: float,
     every: int,
     report: Callable[[int, float], None],
-    slip: str = "",
 ) -> float:
+    """Train on the schedule, end with the weights that validated best, and return their loss."""
     optimizer, best, kept = torch.optim.AdamW(model.parameters()), torch.inf, {}
+    steps = len(batches)
     for step, batch in enumerate(batches):
-        model.train(slip != "stays in eval" or step < every)
-        rate = learning_rate(step + (slip == "from 1"), len(batches), len(batches) // 10 + 1, peak)
-        optimizer.param_groups[0]["lr"] = peak if slip == "constant" else rate
-        if slip != "no zero_grad":
-            optimizer.zero_grad()
-        loss = loss_of(model, batch)
-        loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), torch.inf if slip == "no clipping" else 2)
-        optimizer.step()
-        report(step + 1, loss.item())
-        if (step + 1) % every == 0 or step + 1 == len(batches):
+        optimizer.param_groups[0]["lr"] = learning_rate(step, steps, steps // 10 + 1, peak)
+        report(step + 1, _descend(loss_of(model, batch), model, optimizer))
+        if (step + 1) % every == 0 or step + 1 == steps:
+            model.eval()
             with torch.no_grad():
-                model.train(slip == "no eval")
-                measured = fmean(loss_of(model, own).item() for own in validation)
+                measured = fmean(loss_of(model, held_out).item() for held_out in validation)
+            model.train()
             if measured < best:
-                weights = model.state_dict()
-                best, kept = measured, weights if slip == "no copy" else copy.deepcopy(weights)
+                best, kept = measured, deepcopy(model.state_dict())
     model.load_state_dict(kept)
     return best
 
 
+def _staying_in_evaluation(model: Any, *arguments: Any) -> float:
+    model.eval = partial(model.train, False)
+    model.train = _nothing
+    return train_phase(model, *arguments)
+
+
+def _rate_one_step_on(step: int, *schedule: Any) -> float:
+    return running.learning_rate(step + 1, *schedule)
+
+
 def _phase(
-    steps: int, every: int = 100, scale: float = 0.02, modes: bool = False, goal: float = 3.0
-) -> Inputs:
+    draw: Draw,
+    steps: int,
+    every: int = 100,
+    scale: float = 0.02,
+    modes: bool = False,
+    goal: float = 3.0,
+) -> tuple[Trial]:
     """A line is fitted to 3s. If validation wants a lower `goal`, it overfits on the way there."""
+    count = steps + (draw.trial if steps > 1 else 0)
+    batches = [(draw.uniform("tgt hidden"), 3.0) for _ in range(count)]
+    validation = [(draw.uniform("tgt hidden"), goal) for _ in range(3)]
+    peak = draw.one_of(0.4, 0.5, 0.3) / draw["hidden"]
 
-    def inputs(draw: Draw) -> tuple[Trial]:
-        count = steps + (draw.trial if steps > 1 else 0)
-        batches = [(draw.uniform("tgt hidden"), 3.0) for _ in range(count)]
-        validation = [(draw.uniform("tgt hidden"), goal) for _ in range(3)]
-        peak = draw.one_of(0.4, 0.5, 0.3) / draw["hidden"]
+    def loss_of(model: nn.Module, batch: Any) -> Tensor:
+        shift = 0.5 if modes and model.training else 0  # It stands in for dropout.
+        return scale * (model(batch[0]) + shift - batch[1]).square().mean()
 
-        def loss_of(model: nn.Module, batch: Any) -> Tensor:
-            shift = 0.5 if modes and model.training else 0  # It stands in for dropout.
-            return scale * (model(batch[0]) + shift - batch[1]).square().mean()
-
-        def run(answer: Any) -> Found:
-            model, reports = nn.Linear(draw["hidden"], 1, bias=False), []
-            nn.init.zeros_(model.weight)
-            best = answer(
-                model, loss_of, batches, validation, peak, every, lambda *own: reports.append(own)
-            )
-            return {
-                "the steps given to report": [step for step, _ in reports],
-                "the losses given to report": torch.tensor([float(own) for _, own in reports])
-                / scale,
-                "the best validation loss": float(best) / scale if best is not None else None,
-                "the weights at the end": model.weight.detach(),
-            }
-
-        return (
-            Trial(f"a linear model, {count} batches, peak = {peak:.3f} and every = {every}", run),
+    def run(answer: Any) -> Found:
+        model, reports = nn.Linear(draw["hidden"], 1, bias=False), []
+        nn.init.zeros_(model.weight)
+        best = answer(
+            model, loss_of, batches, validation, peak, every, lambda *line: reports.append(line)
         )
+        losses = torch.tensor([float(loss) for _, loss in reports])
+        return {
+            "the steps given to report": [step for step, _ in reports],
+            "the losses given to report": losses / scale,
+            "the best validation loss": float(best) / scale if best is not None else None,
+            "the weights at the end": model.weight.detach(),
+        }
 
-    return inputs
+    return (Trial(f"a linear model, {count} batches, peak = {peak:.3f} and every = {every}", run),)
 
 
 _ADDING_UP = "the gradients of earlier steps are still there. Call `optimizer.zero_grad()`."
@@ -182,28 +197,30 @@ EXERCISES = (
     Exercise.in_stages(
         training_step,
         {
-            "one step": _steps(1, scale=0.1),
-            "several steps": _steps(3, scale=0.1),
-            "a padded batch": _steps(1, scale=0.1, padding=True),
-            "a large gradient": _steps(2, scale=10, padding=True),
+            "one step": partial(_steps, count=1, scale=0.1),
+            "several steps": partial(_steps, count=3, scale=0.1),
+            "a padded batch": partial(_steps, count=1, scale=0.1, padding=True),
+            "a large gradient": partial(_steps, count=2, scale=10, padding=True),
         },
         {
-            "padding counts in the mean.": partial(training_step, slip="padding"),
-            _ADDING_UP: partial(training_step, slip="no zero_grad"),
-            _NO_CLIPPING: partial(training_step, slip="no clipping"),
+            "padding counts in the mean.": _with_padding,
+            _ADDING_UP: _forgetting(torch.optim.Optimizer, "zero_grad", training_step),
+            _NO_CLIPPING: swapping(training_step, clip_grad_norm_=_nothing),
         },
     ),
     Exercise.in_stages(
         compute_loss,
         {
-            "the likelihood of one summary": _objective(padding=False),
-            "a padded batch": _objective(),
-            "the coverage loss": _objective(coverage=True),
-            "the naive loss": _objective("naive", coverage=True),
-            "the word-prior loss": _objective("word-prior"),
-            "several heads": _objective("word-prior", coverage=True, heads=2),
-            "pointer dropout": _objective("naive", pointer_dropout=1.0),
-            "pointer dropout and the word prior": _objective("word-prior", pointer_dropout=1.0),
+            "the likelihood of one summary": partial(_objective, padding=False),
+            "a padded batch": _objective,
+            "the coverage loss": partial(_objective, coverage=True),
+            "the naive loss": partial(_objective, pointing="naive", coverage=True),
+            "the word-prior loss": partial(_objective, pointing="word-prior"),
+            "several heads": partial(_objective, pointing="word-prior", coverage=True, heads=2),
+            "pointer dropout": partial(_objective, pointing="naive", pointer_dropout=1.0),
+            "pointer dropout and the word prior": partial(
+                _objective, pointing="word-prior", pointer_dropout=1.0
+            ),
         },
         {
             "this is a mean of each summary's mean. Take one mean over all real steps.": (
@@ -224,23 +241,25 @@ EXERCISES = (
     Exercise.in_stages(
         train_phase,
         {
-            "one step": _phase(1),
-            "many steps on the schedule": _phase(12),
-            "large gradients": _phase(12, scale=5),
-            "training mode and evaluation mode": _phase(12, every=5, modes=True),
-            "keeping the best checkpoint": _phase(21, every=3, goal=0.7),
+            "one step": partial(_phase, steps=1),
+            "many steps on the schedule": partial(_phase, steps=12),
+            "large gradients": partial(_phase, steps=12, scale=5),
+            "training mode and evaluation mode": partial(_phase, steps=12, every=5, modes=True),
+            "keeping the best checkpoint": partial(_phase, steps=21, every=3, goal=0.7),
         },
         {
-            _ADDING_UP: partial(train_phase, slip="no zero_grad"),
-            _NO_CLIPPING: partial(train_phase, slip="no clipping"),
-            "the learning rate stays at its peak.": partial(train_phase, slip="constant"),
-            "`learning_rate` counts the steps from 0.": partial(train_phase, slip="from 1"),
-            "validation runs in training mode.": partial(train_phase, slip="no eval"),
-            "after a validation the model stays in evaluation mode.": (
-                partial(train_phase, slip="stays in eval")
+            _ADDING_UP: _forgetting(torch.optim.Optimizer, "zero_grad", train_phase),
+            _NO_CLIPPING: swapping(train_phase, clip_grad_norm_=_nothing),
+            "the learning rate stays at its peak.": (
+                swapping(train_phase, learning_rate=lambda step, steps, warm_up, peak: peak)
             ),
+            "`learning_rate` counts the steps from 0.": (
+                swapping(train_phase, learning_rate=_rate_one_step_on)
+            ),
+            "validation runs in training mode.": _forgetting(nn.Module, "eval", train_phase),
+            "after a validation the model stays in evaluation mode.": _staying_in_evaluation,
             "the last weights are kept. `state_dict()` gives the live tensors, so keep a copy of "
-            "the best, and load it at the end.": partial(train_phase, slip="no copy"),
+            "the best, and load it at the end.": swapping(train_phase, deepcopy=dict),
         },
     ),
 )

@@ -17,14 +17,16 @@ from pgtutor_exercises.trials import Found, Inputs, gradients, outputs, trial_of
 
 
 def relaxed_gate(switch: Tensor, uniform: Tensor, temperature: float) -> Tensor:
+    """The Gumbel-sigmoid gate, with its noise made from `uniform`."""
     return ((switch + uniform.logit()) / temperature).sigmoid()
 
 
 def mixed_inputs(inputs: Tensor, predictions: Tensor, use_own: Tensor) -> Tensor:
+    """The inputs, with the previous step's prediction wherever `use_own` is True."""
     return torch.where(use_own, F.pad(predictions[:, :-1], (1, 0), value=START), inputs)
 
 
-def _heat(draw: Draw) -> float:
+def _temperature(draw: Draw) -> float:
     return draw.one_of(0.7, 0.3, 2.0)
 
 
@@ -55,9 +57,9 @@ def _check_sampling_rate(function: Function) -> str | None:
 def _article_and_summary(draw: Draw) -> tuple[Tensor, Tensor]:
     """Make summaries that start with a bigram of their article, and end with a reversed one."""
     source = draw.ids("batch src")
-    own = draw.ids("batch tgt")
+    middle = draw.ids("batch tgt")
     start = draw.one_of(3, draw["src"] - 2, 0, 3)  # also the article's last pair, and its first
-    return source, torch.cat([source[:, start : start + 2], own, source[:, 4:6].flip(1)], dim=1)
+    return source, torch.cat([source[:, start : start + 2], middle, source[:, 4:6].flip(1)], dim=1)
 
 
 def _starts_of_pairs(source: Tensor, targets: Tensor) -> Tensor:
@@ -70,22 +72,34 @@ def _shared_words(source: Tensor, targets: Tensor) -> Tensor:
 
 
 class SamplingModel(PointerGenerator):
-    rate, slip = 0.15, ""
+    """Scheduled sampling in two passes: predict, and then train on a mix with the predictions."""
+
+    rate = 0.15
 
     def forward(self, batch: Batch) -> ModelOutput:
-        if not self.training and self.slip != "always":
-            return super().forward(batch)
-        with torch.no_grad():
-            encoded, start = self.encode(batch.source)
-            inputs, states = self.run_decoder(batch.inputs, start)
-            attention, _ = self.attend_in_turn(
-                encoded, self.to_queries(states), batch.targets != PAD
-            )
-            predictions = self.word_distribution(encoded, inputs, states, attention)[0].argmax(-1)
-        mixed = sampled_inputs(batch.inputs, predictions, self.rate)
-        if self.slip == "unshifted" and self.rate == 1:
-            mixed = predictions
-        return super().forward(replace(batch, inputs=mixed))
+        if self.training:
+            batch = replace(batch, inputs=self.mix(batch))
+        return super().forward(batch)
+
+    def mix(self, batch: Batch) -> Tensor:
+        return sampled_inputs(batch.inputs, self.predictions(batch), self.rate)
+
+    @torch.no_grad()
+    def predictions(self, batch: Batch) -> Tensor:
+        encoded, start = self.encode(batch.source)
+        inputs, states = self.run_decoder(batch.inputs, start)
+        attention, _ = self.attend_in_turn(encoded, self.to_queries(states), batch.targets != PAD)
+        return self.word_distribution(encoded, inputs, states, attention)[0].argmax(-1)
+
+
+class _AlwaysSampling(SamplingModel):
+    def forward(self, batch: Batch) -> ModelOutput:
+        return PointerGenerator.forward(self, replace(batch, inputs=self.mix(batch)))
+
+
+class _Unshifted(SamplingModel):
+    def mix(self, batch: Batch) -> Tensor:
+        return self.predictions(batch) if self.rate == 1 else super().mix(batch)
 
 
 def _at_rate(rate: float, measure: Any, training: bool = True, **settings: Any) -> Inputs:
@@ -112,12 +126,12 @@ def _share_of_own_words(model: Any, batch: Batch) -> Found:
     mixed, model.rate = fed[-1], 1.0
     model(many)
     differs = (fed[-1] != many.inputs) & (many.targets != PAD)
-    own = (mixed != many.inputs) & differs
-    in_part = (own.any(dim=1) & (own != differs).any(dim=1)).any() or differs.sum(dim=1).max() < 2
+    sampled = (mixed != many.inputs) & differs
+    partly_sampled = sampled.any(dim=1) & (sampled != differs).any(dim=1)
+    in_part = partly_sampled.any() or differs.sum(dim=1).max() < 2
+    near_rate = (sampled.sum() - 0.3 * differs.sum()).abs() <= 0.12 * differs.sum()
     return {
-        "about that share of inputs is the model's own": bool(
-            (own.sum() - 0.3 * differs.sum()).abs() <= 0.12 * differs.sum()
-        ),
+        "about that share of inputs is the model's own": bool(near_rate),
         "the first pass runs without gradients": not with_gradients[0],
         "each step has a draw of its own": bool(in_part),
     }
@@ -136,12 +150,8 @@ EXERCISES = (
             "a rate in between": _at_rate(0.3, _share_of_own_words),
         },
         {
-            "inputs are sampled in evaluation too. Ask `self.training`.": (
-                type("SamplingModel", (SamplingModel,), {"slip": "always"})
-            ),
-            "step t is fed its own prediction. It must get the one made at step t - 1.": (
-                type("SamplingModel", (SamplingModel,), {"slip": "unshifted"})
-            ),
+            "inputs are sampled in evaluation too. Ask `self.training`.": _AlwaysSampling,
+            "step t is fed its own prediction. It must get the one made at step t - 1.": _Unshifted,
         },
     ),
     Exercise(
@@ -149,7 +159,7 @@ EXERCISES = (
         lambda draw: (
             draw.normal("batch tgt"),
             0.01 + 0.98 * draw.uniform("batch tgt"),
-            _heat(draw),
+            _temperature(draw),
         ),
         {
             "the noise must be divided by the temperature too.": (
@@ -184,7 +194,7 @@ EXERCISES = (
     ),
     Exercise(
         hard_switch,
-        lambda draw: (draw.normal("batch tgt"), _heat(draw), draw.one_of(True, False)),
+        lambda draw: (draw.normal("batch tgt"), _temperature(draw), draw.one_of(True, False)),
         statistics=_check_hard_switch,
     ),
     Exercise(

@@ -13,18 +13,22 @@ from pgtutor.text.vocabulary import SPECIAL_WORDS
 
 
 def encode(tokens: list[str], ids: dict[str, int]) -> list[int]:
+    """Each token's id, or UNK."""
     return [ids.get(token, UNK) for token in tokens]
 
 
 def pad_batch(rows: list[list[int]]) -> Tensor:
+    """The rows as one tensor, with PAD after the shorter ones."""
     return padded(rows)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """The mean of the values that are not padding."""
     return values[mask].mean()
 
 
 def rouge_n(summary: list[str], reference: list[str], n: int) -> float:
+    """The F1 of the n-grams that the summary shares with the reference."""
     written, wanted = ngrams(summary, n), ngrams(reference, n)
     return _f1((Counter(written) & Counter(wanted)).total(), len(written), len(wanted))
 
