@@ -2,8 +2,9 @@
 
     python tools/build_lessons.py [NUMBER ...]
 
-Without numbers it builds the lessons whose stored outputs are older than their code. Lessons 10
-and 11 store timings, so build those on an idle machine, and 11 with PGTUTOR_CNNDM set.
+Without numbers it builds the lessons whose stored outputs are older than their code, or than a
+change to what the package computes. Lessons 10 and 11 store timings, so build those on an idle
+machine, and 11 with PGTUTOR_CNNDM set.
 """
 
 import argparse
@@ -13,34 +14,40 @@ import inspect
 import io
 import os
 import re
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import nbformat
-import stages
+import numpy as np
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 from PIL import Image
 
-from pgtutor import resources, trainer
+from pgtutor import api, resources, trainer
 from pgtutor.classroom.comparisons import COMPARISONS, JOB_OF
+from pgtutor.corpora import Newswire
 from pgtutor.mechanisms import PLAIN
 from pgtutor.resources import INSTALL
 from pgtutor.support.files import write_text
 from pgtutor_cli.answers import text_hash
 
-STOPS = [  # each lesson's name on the map
-    "tour", "words", "attention", "copying", "beam search", "coverage", "heads", "pointer dropout",
-    "pointing losses", "judging", "speed", "real news", "beyond", "empty file", "your data",
-    "transformers",
-]  # fmt: skip
+SHORT_NAMES = {  # on the map. Any other lesson is named after its file.
+    "01": "words", "09": "judging", "10": "speed", "11": "real news", "12": "beyond",
+    "13": "empty file", "14": "your data", "15": "transformers",
+}  # fmt: skip
+NEAR_AN_ANSWER = "This is close to an exercise's answer. Run it, and read it later."
 
 
 def code_cells(notebook: NotebookNode, tag: str | None = None) -> list[NotebookNode]:
+    """The notebook's code cells, or those that have this tag."""
     cells = (cell for cell in notebook.cells if cell.cell_type == "code")
     return [cell for cell in cells if tag is None or tag in cell.metadata.get("tags", [])]
 
 
 def defined_in(source: str) -> list[str]:
+    """The names of a cell's functions and classes."""
     return re.findall(r"^(?:def|class) (\w+)", source, re.MULTILINE)
 
 
@@ -56,24 +63,6 @@ def definition(name: str) -> str:
     raise ValueError(f"No lesson defines {name}.")
 
 
-def write_stages(notebook: NotebookNode) -> None:
-    """Rewrite the cells whose metadata names a `stage` of the model class."""
-    for cell in (cell for cell in notebook.cells if "stage" in cell.metadata):
-        stage, tags = cell.metadata.stage, cell.metadata.tags
-        if "changes" in tags:
-            diff = stages.changes(cell.metadata.since, stage)
-            title = f"What changed from {cell.metadata.since} to {stage}, line by line"
-            cell.source = (
-                f"<details><summary>{title}</summary>\n\n```diff\n{diff}\n```\n\n</details>"
-            )
-        elif "output-class" in tags:
-            cell.source = stages.output_class(stage)
-        else:
-            cell.source = stages.source(stage)
-            if "earlier" in tags:
-                fold(cell, f"{stage}, the class that we start from. Run this cell.", "hide-input")
-
-
 def synchronise(notebook: NotebookNode) -> None:
     """Rewrite the cells that are made from the package or from the rest of the lesson."""
     for cell in code_cells(notebook, "mechanism"):
@@ -85,22 +74,21 @@ def synchronise(notebook: NotebookNode) -> None:
         names = defined_in(cell.source)
         cell.source = "\n\n\n".join(map(definition, names))
         fold(cell, "Functions from earlier lessons. Run this cell.", "hide-input")
-    write_stages(notebook)
     for cell in code_cells(notebook, "install"):
         cell.source = INSTALL
     defined = {name for cell in code_cells(notebook) for name in defined_in(cell.source)}
     for cell in code_cells(notebook):
-        if answers := [n for n in defined_in(cell.source) if {f"my_{n}", f"My{n}"} & defined]:
+        answers = [n for n in defined_in(cell.source) if {f"my_{n}", f"My{n}"} & defined]
+        if answers:
             code = re.sub(r"\n*\w+ = yours_or\(\w+\)", "", cell.source)
             cell.source = code + "\n\n" + "".join(f"\n{n} = yours_or({n})" for n in answers)
             title = (
                 f"Our {' and '.join(answers)}. Try the exercise first. Run this cell either way."
             )
             fold(cell, title, "reference", "hide-input")
-    for cell in code_cells(notebook, "near-answer"):
-        fold(
-            cell, "This is close to an exercise's answer. Run it, and read it later.", "hide-input"
-        )
+    for cell in code_cells(notebook, "hide-input"):  # Such a cell keeps a title that it has.
+        titled = re.match(r"# @title (.*)", cell.source)
+        fold(cell, titled[1] if titled else NEAR_AN_ANSWER)
     for cell in code_cells(notebook, "test"):
         fold(cell, "A test of what the lesson says here.", "remove-cell")
     for cell in notebook.cells:
@@ -119,7 +107,8 @@ def map_of(notebook: NotebookNode) -> str:
     """Where the lesson stands in the course, and its sections with their exercises."""
     stops = []
     for path in resources.lessons():
-        number, name = path.stem[:2], STOPS[int(path.stem[:2])]
+        number, _, words = path.stem.partition("_")
+        name = SHORT_NAMES.get(number, words.replace("_", " "))
         here = notebook.cells[0].source.startswith(f"# {number} ")
         stops.append(f"**{number} {name}**" if here else f"[{name}]({path.name})")
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
@@ -150,6 +139,7 @@ def code_hash(notebook: NotebookNode) -> str:
 
 
 def is_fresh(notebook: NotebookNode) -> bool:
+    """Whether the stored outputs were made by the lesson's present code."""
     return notebook.metadata.get("pgtutor", {}).get("code_hash") == code_hash(notebook)
 
 
@@ -161,7 +151,38 @@ def with_palette(png: str) -> str:
     return base64.b64encode(content.getvalue()).decode()
 
 
+@cache
+def package_losses() -> list[float]:
+    """The losses of a tiny run with every mechanism, which stand for what the package computes.
+
+    Unlike a hash of its source, they stay the same when code is only reworded or moved.
+    """
+    with TemporaryDirectory() as folder:
+        trained = api.train(
+            Path(folder, "run"),
+            Newswire(100, 10),
+            preset="toy",
+            device="cpu",
+            mechanisms=PLAIN,
+            steps=6,
+            late_steps=3,
+            coverage=True,
+            heads=2,
+            pointer_dropout=0.2,
+            pointing_loss="word-prior",
+            pointing_weight=1.0,
+        )
+        return [round(line["loss"], 4) for line in trained.history]
+
+
+def has_present_package(notebook: NotebookNode) -> bool:
+    """Whether the stored outputs were made by a package that trains as this one does."""
+    stored, losses = notebook.metadata.get("pgtutor", {}).get("losses", []), package_losses()
+    return len(stored) == len(losses) and np.allclose(stored, losses, rtol=1e-3)
+
+
 def run(notebook: NotebookNode) -> None:
+    """Run the lesson, and store its outputs with what they depend on."""
     folder = {"metadata": {"path": str(resources.NOTEBOOKS)}}
     NotebookClient(
         notebook, resources=folder, timeout=900, record_timing=False, coalesce_streams=True
@@ -176,17 +197,22 @@ def run(notebook: NotebookNode) -> None:
             about = pictures[-1].metadata["image/png"]
             about["alt"] = f"{cell.metadata.alt} {about['alt']}"
     notebook.metadata.language_info = {"name": "python"}
-    notebook.metadata.pgtutor = {"code_hash": code_hash(notebook)}
+    notebook.metadata.pgtutor = {"code_hash": code_hash(notebook), "losses": package_losses()}
 
 
 def main() -> None:
+    """Build the lessons that the command line names, or else the stale ones."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("numbers", nargs="*", type=int, metavar="NUMBER")
     numbers = parser.parse_args().numbers
     for path in resources.lessons():
         notebook = nbformat.read(path, as_version=4)
         synchronise(notebook)
-        if int(path.name[:2]) in numbers or not (numbers or is_fresh(notebook)):
+        if numbers:
+            is_due = int(path.name[:2]) in numbers
+        else:
+            is_due = not (is_fresh(notebook) and has_present_package(notebook))
+        if is_due:
             started = perf_counter()
             run(notebook)
             print(f"{path.name}: {perf_counter() - started:.0f} s")

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import inspect
 import json
 import math
 import re
@@ -14,23 +13,32 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
-import stages
 import torch
-from build_lessons import code_cells, defined_in, is_fresh, synchronise
+from build_lessons import (
+    code_cells,
+    defined_in,
+    has_present_package,
+    is_fresh,
+    map_of,
+    package_losses,
+    synchronise,
+)
 from helpers import solution_of
 
 import pgtutor
-import pgtutor.model
 from pgtutor import resources
 from pgtutor.batches import Batch, Example
 from pgtutor.classroom import NEWSWIRE, examine, load_as
+from pgtutor.classroom.exercise import Draw
 from pgtutor.config import ModelConfig, TrainingConfig
 from pgtutor.corpora.cache import build_vocabulary
 from pgtutor.mechanisms import Mechanisms
 from pgtutor.metrics.overlap import duplication
-from pgtutor.text import END, START, ExtendedVocabulary, tokenize
+from pgtutor.model import PointerGenerator
+from pgtutor.text import END, PAD, START, ExtendedVocabulary, tokenize
 from pgtutor.training.presets import PRESETS
 from pgtutor_exercises.checking import RIGHT, UNTRIED
+from pgtutor_exercises.trials import random_batch, random_model
 
 NOTEBOOKS = {path.stem: nbformat.read(path, as_version=4) for path in resources.lessons()}
 each_lesson = pytest.mark.parametrize("lesson", NOTEBOOKS.values(), ids=NOTEBOOKS)
@@ -61,8 +69,28 @@ def run_definitions(source, names):
             exec(compile(ast.Module([node], []), "<lesson>", "exec"), names)
 
 
+def pastes_the_model(cell):
+    return "Encoded" in defined_in(cell.source)
+
+
+# {(lesson's number, class's name): the cell} for each copy of the model class
+PASTED = {
+    (name[:2], defined_in(cell.source)[-1]): cell
+    for name, lesson in NOTEBOOKS.items()
+    for cell in filter(pastes_the_model, code_cells(lesson))
+}
+
+
+def pasted_class(number, name):
+    names = {"__name__": __name__}
+    run_definitions(PASTED[number, name].source, names)
+    return names[name]
+
+
 def test_the_course_is_whole_and_builds_every_mechanism():
-    assert [int(name[:2]) for name in NOTEBOOKS] == list(range(16))
+    assert [int(name[:2]) for name in NOTEBOOKS] == list(range(len(NOTEBOOKS))) and len(
+        NOTEBOOKS
+    ) >= 16
     cells = [cell for lesson in NOTEBOOKS.values() for cell in code_cells(lesson, "mechanism")]
     built = [name for cell in cells for name in defined_in(cell.source)]
     assert sorted(built) == sorted(Mechanisms.names())
@@ -75,6 +103,26 @@ def test_mechanisms_are_the_packages_lines_and_outputs_are_fresh(lesson):
     assert again == lesson and is_fresh(lesson), "run: python tools/build_lessons.py"
     code_cells(again)[-1].source += "\n1"
     assert not is_fresh(again)
+
+
+@each_lesson
+def test_outputs_were_made_by_the_present_package(lesson):
+    assert has_present_package(lesson), "run: python tools/build_lessons.py"
+
+
+def test_a_change_to_what_the_package_computes_makes_outputs_stale(monkeypatch):
+    lesson = nbformat.from_dict({"metadata": {"pgtutor": {"losses": package_losses()}}})
+    monkeypatch.setattr("build_lessons.package_losses", package_losses.__wrapped__)
+    assert has_present_package(lesson)
+    context = PointerGenerator.context
+    monkeypatch.setattr(PointerGenerator, "context", lambda *given: 2 * context(*given))
+    assert not has_present_package(lesson)
+
+
+def test_a_new_lesson_gets_a_place_on_the_map(monkeypatch):
+    paths = [*resources.lessons(), Path("16_long_documents.ipynb")]
+    monkeypatch.setattr(resources, "lessons", lambda: paths)
+    assert "→ [long documents](16_long_documents.ipynb)" in map_of(NOTEBOOKS["03_copying"])
 
 
 @each_lesson
@@ -96,7 +144,7 @@ def test_a_lesson_has_its_parts(name):
     short = [
         cell
         for cell in code_cells(lesson)
-        if not {"stage", "hide-input"} & {*cell.metadata.get("tags", [])}
+        if cell not in code_cells(lesson, "hide-input") and not pastes_the_model(cell)
     ]
     assert max(len(cell.source.splitlines()) for cell in short) <= 36
     turns = len(re.findall(r"### Your turn \d \(\d+ minutes\)", markdown))
@@ -133,7 +181,7 @@ def test_solutions_and_loops_are_right_and_blanks_are_untried(name):
         run_definitions(cell.source, names)
         for defined in defined_in(cell.source):
             if re.fullmatch(r"(?!search)\w+_by_loop", defined):
-                assert examine(names[defined]).status == RIGHT
+                assert examine(names[defined], defined.removesuffix("_by_loop")).status == RIGHT
             elif re.match("my_|My", defined):
                 assert examine(names[defined]).status == UNTRIED
                 run_definitions(solution_of(lesson, defined), names)
@@ -157,43 +205,54 @@ def test_a_lesson_has_a_long_checked_exercise(name):
     assert 15 <= max(lengths) <= 40
 
 
-def test_the_last_stage_is_the_cores_model():
-    def definitions(source):
-        return [ast.dump(node) for node in ast.parse(source).body if isinstance(node, ast.ClassDef)]
-
-    (cell,) = (
-        c for c in code_cells(NOTEBOOKS["07_pointer_dropout"], "stage") if "yours_or" in c.source
-    )
-    assert definitions(cell.source) == definitions(inspect.getsource(pgtutor.model))
+@pytest.mark.parametrize(("number", "name"), PASTED)
+def test_a_pasted_class_computes_what_the_core_does(number, name):
+    settings = {
+        "Encoder": {"pointer": False},
+        "Seq2Seq": {"pointer": False},
+        "CopyingModel": {},
+        "CoverageModel": {"coverage": True},
+        "ReadyForHeads": {"coverage": True},
+        "MultiHeadModel": {"coverage": True, "heads": 2},
+        "PointerGenerator": {"coverage": True, "heads": 2, "pointer_dropout": 0.5},
+    }[name]
+    batch, found = random_batch(Draw(0)), []
+    for model_class in (pasted_class(number, name), PointerGenerator):
+        model = random_model(model_class, Draw(0), **settings).train()
+        encoded, start = model.encode(batch.source)
+        results = [encoded.keys[encoded.mask], encoded.values[encoded.mask], *start]
+        if name != "Encoder":
+            torch.manual_seed(0)  # for pointer dropout
+            results.append(model(batch).log_likelihood[batch.targets != PAD])
+        found.append([*results, torch.autograd.grad(results[-1].sum(), model.embedding.weight)])
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
-    ("stage", "shipped"),
+    ("number", "name", "shipped"),
     [
-        ("CopyingModel", "no-pointer"),
-        ("CopyingModel", "pointer"),
-        ("CoverageModel", "coverage"),
-        ("MultiHeadModel", "four-heads"),
-        ("PointerGenerator", "pointer-dropout"),
+        ("03", "CopyingModel", "no-pointer"),
+        ("03", "CopyingModel", "pointer"),
+        ("05", "CoverageModel", "coverage"),
+        ("06", "MultiHeadModel", "four-heads"),
+        ("07", "PointerGenerator", "pointer-dropout"),
     ],
 )
-def test_a_stage_writes_what_the_core_does_with_shipped_weights(stage, shipped):
-    run_definitions(stages.source(stage), names := {"__name__": __name__})
+def test_a_pasted_class_writes_what_the_core_does_with_shipped_weights(number, name, shipped):
     articles = list(map(resources.sample_article, resources.sample_names()[:2]))
     expected = [pgtutor.load(shipped).summarize(text, max_length=25).text for text in articles]
-    assert load_as(names[stage], shipped).summarize_many(articles, max_length=25) == expected
+    model = load_as(pasted_class(number, name), shipped)
+    assert model.summarize_many(articles, max_length=25) == expected
 
 
 @pytest.mark.slow
 def test_the_lessons_own_cells_make_a_working_summariser():
     """The mechanisms, class, objective, loop and search, with none of the package's."""
     cells = [cell for lesson in NOTEBOOKS.values() for cell in code_cells(lesson, "mechanism")]
-    cells += code_cells(NOTEBOOKS["11_cnn_dailymail"], "stage")
+    cells.append(PASTED["11", "PointerGenerator"])
     cells += code_cells(NOTEBOOKS["05_coverage"], "carried")
     for lesson in ("05_coverage", "08_pointing_losses", "11_cnn_dailymail"):
-        cells += [
-            c for c in code_cells(NOTEBOOKS[lesson], "reference") if "stage" not in c.metadata
-        ]
+        cells += [c for c in code_cells(NOTEBOOKS[lesson], "reference") if not pastes_the_model(c)]
     code = "\n".join(cell.source for cell in cells)
     assert not re.search(r"pgtutor\.(model|trainer|beam_search|fast|training)\b", code)
     own = {"__name__": __name__, "torch": torch, "Tensor": torch.Tensor, "math": math, "copy": copy}
