@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
-import numpy as np
 from scipy import stats
 
+from pgtutor.classroom.results import TRAINING_P_GEN
 from pgtutor.metrics.significance import ALPHA
 from pgtutor_study.evidence import (
     CLOSE,
     FAILS,
     HOLDS,
-    TRAINING_P_GEN,
     Check,
     Evidence,
     NotRun,
@@ -124,13 +123,16 @@ def common_words(e: Evidence) -> list[Check]:
     lead = e.change(BASELINE, PRIOR, common) - e.change(BASELINE, PRIOR, unknown)
     novel = e.scores(MOST_ABSTRACTIVE)["commonest_novel_words"]
     verbs = len(VERBS.intersection(novel))
+    verdict = CLOSE
+    if verbs != len(novel) / 2:
+        verdict = HOLDS if verbs > len(novel) / 2 else FAILS
     return [
         e.expect(BASELINE, PRIOR, common, "rises"),
         judge("It rises more than on unknown words", "rises", lead, e.seed_gap(BASELINE, common)),
         Check(
             f"Most of the commonest novel words of `{MOST_ABSTRACTIVE}` are verbs (model-labelled)",
             f"{verbs} of {len(novel)}",
-            (FAILS, CLOSE, HOLDS)[np.sign(2 * verbs - len(novel)) + 1],
+            verdict,
         ),
     ]
 
@@ -145,9 +147,10 @@ def length(e: Evidence) -> list[Check]:
 def whole_sentences(e: Evidence) -> list[Check]:
     """Whole sentences are copied even at a high p_gen."""
     counts = e.scores(PRIOR)["high_p_gen_sentences"]
-    whole, total, verdict = counts["copied_whole"], counts["all"], CLOSE
-    if total and (test := stats.binomtest(whole, total, 0.01)).pvalue < ALPHA:
-        verdict = HOLDS if test.statistic > 0.01 else FAILS
+    whole, total = counts["copied_whole"], counts["all"]
+    verdict = CLOSE
+    if total and stats.binomtest(whole, total, 0.01).pvalue < ALPHA:
+        verdict = HOLDS if whole / total > 0.01 else FAILS
     statement = f"Of the sentences of `{PRIOR}` with p_gen above 0.5, over 1% are copied whole"
     return [Check(statement, f"{whole:,} of {total:,}", verdict)]
 
@@ -158,7 +161,9 @@ def vert(e: Evidence) -> list[Check]:
     scores = [e.scores(model) for model in GRID]
     if not all("vert" in each for each in scores):
         raise NotRun("VERT")
-    rho, p = stats.spearmanr(*([each[name] for each in scores] for name in ("vert", ROUGE_L)))
-    verdict = (HOLDS if rho > 0 else FAILS) if p < ALPHA else CLOSE
+    rho, p = stats.spearmanr([s["vert"] for s in scores], [s[ROUGE_L] for s in scores])
+    verdict = CLOSE
+    if p < ALPHA:
+        verdict = HOLDS if rho > 0 else FAILS
     statement = f"VERT and ROUGE-L rank the {len(GRID)} models alike"
     return [Check(statement, f"Spearman's rho {rho:.2f}, p = {p:.2g}", verdict)]

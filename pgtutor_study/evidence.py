@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from pgtutor.classroom.results import TRAINING_P_GEN, per_article, training_p_gen
 from pgtutor.metrics.rouge import ROUGE_TITLES
 from pgtutor.metrics.significance import ALPHA, wilcoxon_p
 from pgtutor_study.folder import StudyFolder
 
 HOLDS, FAILS, CLOSE, NOT_RUN = "holds", "does not hold", "too close to call", "not run yet"
-TRAINING_P_GEN = "training p_gen"
 _NAMES = ROUGE_TITLES | {
     "novel_ngrams/1": "novel 1-grams",
     "novel_ngrams/2": "novel 2-grams",
@@ -20,8 +20,6 @@ _NAMES = ROUGE_TITLES | {
     "p_gen": "test p_gen",
     "p_gen_by_kind/common": "p_gen on common words",
 }
-# For each expectation, the verdict on a fall, on no clear change, and on a rise.
-_VERDICTS = {"rises": (FAILS, CLOSE, HOLDS), "falls": (HOLDS, CLOSE, FAILS)}
 # Equivalence margins: a change smaller than this is too small to matter.
 MARGINS = dict.fromkeys(ROUGE_TITLES, 0.5) | {"p_gen": 0.05, "length": 2.0}
 
@@ -32,6 +30,8 @@ class NotRun(Exception):
 
 @dataclass(frozen=True)
 class Check:
+    """One part of a claim, with what our scores show and the verdict on it."""
+
     statement: str
     found: str
     verdict: str
@@ -43,13 +43,17 @@ def verdict_of(checks: list[Check]) -> str:
 
 
 def judge(statement: str, expected: str, differences: NDArray[Any], seed_gap: float = 0) -> Check:
-    """Check that paired `differences` go the `expected` way, which is a key of _VERDICTS."""
+    """Check that a measure "rises" or "falls", as `expected`, from its paired `differences`."""
     differences = differences[~np.isnan(differences)]
-    change, p = float(differences.mean()) if len(differences) else 0, wilcoxon_p(differences)
-    direction = int(np.sign(change)) if p < ALPHA and abs(change) > seed_gap else 0
-    found = f"{change:+.3g}, {'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}"
-    found += f", seed gap {seed_gap:.2g}" if seed_gap else ""
-    return Check(statement, found, _VERDICTS[expected][direction + 1])
+    change = float(differences.mean()) if len(differences) else 0
+    p = wilcoxon_p(differences)
+    found = f"{change:+.3g}, p < 0.001" if p < 0.001 else f"{change:+.3g}, p = {p:.2g}"
+    if seed_gap:
+        found += f", seed gap {seed_gap:.2g}"
+    if p >= ALPHA or abs(change) <= seed_gap:
+        return Check(statement, found, CLOSE)
+    happened = "rises" if change > 0 else "falls"
+    return Check(statement, found, HOLDS if happened == expected else FAILS)
 
 
 def judge_no_change(
@@ -66,11 +70,17 @@ def judge_no_change(
     change = float(differences.mean())
     reach = stats.t.ppf(1 - ALPHA / 2, len(differences) - 1) * stats.sem(differences)
     size = abs(change) if expected == "is unchanged" else change
-    verdict = HOLDS if size + reach < margin else FAILS if size - reach > margin else CLOSE
+    verdict = CLOSE
+    if size + reach < margin:
+        verdict = HOLDS
+    elif size - reach > margin:
+        verdict = FAILS
     return Check(statement, f"{change:+.3g} ± {reach:.2g}, margin {margin:g}", verdict)
 
 
 class Evidence:
+    """A study's scores, and the comparisons of two models that the claims are made of."""
+
     def __init__(self, folder: StudyFolder) -> None:
         self.folder = folder
 
@@ -82,10 +92,9 @@ class Evidence:
     def values(self, job: str, measure: str) -> NDArray[np.float64]:
         """Return a value per article. For training p_gen, return the late phase's second half."""
         scores = self.scores(job)
-        if measure != TRAINING_P_GEN:
-            return self.folder.per_article(job, measure)
-        late = [line for line in scores["curve"] if line["phase"] == "late"]
-        return np.array([line["p_gen_used"] for line in late[len(late) // 2 :]])
+        if measure == TRAINING_P_GEN:
+            return np.array(training_p_gen(scores))
+        return per_article(job, measure, self.folder.scores_folder)
 
     def seed_gap(self, job: str, measure: str) -> float:
         """Return the gap between the two seeds of the baseline with this job's coverage setting."""
@@ -98,7 +107,7 @@ class Evidence:
 
     def expect(self, before: str, after: str, measure: str, expected: str) -> Check:
         statement = f"From `{before}` to `{after}`, {_NAMES.get(measure, measure)} {expected}"
-        if expected not in _VERDICTS:
+        if expected not in ("rises", "falls"):
             changes = self.change(before, after, measure)
             return judge_no_change(statement, expected, changes, MARGINS[measure])
         gap = max(self.seed_gap(job, measure) for job in (before, after))

@@ -7,9 +7,15 @@ from matplotlib.figure import Figure
 
 from pgtutor.show.palette import BLUE, GREEN, GREY, RED
 from pgtutor.show.style import picture
-from pgtutor_study import published
 
 Scores = dict[str, Any]
+# KL(row || column) among four heads, then to the one-head model (read off the paper's Figure 2).
+PUBLISHED_KL = (
+    (0, 2.55, 2.59, 2.61, 0.93),
+    (2.42, 0, 1.93, 2.07, 1.65),
+    (2.41, 2.11, 0, 2.21, 1.72),
+    (2.59, 2.14, 2.28, 0, 1.67),
+)
 
 
 @picture
@@ -17,7 +23,7 @@ def divergence(ours: list[list[float]]) -> tuple[Figure, str]:
     """Plot our matrix of KL divergences between attention heads beside the paper's."""
     figure = Figure(figsize=(9, 3.3))
     heads = ["1 (pointer)", "2", "3", "4"]
-    matrices = {"Ours": np.array(ours)[:4], "Point-less": np.array(published.KL)}
+    matrices = {"Ours": np.array(ours)[:4], "Point-less": np.array(PUBLISHED_KL)}
     peak = max(matrix.max() for matrix in matrices.values())
     for axes, (title, matrix) in zip(figure.subplots(1, 2), matrices.items(), strict=True):
         axes.imshow(matrix, cmap="Blues", vmin=0, vmax=peak, aspect="auto")
@@ -55,6 +61,7 @@ def trade_off(baseline: Scores, sweeps: dict[str, list[Scores]]) -> tuple[Figure
 
 @picture
 def curves(runs: dict[str, Scores]) -> tuple[Figure, str]:
+    """Plot validation loss and p_gen over the steps. `runs` is {name: its scores}."""
     figure = Figure(figsize=(9, 3.4))
     likelihood, switch = figure.subplots(1, 2)
     styles = zip((BLUE, RED, GREEN, GREY), ("-", "--", "-.", ":"), strict=True)

@@ -1,6 +1,5 @@
 """The files of a study. Only runs/ holds articles' text, so the rest can be published."""
 
-import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -28,9 +27,12 @@ class Design:
 
 
 class StudyFolder:
+    """The paths in a study's folder, and the reading and writing of its design and scores."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.design_file = self.path / "study.json"
+        self.scores_folder = self.path / "scores"
 
     def run(self, model: str) -> Path:
         return self.path / "runs" / model
@@ -55,24 +57,13 @@ class StudyFolder:
             raise UserError(f"{self.design_file} is damaged ({error}).") from error
 
     def has(self, job: str) -> bool:
-        return self._scores_file(job, "json").exists()
+        return (self.scores_folder / f"{job}.json").exists()
 
     def write_scores(self, job: str, scores: dict[str, Any], per_article: Arrays) -> None:
         halves: dict[str, Any] = {name: a.astype(np.float16) for name, a in per_article.items()}
-        with replacing(self._scores_file(job, "npz")) as partial, partial.open("wb") as file:
+        with replacing(self.scores_folder / f"{job}.npz") as partial, partial.open("wb") as file:
             np.savez_compressed(file, **halves)
-        write_json(self._scores_file(job, "json"), scores)  # Last, since it marks the job as done.
+        write_json(self.scores_folder / f"{job}.json", scores)  # Last: it marks the job as done.
 
     def scores(self, job: str) -> dict[str, Any]:
-        return read_stored(self._scores_file(job, "json"))
-
-    def per_article(self, job: str, measure: str) -> NDArray[np.float64]:
-        path = self._scores_file(job, "npz")
-        try:
-            with np.load(path) as arrays:
-                return arrays[measure].astype(float)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise UserError(f"{path} is missing or damaged ({error}).") from error
-
-    def _scores_file(self, job: str, suffix: str) -> Path:
-        return self.path / "scores" / f"{job}.{suffix}"
+        return read_stored(self.scores_folder / f"{job}.json")

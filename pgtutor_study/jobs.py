@@ -60,7 +60,8 @@ class Worker:
     def _model(self, name: str) -> Summarizer:
         recipe, design, out = RECIPES[name], self.folder.design(), self.folder.run(name)
         options: dict[str, Any] = {"preset": design.preset, **design.settings}
-        if parent := recipe.base or recipe.after:  # The other settings come with that model.
+        parent = recipe.base or recipe.after
+        if parent:  # The other settings come with that model.
             steps = new_run_config(design.preset, design.settings).training.late_steps
             halves = {"first": steps // 2, "second": steps - steps // 2}
             start = self._base(parent) if recipe.base else self._model(parent).folder.path
@@ -80,9 +81,10 @@ class Worker:
                 api.load(trained.path).export(kept)
         return kept
 
-    def _keep_base_while_needed(self, name: str) -> None:
-        branches = (n for n, job in JOBS.items() if job.model != name == root_run_of(job.model))
-        if not all(map(self.folder.has, branches)):
-            self._base(name)
+    def _keep_base_while_needed(self, root: str) -> None:
+        family = [name for name, job in JOBS.items() if root_run_of(job.model) == root]
+        branches = [name for name in family if JOBS[name].model != root]
+        if all(map(self.folder.has, branches)):
+            shutil.rmtree(self.folder.base(root), ignore_errors=True)
         else:
-            shutil.rmtree(self.folder.base(name), ignore_errors=True)
+            self._base(root)

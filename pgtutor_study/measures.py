@@ -9,15 +9,14 @@ import torch
 
 from pgtutor.batches import Batch, Example
 from pgtutor.corpora import Story
-from pgtutor.fast.dispatch import accelerate
 from pgtutor.metrics.divergence import head_divergence
 from pgtutor.metrics.evaluation import Evaluation
 from pgtutor.metrics.overlap import novelty
 from pgtutor.metrics.significance import COMPARED, column
-from pgtutor.metrics.vert import load_vert
 from pgtutor.summarizer import Summarizer
 from pgtutor.text import PAD, article_tokens, summary_tokens
 from pgtutor_study.folder import Arrays
+from pgtutor_study.vert import load_vert
 
 SAMPLE = 2000  # articles, for the small runs and for the costlier measures
 HIGH_P_GEN = 0.5
@@ -72,9 +71,7 @@ def measure_heads(
         texts = ((article_tokens(s.article), summary_tokens(s.summary)) for s in chunk)
         batch = Batch.of([Example.encode(*pair, several.vocabulary, *limits) for pair in texts])
         batch = batch.to(several.model.v.device)
-        attention = torch.cat(
-            [accelerate(each.model)(batch).attention for each in (several, single)], dim=1
-        )
+        attention = torch.cat([each.model(batch).attention for each in (several, single)], dim=1)
         matrices.append(head_divergence(attention, batch.targets != PAD).cpu())
     kl = torch.cat(matrices).numpy()
     return {"n": len(kl), "kl": kl.mean(axis=0).round(4).tolist()}, {"kl": kl}

@@ -24,22 +24,28 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Job:
+    """A model, and the split that it is scored on."""
+
     model: str
     split: str
 
 
 def grid_name(heads: int, extension: str = "", coverage: bool = True) -> str:
+    """The name of one of the grid's models, such as "4h-naive-coverage"."""
     return "-".join(filter(None, [f"{heads}h", extension, "coverage" if coverage else ""]))
 
 
 def _grid() -> dict[str, Recipe]:
     recipes = {}
     for heads, extension, coverage in product((1, 4), EXTENSIONS, (True, False)):
-        name, dropout = grid_name(heads, extension, coverage), extension == "dropout"
-        whole = grid_name(heads, "dropout" if dropout else "")
-        late = {"coverage": coverage, "pointing_loss": LOSSES.get(extension, "none")}
-        start = {"heads": heads, "pointer_dropout": 0.2 if dropout else 0.0}
-        recipes[name] = Recipe(start) if name == whole else Recipe(late, base=whole)
+        name = grid_name(heads, extension, coverage)
+        root = grid_name(heads, "dropout" if extension == "dropout" else "")
+        if name == root:
+            pointer_dropout = 0.2 if extension == "dropout" else 0.0
+            recipes[name] = Recipe({"heads": heads, "pointer_dropout": pointer_dropout})
+        else:
+            late = {"coverage": coverage, "pointing_loss": LOSSES.get(extension, "none")}
+            recipes[name] = Recipe(late, base=root)
     return recipes | {"no-pointer": Recipe({"pointer": False, "coverage": False})}
 
 

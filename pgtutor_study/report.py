@@ -3,23 +3,29 @@
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from tabulate import tabulate
 
+from pgtutor.classroom.results import TRAINING_P_GEN, published
 from pgtutor.metrics.overlap import UNITS
 from pgtutor.metrics.rouge import ROUGE_TITLES, ROUGES
 from pgtutor.metrics.significance import ALPHA, lookup, wilcoxon_p
 from pgtutor.metrics.switch import KINDS
 from pgtutor.show.style import Picture
 from pgtutor.support.files import is_replaceable, write_output
-from pgtutor_study import figures, plan, published
+from pgtutor_study import figures, plan
 from pgtutor_study.claims import CLAIMS, MOST_ABSTRACTIVE
-from pgtutor_study.evidence import NOT_RUN, TRAINING_P_GEN, Evidence, NotRun, verdict_of
+from pgtutor_study.evidence import NOT_RUN, Evidence, NotRun, verdict_of
 from pgtutor_study.folder import StudyFolder
 from pgtutor_study.plan import BASELINE, HEAD_DIVERGENCE, JOBS, grid_name
 
 _ROUGE = ROUGE_TITLES.values()
+# The models that the paper marks as no different from its baseline, and the words of its Table 4.
+_PAPERS_NOT_SIGNIFICANT = ("4h-coverage", "4h-dropout-coverage")
+_PAPERS_NOVEL_WORDS = (
+    "says beat diagnosed unk taken scored > say premier boss been "
+    "< : year since he has found said by"
+)
 
 
 def write_report(out: str | Path) -> Path:
@@ -44,21 +50,18 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return tabulate(rows, header, "github", disable_numparse=True)
 
 
-def _cells(
-    ours: Iterable[float | None], theirs: Sequence[float] = (), digits: int = 2, flag: str = ""
-) -> list[str]:
-    """Format our values, each followed by the published one and `flag` in brackets, if any."""
-    cells = ["-" if value is None else f"{value:.{digits}f}" for value in ours]
-    paired = [f"{cell} ({value:g}{flag})" for cell, value in zip(cells, theirs, strict=False)]
-    return paired + cells[len(paired) :]
+def _cell(ours: float | None, theirs: float | None = None, digits: int = 2, flag: str = "") -> str:
+    """Format our value, followed by the published one and `flag` in brackets, if there is one."""
+    text = "-" if ours is None else f"{ours:.{digits}f}"
+    return text if theirs is None else f"{text} ({theirs:g}{flag})"
 
 
 class _Report:
     def __init__(self, folder: StudyFolder) -> None:
         self.folder, self.design, self.evidence = folder, folder.design(), Evidence(folder)
         self.done = {job: folder.scores(job) for job in JOBS if folder.has(job)}
-        order = dict.fromkeys([*published.SCORES, *plan.GRID, *plan.SECOND_SEED])
-        self.models = {name: self.done[name] for name in order if name in self.done}
+        self.paper = published("Point-less") | {name: {} for name in plan.SECOND_SEED}
+        self.models = {name: self.done[name] for name in self.paper if name in self.done}
         self.first = next(iter(self.models.values()), None)  # for what all models have in common
 
     def blocks(self) -> Iterator[str]:
@@ -77,18 +80,21 @@ class _Report:
             "whose scorer differs: compare directions, not levels. A name gives the heads, the "
             "extension (pointer `dropout`, `naive` loss, word-`prior` loss), and `coverage` if on."
         )
-        if scores := self.first:
-            steps = scores["earlier_steps"] + scores["settings"]["steps"]
+        if self.first:
+            steps = self.first["earlier_steps"] + self.first["settings"]["steps"]
             yield (
-                f"Every model trained for {steps:,} steps and is scored on {scores['n']:,} test "
-                "articles, with UNK allowed and no trigram blocking."
+                f"Every model trained for {steps:,} steps and is scored on {self.first['n']:,} "
+                "test articles, with UNK allowed and no trigram blocking."
             )
-        if machines := sorted({scores["machine"] for scores in self.done.values()}):
+        machines = sorted({scores["machine"] for scores in self.done.values()})
+        if machines:
             yield f"Hardware: {'; '.join(machines)}."
-        if left := [job for job in JOBS if job not in self.done]:
+        left = [job for job in JOBS if job not in self.done]
+        if left:
             yield f"**Unfinished: {len(left)} of {len(JOBS)} jobs are left** ({', '.join(left)})."
-        wholes = (BASELINE, grid_name(4), grid_name(1, "dropout"), "no-pointer")
-        if runs := {name: self.done[name] for name in wholes if name in self.done}:
+        from_scratch = (BASELINE, grid_name(4), grid_name(1, "dropout"), "no-pointer")
+        runs = {name: self.done[name] for name in from_scratch if name in self.done}
+        if runs:
             yield self._figure("curves", figures.curves(runs))
 
     def verdicts(self) -> Iterator[str]:
@@ -115,15 +121,15 @@ class _Report:
         yield "## ROUGE and VERT (the paper's Tables 1 and 6)"
         rows = []
         for name, scores in self.models.items():
-            theirs = published.SCORES.get(name, ())
-            flag = "\\*" if name in published.NOT_SIGNIFICANT else ""
-            cells = _cells((scores[measure] for measure in ROUGES), theirs, flag=flag)
-            cells = [self._asterisk(name, m) + cell for m, cell in zip(ROUGES, cells, strict=True)]
-            cells += _cells([scores.get("vert")], theirs[3:], digits=3)
-            cells += [f"{scores['length']:.1f}", f"{scores['parameters']:,}"]
-            rows.append([f"`{name}`", *cells])
+            theirs, row = self.paper[name], [f"`{name}`"]
+            flag = "\\*" if name in _PAPERS_NOT_SIGNIFICANT else ""
+            for measure, title in ROUGE_TITLES.items():
+                cell = _cell(scores[measure], theirs.get(title), flag=flag)
+                row.append(self._asterisk(name, measure) + cell)
+            row.append(_cell(scores.get("vert"), theirs.get("VERT"), digits=3))
+            rows.append([*row, f"{scores['length']:.1f}", f"{scores['parameters']:,}"])
         if self.first:
-            rows.append(["lead-3", *_cells(self.first["lead3"].values()), "", "", ""])
+            rows.append(["lead-3", *map(_cell, self.first["lead3"].values()), "", "", ""])
         yield _table(["Model", *_ROUGE, "VERT", "Length", "Parameters"], rows)
         yield (
             "\\* Not significantly different from the one-head baseline with the same coverage "
@@ -133,28 +139,32 @@ class _Report:
 
     def overlap(self) -> Iterator[str]:
         yield "## Novel n-grams, % (Tables 2 and 7)"
-        yield self._ngram_table("novel_ngrams", published.NOVELTY)
+        yield self._ngram_table("novel")
         yield "A sentence that is not novel is one of the article's, copied whole."
         yield "## Duplicate n-grams, % (Table 5)"
-        yield self._ngram_table("duplicate_ngrams", published.DUPLICATES)
+        yield self._ngram_table("duplicate")
         if MOST_ABSTRACTIVE in self.done:
             yield f"## The commonest novel words of `{MOST_ABSTRACTIVE}` (Table 4)"
             yield f"Ours: `{' '.join(self.done[MOST_ABSTRACTIVE]['commonest_novel_words'])}`"
-            yield f"The paper's: `{published.NOVEL_WORDS}`"
+            yield f"The paper's: `{_PAPERS_NOVEL_WORDS}`"
 
     def switch(self) -> Iterator[str]:
         yield "## Mean p_gen (Table 3)"
         rows = []
         for name, scores in self.models.items():
-            means = self.evidence.values(name, TRAINING_P_GEN).mean(), scores["p_gen"]
-            by_kind = _cells([*scores["p_gen_by_kind"].values(), scores["unk"]])
-            rows.append([f"`{name}`", *_cells(means, published.P_GEN.get(name, ())), *by_kind])
+            theirs = self.paper[name]
+            late = self.evidence.values(name, TRAINING_P_GEN)
+            training = _cell(late.mean(), theirs.get(TRAINING_P_GEN))
+            test = _cell(scores["p_gen"], theirs.get("test p_gen"))
+            by_kind = map(_cell, scores["p_gen_by_kind"].values())
+            rows.append([f"`{name}`", training, test, *by_kind, _cell(scores["unk"])])
         yield _table(["Model", "End of training", "Test", *KINDS, "UNK, %"], rows)
         yield (
             "Training's mean includes the summaries whose pointer was dropped. The kinds of word "
             "are at test: `common` is the vocabulary's first hundred, `unknown` mostly names."
         )
-        if scores := self.done.get(HEAD_DIVERGENCE, {}):
+        if HEAD_DIVERGENCE in self.done:
+            scores = self.done[HEAD_DIVERGENCE]
             yield "## How the heads differ (Figure 2)"
             yield f"Both models have coverage and read the references of {scores['n']:,} articles."
             yield self._figure("divergence", figures.divergence(scores["kl"]))
@@ -167,7 +177,7 @@ class _Report:
         yield f"One head, one seed, {next(iter(runs.values()))['n']:,} validation articles."
         header = ["Model", *_ROUGE, "Novel 2-grams", "Duplicate 3-grams", "p_gen", "Length"]
         measures = *ROUGES, "novel_ngrams/2", "duplicate_ngrams/3", "p_gen", "length"
-        rows = ([f"`{n}`", *_cells(lookup(s, m) for m in measures)] for n, s in runs.items())
+        rows = ([f"`{n}`", *(_cell(lookup(s, m)) for m in measures)] for n, s in runs.items())
         yield _table(header, rows)
         sweeps = {}
         for loss, weights in plan.SWEEPS.items():
@@ -186,10 +196,12 @@ class _Report:
             return ""
         return "\\*" if wilcoxon_p(self.evidence.change(baseline, name, measure)) >= ALPHA else ""
 
-    def _ngram_table(self, measure: str, theirs: dict[str, Any]) -> str:
+    def _ngram_table(self, kind: str) -> str:
         rows = []
         for name, scores in self.models.items():
-            rows.append([f"`{name}`", *_cells(scores[measure].values(), theirs.get(name, ()))])
+            ours = scores[f"{kind}_ngrams"].values()
+            theirs = [self.paper[name].get(f"{kind} {unit} %") for unit in UNITS]
+            rows.append([f"`{name}`", *map(_cell, ours, theirs)])
         return _table(["Model", *UNITS], rows)
 
     def _figure(self, name: str, picture: Picture) -> str:

@@ -4,7 +4,6 @@ import logging
 import signal
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import asdict
 from fnmatch import filter as matching
 from pathlib import Path
 from typing import Any
@@ -15,17 +14,16 @@ from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF
 from pgtutor.corpora import SPLITS, Corpus, open_corpus
 from pgtutor.decoding import AS_IN_PAPERS
-from pgtutor.metrics import vert as vert_measure
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import make_folder
 from pgtutor.support.progress import log
 from pgtutor.support.workers import worker_pool
 from pgtutor.training.presets import default_preset, new_run_config
-from pgtutor.training.run_folder import RunFolder
 from pgtutor_study.folder import Design, StudyFolder
 from pgtutor_study.jobs import Worker
 from pgtutor_study.plan import JOBS, RECIPES, root_run_of
 from pgtutor_study.report import write_report
+from pgtutor_study.vert import is_installed, load_vert
 
 
 def jobs_left(out: str | Path) -> list[str]:
@@ -68,9 +66,10 @@ def run_study(
     preset = preset or default_preset(corpus)
     design = Design(preset, settings or {}, corpus.name, fingerprints, sample)
     _check_settings(design)
-    vert = vert_measure.is_installed() if vert is None else vert
+    if vert is None:
+        vert = is_installed()
     if vert:
-        vert_measure.load_vert()  # If it cannot be had, say so before hours of training.
+        load_vert()  # If it cannot be had, say so before hours of training.
     _create_or_check_design(folder, design)
 
     left = jobs_left(out)
@@ -89,7 +88,8 @@ def run_study(
 def _check_settings(design: Design) -> None:
     varied = {key for recipe in RECIPES.values() for key in recipe.settings}
     varied = (varied | {*LATE_PHASE_OFF, *AS_IN_PAPERS}) - {"coverage_weight", "min_length"}
-    if clashes := sorted(varied & design.settings.keys()):
+    clashes = sorted(varied & design.settings.keys())
+    if clashes:
         raise UserError(f"The study itself sets {', '.join(clashes)}: leave that out of --set.")
     training = new_run_config(design.preset, design.settings | {"heads": 4}).training
     if not 2 <= training.late_steps < training.steps:
@@ -108,35 +108,30 @@ def _create_or_check_design(folder: StudyFolder, design: Design) -> None:
                         "Choose a new --out."
                     )
             folder.write_design(design)
-    was, now = asdict(folder.design()), asdict(design)
-    if changed := [key for key in was if was[key] != now[key] and key != "data"]:
-        facts = (
-            f"the data was {was['data']}" if k == "fingerprints" else f"{k} was {was[k]}"
-            for k in changed
-        )
+    was, facts = folder.design(), []
+    for key in ("preset", "settings", "sample"):
+        if getattr(was, key) != getattr(design, key):
+            facts.append(f"{key} was {getattr(was, key)}")
+    if was.fingerprints != design.fingerprints:
+        facts.append(f"the data was {was.data}")
+    if facts:
         raise UserError(
             f"{folder.path} holds another study ({'; '.join(facts)}). "
             "Repeat its command to resume it, or choose a new --out."
         )
 
 
-def _run_in_parallel(worker: Worker, waiting: list[str], jobs: int) -> None:
+def _run_in_parallel(worker: Worker, names: list[str], jobs: int) -> None:
+    # The runs from scratch go first, so that few workers wait for a base phase.
+    waiting = sorted(names, key=lambda name: name != root_run_of(JOBS[name].model))
     running: dict[Future[None], str] = {}
-
-    def would_wait(name: str) -> bool:
-        model, busy = JOBS[name].model, {JOBS[other].model for other in running.values()}
-        whole = root_run_of(model)
-        has_base = RunFolder(worker.folder.run(whole)).base.config_file.exists()
-        has_base |= worker.folder.base(whole).exists()
-        return model in busy or (not has_base and whole in map(root_run_of, busy))
-
     with worker_pool(jobs, "--jobs") as pool:
         while waiting or running:
-            for name in list(waiting):
-                if len(running) < jobs and not would_wait(name):
-                    waiting.remove(name)
-                    running[pool.submit(_run_in_worker, worker, name)] = name
-                    log.info(f"Started {name}.")
+            # Nothing is queued in the pool, where it would still start after Ctrl-C.
+            while waiting and len(running) < jobs:
+                name = waiting.pop(0)
+                running[pool.submit(_run_in_worker, worker, name)] = name
+                log.info(f"Started {name}.")
             for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
                 future.result()
                 log.info(f"Finished {running.pop(future)}: {len(waiting) + len(running)} to go.")

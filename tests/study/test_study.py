@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -130,3 +131,9 @@ def test_the_shipped_report_is_what_the_shipped_scores_give(tmp_path):
     shutil.copytree(shipped / "scores", tmp_path / "scores")
     shutil.copy(shipped / "study.json", tmp_path)
     assert write_report(tmp_path).read_bytes() == (shipped / "report.md").read_bytes()
+
+
+def test_reading_a_recorded_score_loads_neither_the_study_nor_torch():
+    code = "import sys; from pgtutor.classroom import ours; ours('coverage', 'training p_gen');"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{code} print(*sys.modules)"])
+    assert not {b"pgtutor_study", b"torch"}.intersection(loaded.split())

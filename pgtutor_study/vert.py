@@ -23,6 +23,7 @@ Embed = Callable[[list[str]], NDArray[np.float32]]
 
 
 def vert_formula(similarity: float, distance: float, cap: float = DISTANCE_CAP) -> float:
+    """Combine the texts' cosine similarity and their Word Mover's Distance."""
     return (1 + similarity - min(distance, cap) / cap) / 2
 
 
@@ -34,18 +35,19 @@ class Vert:
         self._vectors: dict[str, NDArray[np.float32]] = {}
 
     def __call__(self, summaries: list[str], references: list[str]) -> list[float]:
-        texts = [[" ".join(tokenize(text)) for text in side] for side in (summaries, references)]
-        self._cache_vectors([*texts[0], *texts[1]])
-        self._cache_vectors(
-            word for side in texts for text in side for word in self._bag_of_words(text)
-        )
+        summaries = [" ".join(tokenize(text)) for text in summaries]
+        references = [" ".join(tokenize(text)) for text in references]
+        texts = summaries + references
+        self._cache_vectors(texts)
+        self._cache_vectors(word for text in texts for word in self._bag_of_words(text))
         return [
             vert_formula(float(self._vectors[a] @ self._vectors[b]), self._movers_distance(a, b))
-            for a, b in zip(*texts, strict=True)
+            for a, b in zip(summaries, references, strict=True)
         ]
 
     def _cache_vectors(self, texts: Iterable[str]) -> None:
-        if new := sorted(set(texts) - self._vectors.keys()):
+        new = sorted(set(texts) - self._vectors.keys())
+        if new:
             vectors = self._embed(new)
             unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
             self._vectors.update(zip(new, unit, strict=True))
@@ -66,6 +68,7 @@ class Vert:
 
 
 def is_installed() -> bool:
+    """Whether the libraries of the extra `vert` are there."""
     return all(map(find_spec, ("sentence_transformers", "ot")))
 
 
