@@ -30,14 +30,17 @@ LONGEST_ROOT = 67  # Below it, the deepest file of torch's Windows wheel adds 19
 
 
 def pip_install(*arguments: str, silent: bool = False) -> bool:
-    # Standard output is kept for results, so that `start.py summarize --json` can be piped.
+    """Return whether pip succeeded. It prints to standard error, so that results can be piped."""
     output = subprocess.DEVNULL if silent else sys.stderr
     command = [str(PYTHON), "-m", "pip", "install", *arguments]
-    options = {"cwd": ROOT, "stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-    return subprocess.call(command, **options) == 0  # type: ignore[arg-type]
+    status = subprocess.call(
+        command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+    )
+    return status == 0
 
 
 def pins_in(name: str) -> dict[str, str]:
+    """The {package: version} of a requirements file."""
     return dict(re.findall(r"(?m)^([\w-]+)==(\S+)", (ROOT / name).read_text(encoding="utf-8")))
 
 
@@ -73,10 +76,12 @@ def pins_can_work() -> bool:
 
 
 def as_numbers(version: str) -> list[int]:
+    """A version in a form that can be compared."""
     return list(map(int, re.findall(r"\d+", version)))
 
 
 def system() -> str:
+    """This computer's system, as a user would name it."""
     return f"{platform.system().replace('Darwin', 'macOS')} ({sysconfig.get_platform()})"
 
 
@@ -102,6 +107,7 @@ def refuse_long_path() -> None:
 
 
 def has_long_paths() -> bool:
+    """Whether Windows' limit on the length of a path has been lifted."""
     key = r"HKLM\SYSTEM\CurrentControlSet\Control\FileSystem"
     said = subprocess.run(["reg", "query", key, "/v", "LongPathsEnabled"], capture_output=True)
     return b"0x1" in said.stdout
@@ -140,6 +146,7 @@ def install(name: str) -> None:
 
 
 def set_up() -> None:
+    """Make .venv if it is missing, and install the requirements into it."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"pgtutor needs Python 3.11 or newer, and this is {platform.python_version()}.")
     if not (PYTHON.exists() and any(PYTHON.parent.glob("pip*"))):
@@ -158,6 +165,7 @@ def set_up() -> None:
 
 
 def command_for(arguments: list[str]) -> list[str]:
+    """The module to run, and its arguments."""
     if not arguments:
         return ["pgtutor", "lab", str(LESSONS)]
     if arguments[0] != "test":
@@ -167,6 +175,7 @@ def command_for(arguments: list[str]) -> list[str]:
 
 
 def main(arguments: list[str]) -> int:
+    """Set up, then run the command in .venv."""
     set_up()
     if arguments[:1] == ["test"]:
         install("requirements-dev.txt")

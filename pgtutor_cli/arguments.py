@@ -20,17 +20,18 @@ _MODEL = "a shipped model's name or a run folder"
 
 
 def build_parser() -> ArgumentParser:
+    """Return the parser of every command. It loads none of the parts, so --help is quick."""
     parser = Parser(prog="pgtutor", description="Build, train and judge a news summariser.")
     parser.add_argument("--version", action="version", version=f"pgtutor {__version__}")
     group = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(function: Callable[..., None]) -> ArgumentParser:
         text = function.__doc__
-        own = group.add_parser(
+        subparser = group.add_parser(
             function.__name__, help=text, description=text, argument_default=SUPPRESS
         )
-        own.set_defaults(command=function)
-        return own
+        subparser.set_defaults(command=function)
+        return subparser
 
     _summarize(command(commands.summarize))
     _train(command(commands.train))

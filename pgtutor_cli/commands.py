@@ -1,17 +1,33 @@
-"""One function a command. Results go to standard output, and all else to standard error."""
+"""One function a command. Each imports its part of the project only when it is run.
+
+Results go to standard output, and all else to standard error.
+"""
 
 import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pgtutor
 from pgtutor import UserError
+
+_BOOLEANS = {"true": True, "false": False}
+
+
+@contextmanager
+def _needing_extra(extra: str) -> Iterator[None]:
+    """Decorate a command, so that a missing library is reported with the extra that brings it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f'This command needs {error.name}, which comes with: pip install "pgtutor[{extra}]"'
+        ) from error
 
 
 def summarize(**options: Any) -> None:
@@ -49,6 +65,10 @@ def compare(first: str, second: str, as_json: bool = False) -> None:
 
 def study(
     out: str,
+    data: str = "newswire",
+    article_column: str | None = None,
+    summary_column: Sequence[str] | None = None,
+    summary_list: str | None = None,
     assignments: Sequence[str] = (),
     list_jobs: bool = False,
     report: bool = False,
@@ -63,10 +83,7 @@ def study(
     elif report:
         print(write_report(out))
     else:
-        columns = [
-            options.pop(k, None) for k in ("article_column", "summary_column", "summary_list")
-        ]
-        corpus = open_corpus(options.pop("data", "newswire"), *columns)
+        corpus = open_corpus(data, article_column, summary_column, summary_list)
         print(run_study(out, corpus, settings=_with_settings({}, assignments), **options))
 
 
@@ -94,6 +111,7 @@ def doctor(device: str | None = None, threads: int | None = None) -> None:
         raise UserError(f"{problems} of the checks above found a problem.")
 
 
+@_needing_extra("teach")
 def assign(source: str, out: str, **options: Any) -> None:
     """Write an assignment's handout, and on request its solutions and autograder."""
     from pgtutor_teach.assignments import handout
@@ -101,6 +119,7 @@ def assign(source: str, out: str, **options: Any) -> None:
     print(*handout.assign(source, Path(out), **options), sep="\n")
 
 
+@_needing_extra("teach")
 def grade(source: str, submissions: str, out: str, **options: Any) -> None:
     """Grade a folder or a zip of submissions. Run it again to add the marks for written answers."""
     from pgtutor_teach.grading import run
@@ -110,6 +129,7 @@ def grade(source: str, submissions: str, out: str, **options: Any) -> None:
     print(Path(out) / "grades.csv")
 
 
+@_needing_extra("teach")
 def slides(out: str, lessons: Sequence[str] = ()) -> None:
     """Make slides from the lessons' own cells and figures."""
     from pgtutor_teach.slides import write_slides
@@ -139,7 +159,7 @@ def _extra_value(text: str) -> Any:
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
-    return {"true": True, "false": False}.get(text.lower(), text)
+    return _BOOLEANS.get(text.lower(), text)
 
 
 def _parse_setting(assignment: str) -> tuple[str, Any]:
@@ -158,7 +178,7 @@ def _parse_setting(assignment: str) -> tuple[str, Any]:
     (key,) = known_settings({key: text}, defaults)
     kind = type(defaults[key])
     try:
-        return key, {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+        return key, _BOOLEANS[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise UserError(f"{key} must be {wanted}, not '{text}'.") from None

@@ -3,8 +3,8 @@
 import os
 import platform
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import groupby
 
@@ -18,6 +18,7 @@ from pgtutor.corpora import open_corpus
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.support.devices import choose_device, machine
+from pgtutor.support.files import make_folder
 from pgtutor.text import Vocabulary
 from pgtutor.training.data import TrainingData
 from pgtutor.training.phases import Phase, phases_of
@@ -30,15 +31,17 @@ def findings(device: torch.device) -> Iterator[tuple[bool, str]]:
     """Whether each part of the set-up works, and a line about it."""
     checks: dict[str, Callable[[], str]] = {
         "Machine": lambda: f"{machine(device)}, Python {platform.python_version()}",
-        **({"NVIDIA card": lambda: _card(device)} if shutil.which("nvidia-smi") else {}),
+        "NVIDIA card": lambda: _card(device),
         "JupyterLab": _jupyterlab,
         "Lessons": _lessons,
         "Shipped models": _models,
         "Cache": _cache,
         "CNN/DailyMail": _data,
     }
+    if not shutil.which("nvidia-smi"):
+        del checks["NVIDIA card"]
     for preset in PRESETS:
-        checks[f"Preset {preset}"] = lambda name=preset: _duration(name, device)  # type: ignore[misc]
+        checks[f"Preset {preset}"] = partial(_duration, preset, device)
     for name, check in checks.items():
         try:
             yield True, f"{name}: {check()}"
@@ -70,7 +73,8 @@ def _jupyterlab() -> str:
 
 
 def _lessons() -> str:
-    if not (lessons := resources.lessons()):
+    lessons = resources.lessons()
+    if not lessons:
         raise UserError(f"there are none in {resources.NOTEBOOKS}. Install pgtutor again.")
     return f"{len(lessons)} in {resources.NOTEBOOKS}"
 
@@ -84,15 +88,15 @@ def _models() -> str:
 def _cache() -> str:
     folder = resources.cache_folder()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
+        make_folder(folder)
+    except UserError as error:
         raise UserError(f"cannot write to {folder}. Set PGTUTOR_CACHE to another.") from error
     return f"{folder}, with {shutil.disk_usage(folder).free / 1e9:.0f} GB free"
 
 
 def _data() -> str:
-    if not (folder := os.environ.get("PGTUTOR_CNNDM")):
+    folder = os.environ.get("PGTUTOR_CNNDM")
+    if not folder:
         return "no local copy is named in PGTUTOR_CNNDM. It is downloaded when you ask for it."
     next(open_corpus("cnn_dailymail").stories("train"), None)
     return folder
@@ -102,12 +106,13 @@ def _duration(preset: str, device: torch.device) -> str:
     if preset == "gpu" and device.type != "cuda":
         return "needs a CUDA card"
     longest = NEWSWIRE_TOKENS if preset == "toy" else PRESETS[preset].model.max_source
-    minutes = training_seconds(PRESETS[preset], longest, device) / 60
-    amount, unit = next(
-        ((minutes / n, unit) for n, unit in ((1440, "days"), (60, "hours")) if minutes > 2 * n),
-        (minutes, "minutes"),
-    )
-    return f"about {amount:.{amount < 10:d}f} {unit} of training"
+    amount, unit = training_seconds(PRESETS[preset], longest, device) / 60, "minutes"
+    if amount > 120:
+        amount, unit = amount / 60, "hours"
+    if unit == "hours" and amount > 48:
+        amount, unit = amount / 24, "days"
+    decimals = 1 if amount < 10 else 0
+    return f"about {amount:.{decimals}f} {unit} of training"
 
 
 def training_seconds(config: Config, longest: int, device: torch.device) -> float:

@@ -43,11 +43,12 @@ def summarize(
     model_class: str | None = None,
     **decoding: Any,
 ) -> None:
+    """Print a summary of each article in `files`, and write their page if `html` names one."""
     files = [name for file in files for name in _matches(file)]
     stories = [story for file in files for story in _read(file, article_column, len(files) > 1)]
-    if html and Path(html).is_dir():
-        raise UserError(f"--html {html} is a folder. Give a file's name, such as summary.html.")
     if html:
+        if Path(html).is_dir():
+            raise UserError(f"--html {html} is a folder. Give a file's name, such as summary.html.")
         claim_output(Path(html))
     usable = [story for story in stories if has_tokens(story.article)]
     if not usable:
@@ -63,8 +64,11 @@ def summarize(
     if not usable:
         raise UserError(f"{', '.join(files)} has no article that the model can read.")
     decoding = {"whole_sentences": True} | decoding
-    found = _traced(summarizer, usable, html, decoding) if html or not many else None
-    results = dict(zip(usable, found or _drafted(summarizer, usable, decoding), strict=True))
+    if many and not html:
+        found = _drafted(summarizer, usable, decoding)
+    else:
+        found = _traced(summarizer, usable, html, decoding)
+    results = dict(zip(usable, found, strict=True))
     for story in stories:
         result = results.get(story, NO_SUMMARY)
         if as_json:
@@ -94,10 +98,8 @@ def _report(story: Story, result: dict[str, Any], many: bool) -> None:
         log.warning(f"{story.id}: The model did not read its last {result['unread']:,} tokens.")
     for index in result["unsupported"]:
         sentence = detokenize(split_sentences(result["tokens"])[index], story.article)
-        log.warning(
-            f"Check sentence {index + 1}{f' of {story.id}' if many else ''}. No one sentence "
-            f"of the article supports it: {sentence}"
-        )
+        which = f"sentence {index + 1} of {story.id}" if many else f"sentence {index + 1}"
+        log.warning(f"Check {which}. No one sentence of the article supports it: {sentence}")
 
 
 def _matches(name: str) -> list[str]:
@@ -121,6 +123,7 @@ def _read(file: str, column: str | None, among_others: bool) -> list[Story]:
 def _traced(
     summarizer: Summarizer, stories: list[Story], html: str | None, decoding: dict[str, Any]
 ) -> list[dict[str, Any]]:
+    """Summarise one article at a time, keeping the attention that the page shows."""
     summaries = [summarizer.summarize(story.article, **decoding) for story in stories]
     if html:
         titles = [story.id for story in stories]
@@ -132,6 +135,7 @@ def _traced(
 def _drafted(
     summarizer: Summarizer, stories: list[Story], decoding: dict[str, Any]
 ) -> list[dict[str, Any]]:
+    """Summarise in batches, which is faster and keeps no attention."""
     articles = [story.article for story in stories]
     if len(stories) < FAST_FROM and summarizer.model.mechanisms.tuned:
         summarizer = summarizer.with_mechanisms(PLAIN)

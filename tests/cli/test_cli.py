@@ -1,6 +1,7 @@
 import io
 import json
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -29,6 +30,26 @@ def test_a_new_process_gives_the_same_summary():
     expected = pgtutor.load().summarize(resources.sample_article("ferry-rescue"))
     result = run_command("summarize", ARTICLE)
     assert (result.returncode, result.stdout) == (0, f"{expected}\n")
+
+
+def test_help_loads_no_part_and_no_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "pgtutor", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert all(name in result.stdout for name in ("summarize", "study", "assign", "slides"))
+    loaded = {line.split()[-1].partition(".")[0] for line in result.stderr.splitlines()}
+    assert {name for name in loaded if "pgtutor" in name} == {"pgtutor", "pgtutor_cli"}
+    assert not loaded & {"torch", "numpy"}
+
+
+@pytest.mark.parametrize("line", ["assign coverage", "grade coverage .", "slides 2"])
+def test_an_instructors_command_names_the_extra_that_it_lacks(line, tmp_path):
+    hide = "sys.modules.update(jupytext=None, markdown_it=None)"  # Importing them then fails.
+    code = f"import sys, pgtutor_cli; {hide}; sys.exit(pgtutor_cli.main())"
+    command = [sys.executable, "-c", code, *line.split(), "--out", "out"]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    (message,) = result.stderr.splitlines()
+    assert result.returncode == 2 and message.endswith('pip install "pgtutor[teach]"')
+    assert not list(tmp_path.iterdir())
 
 
 def test_summarize_from_standard_input_as_json_and_html(cli, monkeypatch, tmp_path):
