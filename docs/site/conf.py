@@ -21,6 +21,7 @@ default_role = "code"
 
 
 def write_formula(translator, node):
+    """Write a formula as MathML, which needs no script from elsewhere."""
     block = isinstance(node, nodes.math_block)
     formula = mathml(node.astext(), block).replace("<mo>⏟", '<mo class="brace">⏟')
     translator.body.append(f'<div class="formula">{formula}</div>' if block else formula)
@@ -62,6 +63,7 @@ def let_folds_be_heard(app, page, template, context, doctree):
 
 
 def setup(app):
+    """Connect the functions above to Sphinx."""
     app.add_html_math_renderer("mathml", (write_formula, None), (write_formula, None))
     app.connect("doctree-read", describe_figures, priority=100)
     app.connect("doctree-read", let_figures_scroll)
