@@ -9,12 +9,12 @@ Each takes one thread, so two can run side by side. A name that has a result is 
 import argparse
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from time import process_time
 from typing import Any
 
 import safetensors.torch
 import torch
+from recording import parse_with_names, record
 from torch import Tensor
 
 import pgtutor
@@ -24,8 +24,6 @@ from pgtutor.beam_search import Hypothesis
 from pgtutor.decoding import AS_IN_PAPERS
 from pgtutor.model import PointerGenerator
 from pgtutor.summarizer import Summarizer
-from pgtutor.support.devices import machine
-from pgtutor.support.files import write_json
 from pgtutor.text import PAD
 from pgtutor.training.run_folder import RunFolder
 
@@ -106,9 +104,10 @@ class Reranking(Summarizer):
 
 
 def score(model: Summarizer, judge: Judge | None = None, **rules: Any) -> dict[str, Any]:
+    """Score the model with these decoding `rules`, and with `judge` if there is one."""
     model = Reranking(model, judge) if judge else model
     evaluation = pgtutor.evaluate(DATA, model, split="validation", sample=SAMPLE, **rules)
-    return evaluation.report | {"machine": machine()}
+    return evaluation.report
 
 
 def try_training(name: str) -> None:
@@ -120,48 +119,29 @@ def try_training(name: str) -> None:
         if name == "control" and history[-1]["phase"] == "late":
             snapshots.append(safetensors.torch.load(folder.checkpoint_file.read_bytes()))
 
-    model = pgtutor.train(
-        folder.path,
-        DATA,
-        watch=watch,
-        save_every=20,
-        log_every=20,
-        **CONTROL | TRAINING[name],
-    )
+    settings = CONTROL | TRAINING[name]
+    model = pgtutor.train(folder.path, DATA, watch=watch, save_every=20, log_every=20, **settings)
     about = {"minutes": (clock[-1] - clock[0]) / 60, "settings": model.config.settings()}
     last = {"validation": model.history[-1]["validation"]}
     rules: dict[str, Any] = TRIAL_RULES | ({} if model.config.model.selector else {"select": 0})
-    write_json(result_file("train", name), score(model, **rules) | about | last)
+    record(f"ideas/train/{name}", score(model, **rules) | about | last)
     if snapshots:
         for key, weight in model.model.state_dict().items():
             weight.copy_(torch.stack([each[f"model/{key}"] for each in snapshots]).mean(dim=0))
-        write_json(result_file("train", "averaged-weights"), score(model, **rules) | about)
-
-
-def result_file(kind: str, name: str) -> Path:
-    return FOLDER / kind / f"{name}.json"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=("train", "decode"))
-    parser.add_argument("names", nargs="*", metavar="NAME")
-    parser.add_argument("--model", help="one with a selector, to decode with")
-    options = parser.parse_args()
-    ideas = TRAINING if options.kind == "train" else DECODING
-    if unknown := set(options.names) - set(ideas):
-        parser.error(f"There is no idea {', '.join(unknown)}. Choose from: {', '.join(ideas)}.")
-    torch.set_num_threads(1)
-    for name in options.names or ideas:
-        if result_file(options.kind, name).exists():
-            continue
-        if options.kind == "train":
-            try_training(name)
-        else:
-            write_json(
-                result_file("decode", name), score(pgtutor.load(options.model), **ideas[name])
-            )
+        record("ideas/train/averaged-weights", score(model, **rules) | about)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=("train", "decode"))
+    parser.add_argument("--model", help="one with a selector, to decode with")
+    kind = parser.parse_known_args()[0].kind
+    options = parse_with_names(parser, TRAINING if kind == "train" else DECODING)
+    torch.set_num_threads(1)
+    for name in options.names:
+        if (FOLDER / kind / f"{name}.json").exists():
+            continue
+        if kind == "train":
+            try_training(name)
+        else:
+            record(f"ideas/decode/{name}", score(pgtutor.load(options.model), **DECODING[name]))

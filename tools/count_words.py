@@ -29,6 +29,7 @@ def names_in(summary: str) -> list[str]:
 
 
 def missed(known: set[str], stories: list[Story]) -> dict[str, Any]:
+    """The percentages that a vocabulary misses, and of missed tokens that the article has."""
     summaries = [summary_tokens(story.summary) for story in stories]
     sources = [set(article_tokens(story.article)[:400]) for story in stories]
     pairs = list(zip(summaries, sources, strict=True))
@@ -51,7 +52,7 @@ def rouge_by_position(stories: list[Story]) -> list[float]:
     ]
 
 
-def main() -> None:
+if __name__ == "__main__":
     stories = (story for story in open_corpus("cnn_dailymail").stories("train") if not story.blank)
     counts: Counter[str] = Counter()
     for story in islice(stories, COUNTED):
@@ -65,7 +66,3 @@ def main() -> None:
         "rouge1_by_sentence": rouge_by_position(unseen),
     }
     write_json(resources.RESULTS / "words.json", results)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,8 @@
-"""Write the cards of `pointer-generator` and `afternoon`, and the page of ideas, from results.
+"""Write the cards of the models of real news, and the page of ideas, from data/results/.
 
 python tools/describe_shipped.py
 """
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,20 @@ from tabulate import tabulate
 import pgtutor
 from pgtutor import resources
 from pgtutor.classroom import recorded
-from pgtutor.metrics.rouge import ROUGE_TITLES
+from pgtutor.classroom.comparisons import JOB_OF
 from pgtutor.support.files import write_text
+from pgtutor_study.plan import RECIPES
 
+# The models that come from the study: what each is, and the flags that train it.
+STUDIED = {
+    "no-pointer": ("Attention alone: it cannot copy", "--no-pointer --no-coverage"),
+    "pointer": ("A pointer-generator without coverage", "--no-coverage"),
+    "coverage": ("A pointer-generator with coverage", ""),
+    "four-heads": ("Coverage and four heads", "--heads 4"),
+    "pointer-dropout": ("Coverage and pointer dropout", "--pointer-dropout 0.2"),
+    "naive-loss": ("Coverage and the naive pointing loss", "--pointing-loss naive"),
+    "word-prior-loss": ("Coverage and the word-prior loss", "--pointing-loss word-prior"),
+}
 SEE = {"See et al. with coverage, their released summaries": "see2017"}
 TESTED = {
     "pointer-generator": {
@@ -67,78 +77,87 @@ DATA = """## Data
 
 103k of the 287k training articles of CNN/DailyMail (Hermann et al. 2015): see
 [the copy we used](../../../docs/learners/data.md#the-copy-of-cnndailymail-behind-our-figures). It was
-trained from scratch, and holds word counts of that data but none of its text."""
-LIMITS = """- It reads English news only, and only an article's first 400 tokens.
-- It carries the subjects and the slant of two outlets' reporting up to 2015."""
+trained from scratch, and holds word counts of that data but none of its text."""  # noqa: E501
+BRANCH = """
+That is its recipe. These very weights come from `pgtutor study`, which runs the late phase
+from a half-precision copy of the base phase.
+"""
+# A table's columns: each title, with the format of its cells. The fields are recorded scores.
+ROUGE = {"ROUGE-1": "{rouge1:.2f}", "ROUGE-2": "{rouge2:.2f}", "ROUGE-L": "{rougeLsum:.2f}"}
+WORDING = {"Novel 2-grams": "{novel:.1f}%", "3-grams from lead-3": "{from_lead3:.0f}%"}
+WORDING |= {"Tokens": "{length:.0f}"}
+REPETITION = {"Repeated 3-grams": "{duplicate:.0f}%"}
+EFFORT = {"Steps": "{settings[steps]}", "Minutes": "{minutes:.1f}"}
+Scores = dict[str, Any]
 
 
-def rouges(scores: dict[str, Any]) -> dict[str, str]:
-    return {title: f"{scores[name]:.2f}" for name, title in ROUGE_TITLES.items()}
+def fields(scores: Scores) -> Scores:
+    """The scores, with names for the two that a format string cannot reach."""
+    novel, duplicate = scores["novel_ngrams"]["2"], scores["duplicate_ngrams"]["3"]
+    return scores | {"novel": novel, "duplicate": duplicate}
 
 
-def wording(scores: dict[str, Any]) -> dict[str, str]:
-    return {
-        "Novel 2-grams": f"{scores['novel_ngrams']['2']:.1f}%",
-        "3-grams from lead-3": f"{scores['from_lead3']:.0f}%",
-        "Tokens": f"{scores['length']:.0f}",
-    }
+def read(folder: str, names: dict[str, str]) -> dict[str, Scores]:
+    """Turn {a row's label: a result in `folder`} into {label: scores}."""
+    return {label: recorded(f"{folder}/{name}") for label, name in names.items()}
 
 
-def repetition(scores: dict[str, Any]) -> dict[str, str]:
-    return {"Repeated 3-grams": f"{scores['duplicate_ngrams']['3']:.0f}%"}
+def table(results: dict[str, Scores], more: dict[str, str] = WORDING, lead3: bool = False) -> str:
+    """A Markdown table of ROUGE and `more` columns, with a last row for lead-3 if that is set."""
+    columns = ROUGE | more
+    rows = []
+    for label, scores in results.items():
+        rows.append([label, *(cell.format(**fields(scores)) for cell in columns.values())])
+    if lead3:  # All the rows are of the same articles.
+        rows.append(["Lead-3", *(cell.format(**scores["lead3"]) for cell in ROUGE.values())])
+    return tabulate(rows, ["", *columns], "github", disable_numparse=True)
 
 
-def effort(scores: dict[str, Any]) -> dict[str, str]:
-    return {"Steps": str(scores["settings"]["steps"]), "Minutes": f"{scores['minutes']:.1f}"}
+def write(path: Path, template: str, **values: Any) -> None:
+    """Fill in one of tools/templates/, and write it to `path`."""
+    text = (Path(__file__).parent / "templates" / f"{template}.md").read_text(encoding="utf-8")
+    write_text(path, text.format(**values))
 
 
-def table(
-    folder: str,
-    names: dict[str, str],
-    more: Callable[[dict[str, Any]], dict[str, str]] = wording,
-    lead3: bool = False,
-) -> str:
-    """A Markdown table of the results that `names` labels. `more` gives the columns after ROUGE."""
-    results = {label: recorded(f"{folder}/{name}") for label, name in names.items()}
-    rows = [{"": label} | rouges(scores) | more(scores) for label, scores in results.items()]
-    if lead3:
-        rows.append({"": "Lead-3"} | rouges(next(iter(results.values()))["lead3"]))
-    return tabulate(rows, "keys", "github", disable_numparse=True)
+def describe_studied(name: str) -> None:
+    """Write the card of a model that the study trained."""
+    job = JOB_OF.get(name, name)
+    about, flags = STUDIED[name]
+    command = f"pgtutor train --data cnn_dailymail --preset laptop --threads 1 --out runs/{name}"
+    values = {"name": name, "job": job, "about": about, "command": f"{command} {flags}".strip()}
+    values |= {"data": DATA, "branch": BRANCH if RECIPES[job].base else ""}
+    write(resources.MODELS / name / "README.md", "studied", **fields(recorded(job)) | values)
 
 
-def write(path: Path, template: str, **fields: Any) -> None:
-    text = (resources.ROOT / "tools" / "templates" / f"{template}.md").read_text(encoding="utf-8")
-    write_text(path, text.format(**fields))
-
-
-def main() -> None:
+def describe_preset(name: str) -> None:
+    """Write the card of a model that tools/train_shipped.py trained."""
     tuning = recorded("decoding/pointer-generator")["searches"]
-    lengths = [{"": name} | rouges(own) | wording(own) for name, own in tuning.items()]
-    for name, systems in TESTED.items():
-        timing = recorded(f"shipped/{name}-training")
-        parts = timing.get("parts", {}).items()
-        write(
-            resources.MODELS / name / "README.md",
-            name,
-            parameters=sum(weight.numel() for weight in pgtutor.load(name).model.parameters()),
-            tested=table("shipped", systems | SEE, lead3=True),
-            lengths=tabulate(lengths, "keys", "github", disable_numparse=True),
-            tuned_on=next(iter(tuning.values()))["n"],
-            data=DATA,
-            limits=LIMITS,
-            spent=", and ".join(f"{minutes:.0f} minutes on {where}" for where, minutes in parts),
-            **timing,
-        )
+    timing = recorded(f"shipped/{name}-training")
+    parts = timing.get("parts", {}).items()
     write(
-        resources.ROOT / "docs" / "researchers" / "ideas.md",
-        "ideas",
-        rules=table("ideas/decode", RULES, lead3=True),
-        other_rules=table("ideas/decode", OTHER_RULES),
-        unblocked=table("ideas/decode", UNBLOCKED, repetition),
-        decoded_on=recorded("ideas/decode/all-rules")["machine"],
-        training=table("ideas/train", TRAINING, effort),
+        resources.MODELS / name / "README.md",
+        name,
+        parameters=sum(weight.numel() for weight in pgtutor.load(name).model.parameters()),
+        tested=table(read("shipped", TESTED[name] | SEE), lead3=True),
+        lengths=table(tuning),
+        tuned_on=next(iter(tuning.values()))["n"],
+        data=DATA,
+        spent=", and ".join(f"{minutes:.0f} minutes on {where}" for where, minutes in parts),
+        **timing,
     )
 
 
 if __name__ == "__main__":
-    main()
+    for name in STUDIED:
+        describe_studied(name)
+    for name in TESTED:
+        describe_preset(name)
+    write(
+        resources.ROOT / "docs" / "researchers" / "ideas.md",
+        "ideas",
+        rules=table(read("ideas/decode", RULES), lead3=True),
+        other_rules=table(read("ideas/decode", OTHER_RULES)),
+        unblocked=table(read("ideas/decode", UNBLOCKED), REPETITION),
+        decoded_on=recorded("ideas/decode/all-rules")["machine"],
+        training=table(read("ideas/train", TRAINING), EFFORT),
+    )

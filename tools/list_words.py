@@ -19,7 +19,8 @@ if __name__ == "__main__":
     whole: Counter[str] = Counter()
     hyphenated: Counter[str] = Counter()
     for story in open_corpus("cnn_dailymail").stories("train"):
-        whole.update(tokens := text.tokenize(story.article))
+        tokens = text.tokenize(story.article)
+        whole.update(tokens)
         places = (i for i in range(1, len(tokens) - 1) if tokens[i] == "-")
         hyphenated.update(tokens[i - 1] + tokens[i + 1] for i in places)
     common = (word for word, count in whole.items() if count >= max(MIN_COUNT, hyphenated[word]))

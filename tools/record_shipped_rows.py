@@ -34,11 +34,7 @@ def record(corpus: Corpus, models: list[RunFolder]) -> None:
         print(f"{corpus.name}, {split}: {sum(known):,} of {len(known):,} rows are recognised.")
 
 
-def main() -> None:
+if __name__ == "__main__":
     models = [RunFolder(resources.MODELS / name) for name in resources.shipped_models()]
     for corpus in (NEWSWIRE, open_corpus("cnn_dailymail")):
         record(corpus, [m for m in models if m.read_config().data["name"] == corpus.name])
-
-
-if __name__ == "__main__":
-    main()

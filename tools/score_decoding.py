@@ -3,14 +3,13 @@
 python tools/score_decoding.py [MODEL ...]
 """
 
-import sys
+import argparse
 from typing import Any
 
+from recording import parse_with_names, record
+
 import pgtutor
-from pgtutor import resources
 from pgtutor.decoding import AS_IN_PAPERS
-from pgtutor.support.devices import machine
-from pgtutor.support.files import write_json
 
 SAMPLE, TUNING_SAMPLE = 500, 1500
 SEARCHES: dict[str, dict[str, dict[str, Any]]] = {
@@ -29,11 +28,10 @@ SEARCHES: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 if __name__ == "__main__":
-    where: dict[str, Any] = {"split": "validation", "sample": SAMPLE}
-    for model in sys.argv[1:] or SEARCHES:
+    usual = AS_IN_PAPERS | {"split": "validation", "sample": SAMPLE}
+    for model in parse_with_names(argparse.ArgumentParser(description=__doc__), SEARCHES).names:
         reports = {
-            name: pgtutor.evaluate("cnn_dailymail", model, **where | AS_IN_PAPERS | changes).report
+            name: pgtutor.evaluate("cnn_dailymail", model, **usual | changes).report
             for name, changes in SEARCHES[model].items()
         }
-        results = {"machine": machine(), "searches": reports}
-        write_json(resources.RESULTS / "decoding" / f"{model}.json", results)
+        record(f"decoding/{model}", {"searches": reports})

@@ -11,10 +11,10 @@ import tempfile
 from pathlib import Path
 from time import perf_counter
 
+from recording import record
+
 import pgtutor
 from pgtutor import resources
-from pgtutor.support.devices import machine
-from pgtutor.support.files import write_json
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -36,5 +36,4 @@ if __name__ == "__main__":
         "curve": [[int(step), float(loss)] for step, loss in curve],
         "its_own_scores": {k: float(v) for k, v in re.findall(r"(rouge\w+): (\S+)", printed)},
     }
-    about_run = {"minutes": minutes, "machine": machine()}
-    write_json(resources.RESULTS / "one_file.json", scores.report | about | about_run)
+    record("one_file", scores.report | about | {"minutes": minutes})

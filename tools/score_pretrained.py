@@ -4,30 +4,29 @@
     python tools/score_pretrained.py [NAME ...]
 
 Every system gets one thread and the same 200 test articles. Times are processor seconds. T5 and
-BART decode as their makers set them to for this data set. A stopped run picks up from runs/.
+BART decode as their makers set them to for this data set.
 """
 
 import argparse
-import json
-from collections.abc import Callable
+import tempfile
 from itertools import product
+from pathlib import Path
 from statistics import fmean
 from time import process_time
 from typing import Any
 
 import torch
+from recording import parse_with_names, record
 
 import pgtutor
 from pgtutor import resources
-from pgtutor.api import choose_stories
 from pgtutor.corpora import open_corpus
+from pgtutor.corpora.choosing import choose_stories
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.metrics.overlap import duplication
-from pgtutor.support.devices import machine
-from pgtutor.support.files import write_json, write_json_lines
+from pgtutor.support.files import write_json_lines
 from pgtutor.text import sentences_of
 
-RESULTS, RUNS = resources.RESULTS / "pretrained", resources.ROOT / "runs" / "pretrained"
 SAMPLE, BATCH = 200, 12
 OURS = {"pointer-generator": "pointer-generator", "afternoon": "afternoon", "default": None}
 HUB = {"t5-small": "google-t5/t5-small", "bart-large-cnn": "facebook/bart-large-cnn"}
@@ -35,6 +34,8 @@ LONGEST_INPUT = 512  # subwords: about what our models read. BART could read 1,0
 
 
 class Pretrained:
+    """A model of the Hub's, with the method `summarize_many` that ours have."""
+
     def __init__(self, name: str) -> None:
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
@@ -61,22 +62,15 @@ class Pretrained:
         return self.tokenizer.batch_decode(ids, skip_special_tokens=True)
 
 
-def in_batches(
-    name: str, summarize: Callable[[list[str]], list[str]], articles: dict[str, str], size: int
-) -> tuple[dict[str, str], float]:
-    """Each article's summary, and the mean seconds. Finished batches are kept in RUNS."""
-    order, seconds = sorted(articles, key=lambda key: len(articles[key])), 0.0
-    summaries: dict[str, str] = {}
+def summaries_of(system: Any, articles: dict[str, str], **settings: Any) -> dict[str, str]:
+    """Each article's summary, under the same key. Articles of like length share a batch."""
+    order = sorted(articles, key=lambda key: len(articles[key]))
+    size = BATCH if isinstance(system, Pretrained) else len(order)  # Ours batch for themselves.
+    summaries = []
     for start in range(0, len(order), size):
-        keys, path = order[start : start + size], RUNS / name / f"{start}.json"
-        if not path.exists():
-            started = process_time()
-            texts = summarize([articles[key] for key in keys])
-            write_json(path, {"texts": texts, "seconds": process_time() - started})
-        done = json.loads(path.read_bytes())
-        summaries |= dict(zip(keys, done["texts"], strict=True))
-        seconds += done["seconds"]
-    return summaries, seconds / len(order)
+        batch = [articles[key] for key in order[start : start + size]]
+        summaries += system.summarize_many(batch, **settings)
+    return dict(zip(order, summaries, strict=True))
 
 
 def copying_heads(system: Pretrained, samples: dict[str, str]) -> dict[str, Any]:
@@ -109,26 +103,23 @@ def copying_heads(system: Pretrained, samples: dict[str, str]) -> dict[str, Any]
 
 @torch.no_grad()
 def score(name: str) -> dict[str, Any]:
+    """A system's scores, speed and size, and its summaries of the sample articles."""
     stories, chosen = choose_stories(open_corpus("cnn_dailymail"), "test", SAMPLE)
     articles = {stories[index].id: stories[index].article for index in chosen}
-    samples = {own: resources.sample_article(own) for own in resources.sample_names()}
+    samples = {key: resources.sample_article(key) for key in resources.sample_names()}
     system: Any = Pretrained(name) if name in HUB else pgtutor.load(OURS[name])
     system.summarize_many([samples["river-flood"]])  # Compiling and loading are not timed.
-    size = BATCH if name in HUB else SAMPLE
-    summaries, seconds = in_batches(name, system.summarize_many, articles, size)
-    rows = ({"id": key, "summary": text} for key, text in summaries.items())
-    write_json_lines(file := RUNS / f"{name}.jsonl", rows)
-    found = pgtutor.evaluate("cnn_dailymail", predictions=file, sample=SAMPLE).report
-    found |= {"seconds": seconds, "machine": machine()}
+    started = process_time()
+    summaries = summaries_of(system, articles)
+    seconds = (process_time() - started) / len(articles)
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, f"{name}.jsonl")
+        write_json_lines(file, ({"id": key, "summary": text} for key, text in summaries.items()))
+        found = pgtutor.evaluate("cnn_dailymail", predictions=file, sample=SAMPLE).report
+    found |= {"seconds": seconds, "samples": summaries_of(system, samples)}
     found["parameters"] = sum(weight.numel() for weight in system.model.parameters())
-    found["samples"] = in_batches(f"{name}-samples", system.summarize_many, samples, size)[0]
     if name in HUB:
-        unblocked, _ = in_batches(
-            f"{name}-unblocked",
-            lambda texts: system.summarize_many(texts, no_repeat_ngram_size=0),
-            samples,
-            BATCH,
-        )
+        unblocked = summaries_of(system, samples, no_repeat_ngram_size=0)
         repeats = (duplication(sentences_of(text))["3"] or 0 for text in unblocked.values())
         found |= {"decoding": system.settings, "unblocked_duplicates_in_samples": fmean(repeats)}
     if name == "t5-small":
@@ -137,12 +128,7 @@ def score(name: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join([*OURS, *HUB])}")
-    names = parser.parse_args().names
-    if unknown := set(names) - {*OURS, *HUB}:
-        parser.error(f"There is no system {', '.join(unknown)}.")
     torch.set_num_threads(1)
     reuse_freed_memory()  # Our models do this too.
-    for wanted in names or [*OURS, *HUB]:
-        write_json(RESULTS / f"{wanted}.json", score(wanted))
+    for name in parse_with_names(argparse.ArgumentParser(description=__doc__), OURS | HUB).names:
+        record(f"pretrained/{name}", score(name))

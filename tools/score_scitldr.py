@@ -2,12 +2,11 @@
 
     python tools/score_scitldr.py FOLDER [NAME ...]
 
-FOLDER holds train.jsonl and dev.jsonl of Cachola et al. (2020). Each system takes one thread, so
-two can run side by side. Scores are on the dev split, against the best of each paper's references.
+FOLDER holds train.jsonl and dev.jsonl of Cachola et al. (2020). Each system takes one thread.
+Scores are on the dev split, against the best of each paper's references.
 """
 
 import argparse
-import json
 import tempfile
 from pathlib import Path
 from statistics import fmean
@@ -15,13 +14,13 @@ from time import perf_counter
 from typing import Any
 
 import torch
-from filelock import FileLock
+from recording import parse_with_names
 
 import pgtutor
 from pgtutor import resources
 from pgtutor.corpora import Corpus, open_corpus
 from pgtutor.support.devices import machine
-from pgtutor.support.files import write_json, write_json_lines
+from pgtutor.support.files import read_stored, write_json, write_json_lines
 from pgtutor.text import article_tokens, split_sentences, summary_tokens
 
 RESULTS = resources.RESULTS / "scitldr.json"
@@ -34,10 +33,12 @@ NAMES = ["first-sentence", "not-fine-tuned", *TRAINED]
 
 
 def score(name: str, corpus: Corpus, scratch: Path) -> dict[str, Any]:
+    """Score one system, after training it in `scratch` if it is one of TRAINED."""
     stories = list(corpus.stories("validation"))
     if name == "first-sentence":
         firsts = (split_sentences(article_tokens(story.article))[0] for story in stories)
-        write_json_lines(file := scratch / name, ({"summary": " ".join(s)} for s in firsts))
+        file = scratch / name
+        write_json_lines(file, ({"summary": " ".join(s)} for s in firsts))
         lengths = [len(summary_tokens(text)) for story in stories for text in story.references]
         report = pgtutor.evaluate(corpus, predictions=file, split="validation").report
         return report | {"reference_length": fmean(lengths)}
@@ -55,15 +56,11 @@ def score(name: str, corpus: Corpus, scratch: Path) -> dict[str, Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}")
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(NAMES):
-        parser.error(f"There is no system {', '.join(unknown)}.")
+    options = parse_with_names(parser, NAMES)
     torch.set_num_threads(1)
     data = open_corpus(options.folder, "source", "target", "alternatives")
-    for system in options.names or NAMES:
+    for system in options.names:
         with tempfile.TemporaryDirectory() as folder:
             scores = score(system, data, Path(folder)) | {"machine": machine()}
-        with FileLock(resources.cache_folder() / "scitldr.lock"):
-            earlier = json.loads(RESULTS.read_bytes()) if RESULTS.exists() else {}
-            write_json(RESULTS, earlier | {system: scores})
+        earlier = read_stored(RESULTS) if RESULTS.exists() else {}
+        write_json(RESULTS, earlier | {system: scores})

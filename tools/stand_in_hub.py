@@ -10,6 +10,7 @@ rows are pieced together from real ones and repeat their sentences, so no score 
 import argparse
 import hashlib
 import json
+import math
 import os
 import random
 import subprocess
@@ -85,9 +86,8 @@ def make(folder: Path, stories: Sequence[Story], sizes: dict[str, int] = SIZES) 
     for split, size in sizes.items():
         made, files = rows(spelled, split, size), FILES[split]
         for number in range(files):
-            own = list(islice(made, -(-size // files)))
             path = folder / VERSION / f"{split}-{number:05}-of-{files:05}.parquet"
-            table = pyarrow.Table.from_pylist(own)
+            table = pyarrow.Table.from_pylist(list(islice(made, math.ceil(size / files))))
             pyarrow.parquet.write_table(table, path, row_group_size=1000)
     listed = [{"split": split, "path": f"{VERSION}/{split}-*"} for split in sizes]
     card = {"configs": [{"config_name": VERSION, "data_files": listed}]}
@@ -95,6 +95,8 @@ def make(folder: Path, stories: Sequence[Story], sizes: dict[str, int] = SIZES) 
 
 
 class Hub(ThreadingHTTPServer):
+    """Serves the files of `folder` through as much of the Hub's API as `datasets` uses."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.paths = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*"))}
@@ -122,10 +124,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply([hub.entry(name) for name in asked if name in hub.paths])
         elif action == "tree" and (not name or name in hub.paths):
             deep = "recursive=true" in address.query.lower()
-            inside = (own for own in hub.paths if own.startswith(f"{name}/".lstrip("/")))
-            self._reply(
-                [hub.entry(own) for own in inside if deep or own.rpartition("/")[0] == name]
-            )
+            inside = [path for path in hub.paths if path.startswith(f"{name}/".lstrip("/"))]
+            self._reply([hub.entry(p) for p in inside if deep or p.rpartition("/")[0] == name])
         elif action == "resolve" and name in hub.paths:
             self._send_file(name)
         else:
@@ -144,16 +144,16 @@ class _Handler(BaseHTTPRequestHandler):
         size, (first, _, last) = hub.entry(name)["size"], wanted.partition("-")
         start, end = int(first), min(int(last or size), size - 1)
         headers = {"ETag": f'"{hub.entry(name)["oid"]}"', "Content-Length": str(end + 1 - start)}
-        headers |= (
-            {"Content-Range": f"bytes {start}-{end}/{size}"} if "Range" in self.headers else {}
-        )
+        if "Range" in self.headers:
+            headers["Content-Range"] = f"bytes {start}-{end}/{size}"
         content = b""
         if self.command == "GET":
             stop = size // 2 if hub.failing and hub.failing in name else end + 1
             with hub.paths[name].open("rb") as file:
                 file.seek(start)
                 content = file.read(max(stop - start, 0))
-            hub.sent += [name] * (stop == size)
+            if stop == size:
+                hub.sent.append(name)
         self._send(206 if "Range" in self.headers else 200, content, headers)
 
     def _send(self, status: int, content: bytes, headers: dict[str, str]) -> None:
@@ -162,7 +162,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (usual | headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content * (self.command != "HEAD"))
+        if self.command != "HEAD":
+            self.wfile.write(content)
 
 
 @contextmanager
@@ -171,15 +172,21 @@ def serving(folder: Path) -> Iterator[tuple[Hub, dict[str, str]]]:
     with Hub(folder) as hub, tempfile.TemporaryDirectory() as site:
         Path(site, "sitecustomize.py").write_text(SITE_CUSTOMIZE, encoding="ascii")
         threading.Thread(target=hub.serve_forever, daemon=True).start()
-        address = f"http://127.0.0.1:{hub.server_port}"
-        own = {"HF_ENDPOINT": address, "HF_HOME": str(folder.with_name(f"{folder.name}-downloads"))}
-        own |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
-        own |= {"PYTHONPATH": site, "HF_HUB_DISABLE_XET": "1"}
+        environment = {
+            k: v for k, v in os.environ.items() if not k.startswith(("HF_", "PGTUTOR_CNNDM"))
+        }
+        environment |= {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HOME": f"{folder}-downloads",
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_HUB_DISABLE_XET": "1",
+            "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+            "PYTHONPATH": site,
+        }
         if os.name == "nt":  # Wine says that it has made a symbolic link, and makes none.
-            own["HF_HUB_DISABLE_SYMLINKS"] = "1"
-        kept = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "PGTUTOR_CNNDM"))}
+            environment["HF_HUB_DISABLE_SYMLINKS"] = "1"
         try:
-            yield hub, kept | own
+            yield hub, environment
         finally:
             hub.shutdown()
 

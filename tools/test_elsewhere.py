@@ -9,7 +9,6 @@ tests a fresh copy of the checkout, and leaves pytest's report in DIR/NAME/repor
 
 import argparse
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -22,7 +21,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTHONS = {"windows": "3.11", "colab": "3.13", "oldest": "3.11", "newest": "3.15"}
-TEST_TOOLS = "furo hatchling hypothesis myst-nb nbclient nbval playwright pot pytest pytest-xdist"
+TEST_TOOLS = "furo hatchling hypothesis myst-nb nbclient nbval playwright pot pytest-xdist"
 # These come with Python. Wine 8's own lack a function of numpy's, and crash on torch's exceptions.
 RUNTIMES = "ucrtbase,vcruntime140,vcruntime140_1,msvcp140,msvcp140_atomic_wait"
 WINE = {
@@ -33,15 +32,18 @@ WINE = {
 }
 
 
-def run(*command: str | Path, cwd: Path | None = None) -> None:
-    subprocess.run(command, check=True, cwd=cwd, stdin=DEVNULL)
+def run(*command: str | Path) -> None:
+    """Run a step of the set-up, which must succeed."""
+    subprocess.run(command, check=True, stdin=DEVNULL)
 
 
 def copy_checkout(course: Path) -> None:
     """Replace all of the copy but its .venv, so that edits here cannot disturb a running test."""
     for old in course.glob("*"):
-        if old.name != ".venv":
-            shutil.rmtree(old) if old.is_dir() else old.unlink()
+        if not old.is_dir():
+            old.unlink()
+        elif old.name != ".venv":
+            shutil.rmtree(old)
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0"):
         if (ROOT / name).is_file():
@@ -49,15 +51,11 @@ def copy_checkout(course: Path) -> None:
             shutil.copy2(ROOT / name, course / name)
 
 
-def install_python(home: Path, version: str, platform: str) -> None:
-    if not home.exists():
-        channel = "-c", "conda-forge", "--platform", platform
-        run("micromamba", "create", "-y", "-q", "-p", home, *channel, f"python={version}", "pip")
-
-
 def set_up_wine(folder: Path) -> None:
+    """Make a Wine prefix in which the Windows builds of the libraries load."""
     os.environ.update(WINE, WINEPREFIX=str(folder / "wine"))
-    if (unix_style := folder / "python" / "lib").exists():  # Windows takes it for its own "Lib".
+    unix_style = folder / "python" / "lib"
+    if unix_style.exists():  # Windows takes it for its own "Lib".
         unix_style.rename(unix_style.with_name("lib.noarch"))
     library = folder / "wine" / "drive_c" / "windows" / "system32" / "bcryptprimitives.dll"
     if library.exists():
@@ -72,6 +70,7 @@ def set_up_wine(folder: Path) -> None:
 
 
 def lower_bounds() -> list[str]:
+    """The oldest version of each library that pyproject.toml allows."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = project["optional-dependencies"]
     listed = project["dependencies"] + extras["lab"] + extras["teach"]
@@ -81,7 +80,10 @@ def lower_bounds() -> list[str]:
 def build(name: str, folder: Path) -> list[str | Path]:
     """Make the environment, and return the command that tests the copy in `folder`/course."""
     home, course = folder / "python", folder / "course"
-    install_python(home, PYTHONS[name], "win-64" if name == "windows" else "linux-64")
+    if not home.exists():
+        channel = "-c", "conda-forge", "--platform", "win-64" if name == "windows" else "linux-64"
+        packages = f"python={PYTHONS[name]}", "pip"
+        run("micromamba", "create", "-y", "-q", "-p", home, *channel, *packages)
     copy_checkout(course)
     if name == "windows":
         set_up_wine(folder)
@@ -96,13 +98,14 @@ def build(name: str, folder: Path) -> list[str | Path]:
     else:  # As on Colab, pgtutor comes last, and pip changes only what does not suit it.
         pins = Path(__file__).with_name("colab-requirements.txt")
         if not (home / "bin" / "pytest").exists():
-            run(*install, "-r", pins, *re.sub(r"\bpytest ", "", TEST_TOOLS).split())
+            run(*install, "-r", pins, *TEST_TOOLS.split())
         run(python, "-m", "pip", "install", "--no-compile", "-e", f"{course}[teach]")
     os.environ["PATH"] = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
     return [python, "-m", "pytest", "-n", "2", "--dist", "loadscope", "-m", "not slow"]
 
 
 def main() -> int:
+    """Build the environment, run the tests in it, and return their exit status."""
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("name", choices=PYTHONS)
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "pgtutor"))

@@ -19,6 +19,7 @@ from pgtutor.support.files import read_stored, write_json
 
 
 def main(name: str, threads: int) -> None:
+    """Train or resume the run, add this part to its recorded time, and export the model."""
     run, shipped = resources.ROOT / "runs" / name, resources.MODELS / name
     record = run.with_name(f"{name}-times.json")
     if shipped.exists() or run.exists() != record.exists():
