@@ -1,5 +1,6 @@
-"""The rules that hold the package together."""
+"""The rules that hold the five packages together."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -28,10 +29,16 @@ CORE = [
     "config",
 ]
 LAYERS = [
-    {"__main__"}, {"cli"}, {"classroom"}, {"study"}, {"api"}, {"summarizer"}, {"show"},
-    {"training"}, {"decoding"}, {"metrics"}, {"fast"}, {"extensions"}, {"corpora"},
-    {"resources"}, {"support"}, *({name} for name in CORE),
+    "__main__", "classroom", "api", "summarizer", "show", "training", "decoding", "metrics",
+    "fast", "extensions", "corpora", "resources", "support", *CORE,
 ]  # fmt: skip
+# Besides `pgtutor`, each part may import these others.
+PARTS = {
+    "pgtutor_exercises": set(),
+    "pgtutor_study": set(),
+    "pgtutor_teach": {"pgtutor_exercises"},
+    "pgtutor_cli": {"pgtutor_exercises", "pgtutor_study", "pgtutor_teach"},
+}
 # Imports that run the other way. Neither is carried out when its module is loaded.
 BACKWARD_IMPORTS = {
     "pgtutor": "pgtutor.api",  # `pgtutor.load` and the like, on first use
@@ -41,11 +48,25 @@ BACKWARD_IMPORTS = {
 
 @pytest.fixture(scope="module")
 def graph():
-    """{module: the modules of pgtutor that it imports}."""
+    """{module: the modules of the five packages that it imports}."""
     found = {name: used & MODULES.keys() for name, used in package_imports().items()}
     for name, used in BACKWARD_IMPORTS.items():
-        found[name].remove(used)
+        found[name].discard(used)
+    # The lessons' helpers are imported on first use, from a table of module names.
+    table = ast.walk(ast.parse(MODULES["pgtutor.classroom"].read_bytes()))
+    strings = {node.value for node in table if isinstance(node, ast.Constant)}
+    found["pgtutor.classroom"] |= strings & MODULES.keys()
     return found
+
+
+def package_of(module):
+    return module.partition(".")[0]
+
+
+def loaded_by(modules):
+    """The modules that a new process has, once it has imported these."""
+    code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 
 @pytest.mark.parametrize(
@@ -64,17 +85,38 @@ def test_every_form_of_import_is_seen(source):
     assert "pgtutor.api" in imports_in(source, package="pgtutor.text")
 
 
-def test_imports_run_one_way(graph):
-    depth = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+def test_the_graph_has_every_package_and_the_lazy_names(graph):
+    assert set(map(package_of, graph)) == {"pgtutor", *PARTS}
+    assert set(map(package_of, graph["pgtutor.classroom"])) >= {"pgtutor", "pgtutor_exercises"}
 
-    def part_of(module):
-        return module.split(".")[1]
 
-    for module, imported in graph.items():
-        for name in imported - {"pgtutor"}:
-            are_in_package = module.startswith("pgtutor.") and name.startswith("pgtutor.")
-            if are_in_package and part_of(name) != part_of(module):
-                assert depth[part_of(name)] > depth[part_of(module)], f"{module} imports {name}"
+def test_imports_inside_pgtutor_run_one_way(graph):
+    inside = {module for module in graph if module.startswith("pgtutor.")}
+    depth = {module: LAYERS.index(module.split(".")[1]) for module in inside}
+    imports = [(module, name) for module in inside for name in graph[module] & inside]
+    assert [(module, name) for module, name in imports if depth[name] < depth[module]] == []
+
+
+def may_import(module):
+    """The packages that this module may import from."""
+    package = package_of(module)
+    if package in PARTS:
+        return {"pgtutor", package, *PARTS[package]}
+    if module == "pgtutor.__main__":
+        return {"pgtutor", "pgtutor_cli"}
+    if module.startswith("pgtutor.classroom"):
+        return {"pgtutor", "pgtutor_exercises", "pgtutor_teach"}
+    return {"pgtutor"}
+
+
+def test_imports_between_the_packages_run_one_way(graph):
+    imports = [(module, name) for module in graph for name in graph[module]]
+    assert [(m, name) for m, name in imports if package_of(name) not in may_import(m)] == []
+
+
+def test_the_classroom_loads_a_part_only_when_it_is_used():
+    loaded = loaded_by(name for name in MODULES if name.startswith("pgtutor.classroom"))
+    assert [name for name in loaded if name in PARTS] == []
 
 
 def test_no_modules_import_each_other_in_a_cycle(graph):
@@ -83,9 +125,7 @@ def test_no_modules_import_each_other_in_a_cycle(graph):
 
 
 def test_the_core_loads_nothing_of_the_rest():
-    imports = "; ".join(f"import pgtutor.{name}" for name in CORE)
-    code = f"import sys; {imports}; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    loaded = loaded_by(f"pgtutor.{name}" for name in CORE)
     assert {name.split(".")[1] for name in loaded if name.startswith("pgtutor.")} == set(CORE)
 
 
@@ -104,7 +144,11 @@ def test_every_setting_is_documented():
 
 def test_links_in_the_docs_lead_somewhere():
     root = resources.ROOT
-    for page in [root / "README.md", *root.glob("docs/*.md"), *root.glob("data/**/*.md")]:
+    for page in [root / "README.md", *root.glob("docs/**/*.md"), *root.glob("data/**/*.md")]:
+        if (
+            page.parent.name == "site"
+        ):  # Its links start at the site's root, and Sphinx checks them.
+            continue
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / link).exists(), f"{page}: {link}"
 
