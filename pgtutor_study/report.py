@@ -60,7 +60,8 @@ class _Report:
     def __init__(self, folder: StudyFolder) -> None:
         self.folder, self.design, self.evidence = folder, folder.design(), Evidence(folder)
         self.done = {job: folder.scores(job) for job in JOBS if folder.has(job)}
-        self.paper = published("Point-less") | {name: {} for name in plan.SECOND_SEED}
+        self.paper = published("Point-less")
+        self.paper |= {name: {} for name in plan.SECOND_SEED}  # The paper has one seed.
         self.models = {name: self.done[name] for name in self.paper if name in self.done}
         self.first = next(iter(self.models.values()), None)  # for what all models have in common
 

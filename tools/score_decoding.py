@@ -28,7 +28,7 @@ SEARCHES: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 if __name__ == "__main__":
-    usual = AS_IN_PAPERS | {"split": "validation", "sample": SAMPLE}
+    usual: dict[str, Any] = AS_IN_PAPERS | {"split": "validation", "sample": SAMPLE}
     for model in parse_with_names(argparse.ArgumentParser(description=__doc__), SEARCHES).names:
         reports = {
             name: pgtutor.evaluate("cnn_dailymail", model, **usual | changes).report
