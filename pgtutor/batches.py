@@ -15,6 +15,8 @@ Ids = Sequence[int] | NDArray[np.integer]
 
 @dataclass(frozen=True)
 class Example:
+    """One article and its summary."""
+
     source: Ids  # the article, in the ids of its own `ExtendedVocabulary`
     target: Ids  # the summary in the same ids, then END unless it was truncated
 
@@ -40,6 +42,8 @@ class Example:
 
 @dataclass(frozen=True)
 class Batch:
+    """Several examples, padded to the same lengths."""
+
     source: Tensor  # [batch, src]  extended ids
     inputs: Tensor  # [batch, tgt]  what the decoder is fed: START, then the targets one step late
     targets: Tensor  # [batch, tgt]  extended ids

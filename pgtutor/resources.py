@@ -29,16 +29,19 @@ if importlib.util.find_spec("pgtutor") is None:  # As on Colab, whose own torch 
 
 
 def cache_folder() -> Path:
+    """Where tokenized and encoded corpora are kept."""
     from platformdirs import user_cache_path
 
     return Path(os.environ.get("PGTUTOR_CACHE") or user_cache_path("pgtutor"))
 
 
 def lessons() -> list[Path]:
+    """The lessons' notebooks, in order."""
     return sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
 
 
 def shipped_models() -> list[str]:
+    """The names of the trained models that come with the course."""
     return sorted(config.parent.name for config in MODELS.glob("*/config.json"))
 
 
@@ -57,6 +60,7 @@ def model_folder(model: str | Path | None) -> Path:
 
 
 def sample_names() -> list[str]:
+    """The names of the sample articles."""
     return sorted(path.stem for path in ARTICLES.glob("*.txt"))
 
 

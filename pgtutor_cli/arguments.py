@@ -13,8 +13,8 @@ _ASSIGNMENT = (
     "attention, copying, coverage, heads, pointer-dropout, pointing-losses, whole-model, or a path"
 )
 _PRESET = (
-    "toy, laptop, pointer-generator, afternoon, paper or gpu "
-    "(default: toy on newswire, else laptop)"
+    "toy, laptop, quick, pointer-generator, afternoon, paper or gpu "
+    "(default: toy on newswire, quick on 50,000 rows or more, else laptop)"
 )
 _MODEL = "a shipped model's name or a run folder"
 

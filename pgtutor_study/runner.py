@@ -12,13 +12,13 @@ import torch
 
 from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF
-from pgtutor.corpora import SPLITS, Corpus, open_corpus
+from pgtutor.corpora import SPLITS, Corpus, Newswire, open_corpus
 from pgtutor.decoding import AS_IN_PAPERS
 from pgtutor.support.devices import choose_device
 from pgtutor.support.files import make_folder
 from pgtutor.support.progress import log
 from pgtutor.support.workers import worker_pool
-from pgtutor.training.presets import default_preset, new_run_config
+from pgtutor.training.presets import new_run_config
 from pgtutor_study.folder import Design, StudyFolder
 from pgtutor_study.jobs import Worker
 from pgtutor_study.plan import JOBS, RECIPES, root_run_of
@@ -63,7 +63,8 @@ def run_study(
             f"A study needs train, validation and test splits: {corpus.name} lacks one."
         )
     fingerprints = {split: corpus.fingerprint(split) for split in SPLITS}
-    preset = preset or default_preset(corpus)
+    if not preset:
+        preset = "toy" if isinstance(corpus, Newswire) else "laptop"
     design = Design(preset, settings or {}, corpus.name, fingerprints, sample)
     _check_settings(design)
     if vert is None:

@@ -21,7 +21,7 @@ from recording import parse_with_names, record
 import pgtutor
 from pgtutor import resources
 from pgtutor.corpora import open_corpus
-from pgtutor.corpora.choosing import choose_stories
+from pgtutor.corpora.splitting import choose_stories
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.metrics.overlap import duplication
 from pgtutor.support.files import write_json_lines

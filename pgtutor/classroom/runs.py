@@ -21,7 +21,7 @@ from pgtutor.training.run_folder import RunFolder
 RUNS = Path("runs")  # beside the notebook
 # The package's files that say what a model computes. A learner with a checkout may edit them.
 _MODEL_CODE = (
-    "batches.py", "config.py", "initialisation.py", "model.py", "trainer.py",
+    "batches.py", "config.py", "initialisation.py", "model.py", "muon.py", "trainer.py",
     "training/presets.py", "mechanisms/*.py", "extensions/*.py",
 )  # fmt: skip
 _NO_EFFECT_ON_THE_MODEL = {"watch", "device", "threads", "save_every"}

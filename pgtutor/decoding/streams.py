@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 
 def stream_count(items: int, batch_size: int) -> int:
+    """How many batches to decode at once."""
     threads = torch.get_num_threads()
     return threads if threads <= MOST_STREAMS and items > batch_size else 1
 

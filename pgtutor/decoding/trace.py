@@ -17,6 +17,8 @@ from pgtutor.text import article_tokens, detokenize, split_sentences
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
+    """A summary, with the attention and the switch at each of its words."""
+
     article: str
     source: list[str]  # the article's tokens, as far as the model read them
     tokens: list[str]

@@ -12,6 +12,8 @@ from pgtutor.text import Vocabulary
 
 
 class ExtendedModel(PointerGenerator):
+    """A `PointerGenerator` that obeys the settings `selector` and `hard_switch`."""
+
     temperature = 0.0  # of the hard switch's Gumbel gate. Only training sets it above 0.
 
     def reset_parameters(self) -> None:

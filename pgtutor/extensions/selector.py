@@ -25,6 +25,8 @@ WINDOWS_AT_ONCE, LATER_WINDOWS = 32, 0.4
 
 
 class Selector(nn.Module):
+    """Scores each word of an article by how likely a summary is to use it."""
+
     def __init__(self, hidden: int) -> None:
         super().__init__()
         self.from_states, self.from_features = nn.Linear(hidden, WIDTH), nn.Linear(FEATURES, WIDTH)

@@ -105,6 +105,7 @@ def exponentiate(values: Any) -> Any:
 
 @helper
 def softmax(scores: Any) -> None:
+    """Turn scores into probabilities, in place."""
     scale = f32(1) / exponentiate(scores)[1]
     for i in range(len(scores)):
         scores[i] *= scale

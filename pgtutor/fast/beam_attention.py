@@ -47,6 +47,7 @@ def attend(
     source_mask: Tensor,  # [batch, src]
     coverage: Tensor,  # [batch, tgt, src]  each query's own
 ) -> Tensor:  # [batch, heads, tgt, src]
+    """The attention of each hypothesis at one step."""
     batch, tgt, src = coverage.shape
     attention = torch.empty(batch, heads, tgt, src)
     w_c = torch.zeros_like(v) if w_c is None else w_c

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 import platform
 from functools import cache
 
@@ -9,6 +10,11 @@ import numpy as np
 import torch
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+# Torch's bfloat16 products keep a prepared routine for each of their last 1,024 shapes. Nearly
+# every batch has new shapes, so a run would fill gigabytes with them. Torch reads these once.
+os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
 
 
 @cache

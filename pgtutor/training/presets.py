@@ -4,7 +4,6 @@ from typing import Any
 
 from pgtutor import UserError
 from pgtutor.config import LATE_PHASE_OFF, POINTING_WEIGHTS, Config
-from pgtutor.corpora import Corpus, Newswire
 from pgtutor.training.run_folder import RunConfig
 
 SELECTED_TOKENS = 50
@@ -121,11 +120,6 @@ PRESETS["gpu"] = PRESETS["paper"].updated(
 
 # In newswire's few hundred words every prior is large, and the pointer is nearly always right.
 TOY_POINTING_WEIGHTS = {"naive": 1.5, "word-prior": 15.0}
-
-
-def default_preset(corpus: Corpus) -> str:
-    """The name of the preset for a run that names none."""
-    return "toy" if isinstance(corpus, Newswire) else "laptop"
 
 
 def preset_named(name: str) -> Config:

@@ -1,18 +1,20 @@
 """From the arguments of `pgtutor.train` to a run's config."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pgtutor import UserError
-from pgtutor.corpora import BUILT_IN, Corpus
-from pgtutor.corpora.cache import content_digest
+from pgtutor.corpora import BUILT_IN, Corpus, Newswire
+from pgtutor.corpora.cache import content_digest, survey
 from pgtutor.support.progress import log
 from pgtutor.training import own_data
 from pgtutor.training.distributed import rank
 from pgtutor.training.own_code import Record, differences
-from pgtutor.training.presets import default_preset, fine_tuning_config, new_run_config
+from pgtutor.training.presets import fine_tuning_config, new_run_config
 from pgtutor.training.run_folder import RunConfig, RunFolder
+
+LARGE_CORPUS = 50_000  # rows. `quick` has no dropout, so it needs this many not to overfit.
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Request:
     init: RunFolder | None = None
     minutes: float | None = None
     code: Record = field(default_factory=dict)
+    default_preset: str = "laptop"  # until `for_its_data` has looked at the corpus
 
     def __post_init__(self) -> None:
         if self.settings.get("new_words") and not self.init:
@@ -35,6 +38,11 @@ class Request:
             raise UserError("--minutes and a number of steps both set the length: give one.")
         if not 0 < self.minutes < math.inf:
             raise UserError(f"--minutes must be above zero, not {self.minutes}.")
+
+    def for_its_data(self) -> "Request":
+        """The same request, with the default preset that suits the size of its corpus."""
+        rows = self.settings.get("train_size") or len(survey(self.corpus, "train"))
+        return replace(self, default_preset="quick" if rows >= LARGE_CORPUS else "laptop")
 
     def run_config(self, from_data: dict[str, Any], steps: int | None = None) -> RunConfig:
         """`from_data` has defaults that suit the data, and `steps` is what `minutes` came to."""
@@ -47,7 +55,8 @@ class Request:
             init = {"name": self.init.path.resolve().name, "steps": steps_so_far}
             init["checksum"] = self.init.model_checksum()
         else:
-            name = default_preset(self.corpus) if self.preset is None else self.preset
+            default = "toy" if isinstance(self.corpus, Newswire) else self.default_preset
+            name = default if self.preset is None else self.preset
             config, init = new_run_config(name, settings, from_data), None
         data = {"name": self.corpus.name, "fingerprint": self.corpus.fingerprint("train")}
         return RunConfig(config, name, data, init, self.minutes, from_data, self.code)
@@ -75,7 +84,11 @@ class Request:
         """The config of the run in `folder`. It is an error if the request asks for another run."""
         stored = folder.read_config()
         timed = self.minutes is not None and self.minutes == stored.minutes
-        asked = self.run_config(stored.from_data, stored.config.training.steps if timed else None)
+        steps = stored.config.training.steps if timed else None
+        # A run that named no preset keeps the one that was chosen for it.
+        is_chosen = stored.preset in ("laptop", "quick")
+        request = replace(self, default_preset=stored.preset) if is_chosen else self
+        asked = request.run_config(stored.from_data, steps)
 
         def facts(run: RunConfig) -> dict[str, Any]:
             return run.config.settings() | {"minutes": self.minutes and run.minutes}

@@ -14,6 +14,7 @@ from pgtutor.decoding.agreement import check_before_training
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.model import PointerGenerator
+from pgtutor.support.devices import first_line
 from pgtutor.support.files import sole_use_of
 from pgtutor.support.progress import log
 from pgtutor.text import Vocabulary
@@ -62,6 +63,7 @@ def run(
         if resuming:
             run_config, vocabulary = request.stored_config(folder), folder.read_vocabulary()
         else:
+            request = request.for_its_data()
             run_config = request.run_config(request.defaults_from_data())
             vocabulary = _new_vocabulary(request, run_config.config)
         config = run_config.config
@@ -77,11 +79,13 @@ def run(
             request.init.read_model(model, model.state_dict() | weights)
         model.to(device)
         reuse_freed_memory()
+        overrides = _precision_for_own_code(model, data, config, code) if request.code else {}
         if not folder.rows_file.exists() or not resuming:  # The first release wrote none.
             folder.write_rows(data.seen_rows(request.init.read_rows() if request.init else None))
         if not resuming:
             if request.minutes:
-                steps = _steps_in(request, model, data, config, code.loss_function)
+                timed = config.updated(**overrides)
+                steps = _steps_in(request, model, data, timed, code.loss_function)
                 run_config = request.run_config(run_config.from_data, steps)
             content = {"content": content_digest(request.corpus, "train")}
             folder.write_config(replace(run_config, data=run_config.data | content), vocabulary)
@@ -96,7 +100,8 @@ def run(
             data, folder, save_every, log_every, watch, code.loss_function, objective
         )
         fine_tuning = bool(run_config.init and run_config.from_data)
-        loop.run(model, phases_of(run_config.config), validate_first=fine_tuning)
+        phases = phases_of(run_config.config.updated(**overrides))
+        loop.run(model, phases, validate_first=fine_tuning)
         barrier()
 
 
@@ -118,6 +123,25 @@ def _check_oversampling(request: Request, config: Config, data: TrainingData) ->
             raise UserError(f"{none}. Check the column's name and the value.")
         if not request.init:  # A starting model's setting was meant for that model's own data.
             log.warning(f"{none}, so all rows come equally often.")
+
+
+def _precision_for_own_code(
+    model: PointerGenerator, data: TrainingData, config: Config, code: Code
+) -> dict[str, bool]:
+    """The setting that turns bfloat16 off, if a trial shows that a user's code needs float32."""
+    if not config.training.bfloat16:
+        return {}
+    trial = copy.deepcopy(model, {id(model.mechanisms): model.mechanisms})
+    for phase in phases_of(config):
+        optimizer = phase.new_optimizer(trial)
+        try:
+            next(phase.train(trial, optimizer, data, phase.steps.start, code.loss_function))
+        except (RuntimeError, TypeError) as error:
+            if not any(word in str(error).lower() for word in ("bfloat16", "dtype", "scalar type")):
+                raise
+            log.warning(f"Your code fails in bfloat16 ({first_line(error)}), so float32 is used.")
+            return {"bfloat16": False}
+    return {}
 
 
 def _announce(run_config: RunConfig, model: PointerGenerator, data: TrainingData) -> None:

@@ -20,7 +20,7 @@ from pgtutor.text import Vocabulary
 from pgtutor.training.own_code import Part, Record
 from pgtutor.training.phases import base_phase_of
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _REMEDY = "Restore it from a copy, or train again."
 _GROUPS = ("model", "training", "decoding")
 
@@ -54,6 +54,8 @@ class TrainState:
 
 
 class RunFolder:
+    """The files of a run, or of a model that was exported from one."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config_file = path / "config.json"

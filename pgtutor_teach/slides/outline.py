@@ -24,6 +24,8 @@ _ARTICLE_UNDER_SUMMARY = re.compile(r"(?s)<details.*?</details>")
 
 @dataclass
 class Block:
+    """One piece of a slide."""
+
     kind: str  # text, exhibit, code or output: the page prefers to break between some of them
     html: str
     notes: str = ""
@@ -31,6 +33,8 @@ class Block:
 
 @dataclass
 class Topic:
+    """What stands under one title. The browser cuts it into slides that fit."""
+
     kind: str  # title, section, question, answer, exercise, solution or recap
     title: str
     blocks: list[Block] = field(default_factory=list)

@@ -21,6 +21,7 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-
 
 
 def deck_html(topics: Sequence[Topic]) -> str:
+    """One lesson's deck."""
     body = (
         f'<main>{"".join(map(_topic, topics))}</main><aside id="notes" hidden></aside>'
         f'<p id="keys">{KEYS}</p><script>{_beside("slides.js")}</script>'
@@ -30,6 +31,7 @@ def deck_html(topics: Sequence[Topic]) -> str:
 
 
 def index_html(titles: Mapping[str, str]) -> str:
+    """The page that links to every deck."""
     links = (f'<li><a href="{quote(name)}">{escape(titles[name])}</a></li>' for name in titles)
     return _page("Slides", f"<nav><h1>Slides</h1><ul>{''.join(links)}</ul><p>{KEYS}</p></nav>")
 

@@ -56,7 +56,7 @@ def test_what_a_run_leaves(finished_run):
         "resume.safetensors",
         "rows.safetensors",
     }
-    assert json.loads((finished_run / "config.json").read_bytes())["format_version"] == 3
+    assert json.loads((finished_run / "config.json").read_bytes())["format_version"] == 4
     history = pgtutor.load(finished_run).history
     assert [(line["step"], line["phase"]) for line in history] == [
         (n, "base" if n <= 8 else "late") for n in range(1, 13)
@@ -85,8 +85,10 @@ CHANGES = {
     "pointing_weight": 3.0, "validate_every": 3, "validation_size": 3, "seed": 7,
     "hard_switch": True, "scheduled_sampling": 1.0, "coverage_from_start": True,
     "stop_gradient": False, "selector": True, "selection_weight": 1.0, "oversample": "id=train-3",
-    "oversample_times": 100, "train_size": 50,
+    "oversample_times": 100, "train_size": 50, "embedding_rate_factor": 3.0,
 }  # fmt: skip
+# These need a starting model, code that reads them, and a processor that has bfloat16.
+ELSEWHERE = ["new_words", "extra", "bfloat16"]
 NEEDS = {
     "pointing_weight": {"pointing_loss": "word-prior"},
     "stop_gradient": {"pointing_loss": "word-prior"},
@@ -96,8 +98,7 @@ NEEDS = {
 
 
 @pytest.mark.parametrize(
-    "key",  # new_words needs a starting model, and extra needs code that reads it.
-    [k for k in Config().settings() if k not in [*vars(Config().decoding), "new_words", "extra"]],
+    "key", [key for key in Config().settings() if key not in [*vars(Config().decoding), *ELSEWHERE]]
 )
 def test_every_setting_changes_the_run(train, finished_run, key):
     beside = NEEDS.get(key, {})

@@ -27,10 +27,11 @@ CORE = [
     "mechanisms",
     "text",
     "config",
+    "muon",
 ]
 LAYERS = [
     "__main__", "classroom", "api", "summarizer", "show", "training", "decoding", "metrics",
-    "fast", "extensions", "corpora", "resources", "support", *CORE,
+    "extensions", "corpora", "resources", "support", *CORE, "fast",
 ]  # fmt: skip
 # Besides `pgtutor`, each part may import these others.
 PARTS = {
@@ -39,19 +40,13 @@ PARTS = {
     "pgtutor_teach": {"pgtutor_exercises"},
     "pgtutor_cli": {"pgtutor_exercises", "pgtutor_study", "pgtutor_teach"},
 }
-# Imports that run the other way. Neither is carried out when its module is loaded.
-BACKWARD_IMPORTS = {
-    "pgtutor": "pgtutor.api",  # `pgtutor.load` and the like, on first use
-    "pgtutor.training.data": "pgtutor.training.phases",  # for one annotation
-}
 
 
 @pytest.fixture(scope="module")
 def graph():
     """{module: the modules of the five packages that it imports}."""
     found = {name: used & MODULES.keys() for name, used in package_imports().items()}
-    for name, used in BACKWARD_IMPORTS.items():
-        found[name].discard(used)
+    found["pgtutor"].remove("pgtutor.api")  # `pgtutor.load` and the like import it on first use.
     # The lessons' helpers are imported on first use, from a table of module names.
     table = ast.walk(ast.parse(MODULES["pgtutor.classroom"].read_bytes()))
     strings = {node.value for node in table if isinstance(node, ast.Constant)}
