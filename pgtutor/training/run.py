@@ -14,7 +14,6 @@ from pgtutor.decoding.agreement import check_before_training
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.model import PointerGenerator
-from pgtutor.support.devices import first_line
 from pgtutor.support.files import sole_use_of
 from pgtutor.support.progress import log
 from pgtutor.text import Vocabulary
@@ -139,7 +138,7 @@ def _precision_for_own_code(
         except (RuntimeError, TypeError) as error:
             if not any(word in str(error).lower() for word in ("bfloat16", "dtype", "scalar type")):
                 raise
-            log.warning(f"Your code fails in bfloat16 ({first_line(error)}), so float32 is used.")
+            log.warning(f"Your code fails in bfloat16 ({error}), so float32 is used.")
             return {"bfloat16": False}
     return {}
 
