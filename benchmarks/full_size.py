@@ -1,8 +1,7 @@
-"""Prepare a corpus of CNN/DailyMail's size, or evaluate on the test split.
+"""Prepare a corpus of CNN/DailyMail's size.
 
     python tools/stand_in_hub.py make FOLDER
-    python tools/stand_in_hub.py run FOLDER -- python benchmarks/full_size.py prepare
-    python benchmarks/full_size.py evaluate
+    python tools/stand_in_hub.py run FOLDER -- python benchmarks/full_size.py
 
 Run it on a Linux machine that is doing nothing else. It prints JSON. Memory is the peak of the sum
 over a process and its workers, which counts twice the libraries that they share.
@@ -27,28 +26,15 @@ import pgtutor
 from pgtutor.corpora import open_corpus
 from pgtutor.support.devices import machine
 
-ROUGES = "rouge1", "rouge2", "rougeLsum"
-
 
 def prepare(out: Path) -> dict[str, Any]:
     """All that `train` does before its first step, and that step. The download is not timed."""
     pgtutor.train(out / "warm", preset="toy", steps=2, late_steps=0, device="cpu")
-    (corpus := open_corpus("cnn_dailymail")).fingerprint("train")
+    corpus = open_corpus("cnn_dailymail")
+    corpus.fingerprint("train")
     settings: dict[str, Any] = {"steps": 1, "late_steps": 0, "validation_size": 8, "device": "cpu"}
     seconds, _ = timed(lambda: pgtutor.train(out / "run", corpus, preset="laptop", **settings))
     return {"seconds": round(seconds, 1)}
-
-
-def evaluate(out: Path) -> dict[str, Any]:
-    """Reading, decoding and scoring the test split, with the kernels already compiled."""
-    seconds, found = timed(lambda: pgtutor.evaluate("cnn_dailymail", "coverage", device="cpu"))
-    scores = {name: round(found[name], 4) for name in ROUGES}
-    return {"seconds": round(seconds, 1), "articles": found["n"], **scores}
-
-
-def compile_kernels(out: Path) -> dict[str, Any]:
-    pgtutor.evaluate("cnn_dailymail", "coverage", split="validation", sample=300, device="cpu")
-    return {}
 
 
 def download(out: Path) -> dict[str, Any]:
@@ -60,7 +46,7 @@ def measure(work: str) -> dict[str, Any]:
     """Do the work in a new process with an empty cache, and add its peak memory."""
     with tempfile.TemporaryDirectory() as out:
         environment = os.environ | {"PGTUTOR_CACHE": str(Path(out, "cache"))}
-        command = [sys.executable, __file__, work, "--into", out]
+        command = [sys.executable, __file__, "--work", work, "--into", out]
         process, peak = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL), 0
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
@@ -72,14 +58,14 @@ def measure(work: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     logging.getLogger("pgtutor").setLevel(logging.ERROR)
-    works = {work.__name__: work for work in (prepare, evaluate, download, compile_kernels)}
+    works = {work.__name__: work for work in (prepare, download)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=works, metavar="prepare|evaluate")
+    parser.add_argument("--work", choices=works, help=argparse.SUPPRESS)
     parser.add_argument("--into", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.into:
         found = works[options.work](options.into)
         (options.into / "found.json").write_text(json.dumps(found), encoding="utf-8")
     else:
-        measure("download" if options.work == "prepare" else "compile_kernels")
-        print(json.dumps({"machine": machine(), **measure(options.work)}, indent=2))
+        measure("download")
+        print(json.dumps({"machine": machine(), **measure("prepare")}, indent=2))

@@ -12,6 +12,9 @@ from typing import Any
 
 import psutil
 import torch
+import torch.nn.functional as F
+
+from pgtutor.trainer import has_bfloat16
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -38,9 +41,15 @@ def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def matrix_gflops(size: int = 2048, repeats: int = 5) -> float:
-    """The rate of large float32 products, in the quicker of two layouts."""
-    a, b, out = torch.randn(3, size, size)
-    products = [partial(torch.mm, a, right, out=out) for right in (b, b.T)]
-    seconds = min(median(timed(product)[0] for _ in range(repeats)) for product in products)
-    return 2 * size**3 / seconds / 1e9
+def matrix_gflops(size: int = 2048, repeats: int = 5) -> dict[str, float]:
+    """The rate of large matrix products, by each way that this processor has of computing them."""
+    a, b = torch.randn(2, size, size)
+    products = {"float32": partial(F.linear, a, b)}
+    if torch.backends.mkldnn.is_available():
+        products["float32, oneDNN"] = partial(F.linear, a.to_mkldnn(), b.to_mkldnn())
+    if has_bfloat16():
+        products["bfloat16"] = partial(F.linear, a.bfloat16(), b.bfloat16())
+    return {
+        name: 2 * size**3 / median(timed(product)[0] for _ in range(repeats)) / 1e9
+        for name, product in products.items()
+    }

@@ -1,67 +1,56 @@
-"""Examples a second of whole training runs: on any device, in one process or in several."""
+"""Examples a second of a preset's two phases, on any device, in one process or in several.
 
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+python benchmarks/throughput.py PRESET [--data SOURCE] [--device cuda] [--steps N]
+torchrun --standalone --nproc-per-node 2 benchmarks/throughput.py PRESET
+"""
+
+import argparse
+import json
+import shutil
 from time import perf_counter
 from typing import Any
 
-import torch
-
 import pgtutor
-from pgtutor.support.devices import choose_device, machine
+from pgtutor import resources
+from pgtutor.support.devices import machine
+from pgtutor.training.distributed import rank, world_size
 from pgtutor.training.presets import PRESETS
 
-LOG_EVERY, PAPERS_EXAMPLES = 10, 3_776_000
+RUN = resources.cache_folder() / "throughput"  # Every process must be given the same folder.
 
 
-def throughput(source: str, preset: str, device: str, processes: int, steps: int) -> dict[str, Any]:
-    """Each phase's rate is taken from its last lines of metrics, so compiling is left out."""
-    training = PRESETS[preset].training
-    if steps < 4 * LOG_EVERY:
-        raise pgtutor.UserError(f"--steps must be at least {4 * LOG_EVERY}.")
-    with tempfile.TemporaryDirectory() as scratch:
-        launcher = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={processes}"]
-        command = [sys.executable, *launcher * (processes > 1), __file__]
-        subprocess.run([*command, scratch, source, preset, device, str(steps)], check=True)
-        times = dict(line.split() for line in Path(scratch, "times").read_text().splitlines())
+def throughput(preset: str, data: str, device: str, steps: int) -> dict[str, Any]:
+    """Each phase's rate is taken from the second half of its steps, so compiling is left out."""
+    times = {}
 
-    def rate(first: int, batch_size: int) -> float:
-        logged = [n for n in map(int, times) if first + steps // 2 <= n < first + steps]
-        seconds = float(times[str(logged[-1])]) - float(times[str(logged[0])])
-        return batch_size * (logged[-1] - logged[0]) / seconds
-
-    base, late = rate(0, training.batch_size), rate(steps, training.late_batch_size)
-    late_share = training.late_steps / training.steps
-    return {
-        "machine": machine(choose_device(device)),
-        "preset": preset,
-        "processes": processes,
-        "base_examples_a_second": base,
-        "late_examples_a_second": late,
-        "minutes_for_the_papers_examples": PAPERS_EXAMPLES
-        / 60
-        * ((1 - late_share) / base + late_share / late),
-    }
-
-
-def _run(scratch: str, source: str, preset: str, device: str, steps: str) -> None:
     def watch(history: list[dict[str, Any]]) -> None:
-        if not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0:
-            with Path(scratch, "times").open("a") as times:
-                print(history[-1]["step"], perf_counter(), file=times)
+        times[history[-1]["step"]] = perf_counter()
 
-    settings: dict[str, Any] = {
-        "steps": 2 * int(steps),
-        "late_steps": int(steps),
-        "curriculum": False,
+    settings: dict[str, Any] = {"steps": 2 * steps, "late_steps": steps, "curriculum": False}
+    settings |= {"log_every": 1, "save_every": 10**6, "validate_every": 10**6}
+    model = pgtutor.train(RUN, data, preset=preset, device=device, watch=watch, **settings)
+
+    def steps_a_second(start: int) -> float:
+        first, last = start + steps // 2, start + steps - 1  # The phase's last step validates.
+        return (last - first) / (times[last] - times[first])
+
+    training = model.config.training
+    return {
+        "machine": machine(model.model.v.device),
+        "processes": world_size(),
+        "base_examples_a_second": training.batch_size * steps_a_second(0),
+        "late_examples_a_second": training.late_batch_size * steps_a_second(steps),
     }
-    settings |= {"log_every": LOG_EVERY, "save_every": 10**6, "validate_every": 10**6}
-    pgtutor.train(
-        Path(scratch, "run"), source, preset=preset, device=device, watch=watch, **settings
-    )
 
 
 if __name__ == "__main__":
-    _run(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("preset", choices=list(PRESETS))
+    parser.add_argument("--data", default="cnn_dailymail", metavar="SOURCE")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--steps", type=int, default=200, help="of each phase, and at least 4")
+    if rank() == 0:
+        shutil.rmtree(RUN, ignore_errors=True)
+    results = throughput(**vars(parser.parse_args()))
+    if rank() == 0:
+        print(json.dumps(results, indent=2))

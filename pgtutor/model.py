@@ -139,8 +139,8 @@ class PointerGenerator(nn.Module):
         mask = source != PAD
         states = self.run_encoder(source, mask)
         forwards, backwards = states.chunk(2, dim=-1)
-        last = mask.sum(dim=1)[:, None, None] - 1
-        final = torch.cat([forwards.take_along_dim(last, dim=1)[:, 0], backwards[:, 0]], dim=-1)
+        rows, last = torch.arange(len(source), device=source.device), mask.sum(dim=1) - 1
+        final = torch.cat([forwards[rows, last], backwards[:, 0]], dim=-1)
         start = self.start_hidden(final[None]).relu(), self.start_cell(final[None]).relu()
         return Encoded(source, mask, self.to_keys(states), self.to_values(states)), start
 
@@ -148,10 +148,11 @@ class PointerGenerator(nn.Module):
         """The states h_i of the bidirectional LSTM."""
         vectors = self.embedding(self.replace_oov(source))
         # These positions reverse each article within its own length, so that padding stays last.
-        mirror = (mask.sum(dim=1, keepdim=True) - mask.cumsum(dim=1))[..., None]
+        mirror = mask.sum(dim=1, keepdim=True) - mask.cumsum(dim=1)  # [batch, src]
+        rows = torch.arange(len(source), device=source.device)[:, None]
         forwards, _ = self.left_to_right(vectors)
-        backwards, _ = self.right_to_left(vectors.take_along_dim(mirror, dim=1))
-        return torch.cat([forwards, backwards.take_along_dim(mirror, dim=1)], dim=-1)
+        backwards, _ = self.right_to_left(vectors[rows, mirror])
+        return torch.cat([forwards, backwards[rows, mirror]], dim=-1)
 
     def run_decoder(self, words: Tensor, start: State) -> tuple[Tensor, Tensor]:
         """Every input x_t and state s_t. Unlike See et al.'s code, we feed no context back."""
