@@ -58,7 +58,7 @@ def test_answers_tests_and_set_up_stay_off_the_other_slides(name):
     text = "\n".join(text_of(topic) for topic in topics if topic.kind != "solution")
     assert not re.search(r"@title|find_spec|= yours_or|is not tried yet", text)
     for cell in cells:
-        if {"reference", "near-answer", "test", "carried"} & set(cell.metadata.get("tags", [])):
+        if {"reference", "hide-input", "test", "carried"} & set(cell.metadata.get("tags", [])):
             assert "\n".join(cell.source.splitlines()[1:]).split("\n\n\n")[0].strip() not in text
         for code in re.findall(r"(?s)Solution</summary>\s*```python\n(.*?)```", cell.source):
             assert code.strip() not in text
