@@ -126,6 +126,7 @@ def describe_studied(name: str) -> None:
     command = f"pgtutor train --data cnn_dailymail --preset laptop --threads 1 --out runs/{name}"
     values = {"name": name, "job": job, "about": about, "command": f"{command} {flags}".strip()}
     values |= {"data": DATA, "branch": BRANCH if RECIPES[job].base else ""}
+    values["faithful"] = recorded(f"faithfulness/{name}")
     write(resources.MODELS / name / "README.md", "studied", **fields(recorded(job)) | values)
 
 
@@ -139,6 +140,8 @@ def describe_preset(name: str) -> None:
         name,
         parameters=sum(weight.numel() for weight in pgtutor.load(name).model.parameters()),
         tested=table(read("shipped", TESTED[name] | SEE), lead3=True),
+        faithful=recorded(f"faithfulness/{name}"),
+        see=recorded("faithfulness/see2017"),
         lengths=table(tuning),
         tuned_on=next(iter(tuning.values()))["n"],
         data=DATA,
