@@ -12,10 +12,7 @@ _DATA = "newswire, cnn_dailymail, a file, a folder, or a Hub data set as OWNER/N
 _ASSIGNMENT = (
     "attention, copying, coverage, heads, pointer-dropout, pointing-losses, whole-model, or a path"
 )
-_PRESET = (
-    "toy, laptop, quick, pointer-generator, afternoon, paper or gpu "
-    "(default: toy on newswire, quick on 50,000 rows or more, else laptop)"
-)
+_PRESETS = "toy, laptop, quick, pointer-generator, afternoon, paper or gpu"
 _MODEL = "a shipped model's name or a run folder"
 
 
@@ -62,7 +59,8 @@ def _train(parser: ArgumentParser) -> None:
     add("--out", required=True, metavar="DIR", help="the run folder; the same command resumes it")
     add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
     _columns(parser)
-    add("--preset", help=_PRESET)
+    default = "toy on newswire, quick on 50,000 rows or more, else laptop"
+    add("--preset", help=f"{_PRESETS} (default: {default})")
     add("--steps", type=int, metavar="N", help="steps of both phases together")
     add("--minutes", type=float, metavar="M", help="as many steps as fit this time")
     add("--late-steps", type=int, metavar="N", help="steps with coverage and any pointing loss")
@@ -113,7 +111,7 @@ def _study(parser: ArgumentParser) -> None:
     add("--out", required=True, metavar="DIR", help="the same command resumes the study there")
     add("--data", metavar="SOURCE", help=f"{_DATA} (default: newswire)")
     _columns(parser)
-    add("--preset", help=_PRESET)
+    add("--preset", help=f"{_PRESETS} (default: toy on newswire, else laptop)")
     add("--only", nargs="+", action="extend", metavar="NAME", help="only these jobs; * matches any")
     add("--jobs", type=int, metavar="N", help="jobs side by side, sharing the cores (default: 1)")
     add("--sample", type=int, metavar="N", help="score on this many articles at most")

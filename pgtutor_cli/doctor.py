@@ -15,13 +15,14 @@ from pgtutor import UserError, api, resources
 from pgtutor.batches import Batch, Example
 from pgtutor.config import Config
 from pgtutor.corpora import open_corpus
+from pgtutor.corpora.batches import BatchOrder
 from pgtutor.extensions.model import build_model
 from pgtutor.fast.memory import reuse_freed_memory
 from pgtutor.support.devices import choose_device, machine
 from pgtutor.support.files import make_folder
 from pgtutor.text import Vocabulary
 from pgtutor.training.data import TrainingData
-from pgtutor.training.phases import Phase, phases_of
+from pgtutor.training.phases import phases_of
 from pgtutor.training.presets import PRESETS
 
 SUMMARY_TOKENS, NEWSWIRE_TOKENS = 55, 85  # typical of a summary, and of a whole newswire report
@@ -131,11 +132,16 @@ def training_seconds(config: Config, longest: int, device: torch.device) -> floa
 
 
 class _RandomWords(TrainingData):
+    """Stands in for a corpus, with words that are drawn by their frequencies."""
+
     def __init__(self, vocabulary: Vocabulary, longest: int) -> None:
         self.priors, self.longest, self.earlier_steps = vocabulary.priors(), longest, 0
 
-    def batch(self, phase: Phase, step: int, device: torch.device) -> Batch:
-        src = min(phase.max_source(step), self.longest)
-        shape = phase.training.batch_size, src + SUMMARY_TOKENS
-        rows = np.random.default_rng(step).choice(len(self.priors), shape, p=self.priors)
+    def order(self, batch_size: int, seed: tuple[int, int]) -> BatchOrder:
+        return BatchOrder(np.zeros(batch_size, dtype=int), batch_size, seed)
+
+    def batch(self, places: np.ndarray, max_source: int, device: torch.device) -> Batch:
+        src = min(max_source, self.longest)
+        shape = len(places), src + SUMMARY_TOKENS
+        rows = np.random.default_rng(places).choice(len(self.priors), shape, p=self.priors)
         return Batch.of([Example(row[:src], row[src:]) for row in rows]).to(device)

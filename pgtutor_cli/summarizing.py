@@ -22,7 +22,7 @@ from pgtutor.text import detokenize, split_sentences
 from pgtutor.text.tokenizer import has_tokens
 
 MOST_IN_A_PAGE = 200
-FAST_FROM = 50  # articles. For fewer, loading the fast path takes longer than it saves.
+FAST_FROM = 50  # articles. For fewer, loading the kernels takes longer than it saves.
 NO_SUMMARY: dict[str, Any] = {
     "summary": "",
     "tokens": [],
