@@ -112,7 +112,8 @@ class TrainingConfig(_GroupWithExtra):
     clip_norm: Annotated[float, Field(ge=1e-6)] = 2.0
     coverage_weight: Weight = 1.0  # lambda in equation 13
     pointing_loss: Literal["none", "naive", "word-prior"] = "none"
-    pointing_weight: Weight = 0.0  # If it is not given, a pointing loss has its usual weight.
+    # If it is not given, a pointing loss has its usual weight. A negative one rewards copying.
+    pointing_weight: float = 0.0
     stop_gradient: bool = True  # of the word-prior loss
     selection_weight: Weight = 10.0  # of the selector's loss
     extra: Extra = field(default_factory=dict, hash=False)  # the same as the model's

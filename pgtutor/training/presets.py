@@ -36,10 +36,12 @@ PRESETS = {
         unk=True,
     ),
     "laptop": Config(),
-    "quick": Config().updated(
+    "quick": Config().updated(  # docs/researchers/recipe.md says what each of these is worth.
+        hidden_size=256,
+        max_source=300,
         dropout=0.0,
-        steps=4_000,
-        late_steps=2_000,
+        steps=6_000,
+        late_steps=3_000,
         late_batch_size=32,
         optimizer="muon",
         learning_rate=5e-3,
@@ -47,8 +49,10 @@ PRESETS = {
         embedding_rate_factor=4.0,
         schedule="late-decay",
         bfloat16=True,
-        validate_every=1_000,
-        min_length=55,
+        coverage_weight=3.0,
+        pointing_loss="naive",
+        pointing_weight=-0.7,
+        validate_every=500,
         block_trigrams=False,
     ),
     "pointer-generator": Config().updated(
@@ -139,6 +143,8 @@ def new_run_config(
     if isinstance(steps, int) and 0 < steps <= 10**9:
         late_share = preset.training.late_steps / preset.training.steps
         settings.setdefault("late_steps", max(round(steps * late_share), 1))
+    if settings.get("late_steps") == 0 or settings.get("pointer") is False:
+        settings.setdefault("pointing_loss", "none")  # The preset's would have nothing to act on.
     no_coverage_phase = settings.get("late_steps") == 0 and not settings.get("coverage_from_start")
     if no_coverage_phase and settings.setdefault("coverage", False):
         raise UserError("Coverage belongs to the late phase, which --late-steps 0 leaves out.")
