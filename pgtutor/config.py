@@ -37,6 +37,10 @@ LATE_PHASE_OFF = {
 }
 
 
+class _MissingSetting(UserError, AttributeError):
+    """The command line prints it as a message, and `getattr` with a default still works."""
+
+
 class _Group:
     @model_validator(mode="wrap")
     @classmethod
@@ -56,7 +60,7 @@ class _GroupWithExtra(_Group):
             """With extra={"window": 3}, `config.window` is 3."""
             extra = vars(self).get("extra", {})
             if name not in extra:
-                raise AttributeError(
+                raise _MissingSetting(
                     f"There is no setting '{name}'. Give one of your own to pgtutor.train as "
                     f"extra={{'{name}': ...}}, or to the command as --set extra.{name}=VALUE."
                 )
@@ -251,5 +255,7 @@ def known_settings(settings: dict[str, Any], known: dict[str, Any]) -> dict[str,
     for key in settings.keys() - known.keys():
         close = difflib.get_close_matches(key, list(known), n=1)
         hint = f"Did you mean {close[0]}?" if close else f"They are: {', '.join(known)}."
+        if "extra" in known:
+            hint += f" A setting for your own code goes in `extra`: --set extra.{key}=VALUE."
         raise UserError(f"There is no setting '{key}'. {hint}")
     return settings

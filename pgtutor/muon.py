@@ -46,6 +46,11 @@ class Muon(torch.optim.AdamW):
         weight.sub_(orthogonalised(direction), alpha=rate * ADAM_SIZE * max(weight.shape) ** 0.5)
 
 
+def suits_muon(weight: Tensor, vocab: int) -> bool:
+    """Whether this is the matrix of a layer, and not a vector or a table with a row a word."""
+    return weight.dim() == 2 and min(weight.shape) > 1 and len(weight) != vocab
+
+
 def orthogonalised(matrix: Tensor) -> Tensor:
     """The matrix with all its singular values near 1, by five steps of Newton-Schulz iteration."""
     if matrix.size(0) > matrix.size(1):  # The products below are then of the smaller size.

@@ -12,7 +12,7 @@ from torch.optim import Optimizer
 from pgtutor.batches import Batch
 from pgtutor.config import TrainingConfig
 from pgtutor.model import PointerGenerator
-from pgtutor.muon import Muon
+from pgtutor.muon import Muon, suits_muon
 from pgtutor.text import PAD
 
 LossFunction = Callable[[PointerGenerator, Batch, TrainingConfig], dict[str, Tensor]]
@@ -106,11 +106,9 @@ def make_optimizer(model: PointerGenerator, config: TrainingConfig, **options: A
     """Adagrad, as in both papers, AdamW or Muon. `fit` sets the learning rate at every step."""
     embedding, matrices, others = [], [], []
     for name, weight in model.named_parameters():
-        # Muon suits a layer that mixes features, and not a table with a row for each word.
-        is_layer = weight.dim() == 2 and min(weight.shape) > 1 and len(weight) != model.vocab
         if name == "embedding.weight" and config.embedding_rate_factor != 1:
             embedding.append(weight)
-        elif is_layer and config.optimizer == "muon":
+        elif config.optimizer == "muon" and suits_muon(weight, model.vocab):
             matrices.append(weight)
         else:
             others.append(weight)

@@ -1,12 +1,14 @@
-"""Write data/results/recipe/: the `quick` preset with one ingredient changed at a time.
+"""Write data/results/recipe/: the `quick` preset with one ingredient changed at a time, and the
+default run of ten minutes with three seeds.
 
-    python tools/compare_recipes.py [NAME ...]
+    python tools/compare_recipes.py [NAME ...] [--threads N]
 
-Each trial is a short run that is scored on validation articles. It takes one thread, so two can
+Each trial is a short run that is scored on validation articles. With one thread, two can
 run side by side. A name that has a result is passed over.
 """
 
 import argparse
+from time import monotonic
 from typing import Any
 
 import torch
@@ -32,21 +34,30 @@ TRIALS: dict[str, tuple[str, dict[str, Any]]] = {
     "no-reward": ("No reward for copying", {"pointing_loss": "none"}),
     "laptop": ("The `laptop` recipe", {"preset": "laptop"}),
 }
+TEN_MINUTES = {f"ten-minutes-{seed}": {"minutes": 10, "seed": seed} for seed in range(3)}
 
 
-def trial(name: str) -> None:
-    """Train or resume the trial, and record its scores and its last validation loss."""
-    title, settings = TRIALS[name]
-    model = pgtutor.train(resources.ROOT / "runs" / "recipe" / name, DATA, **CONTROL | settings)
+def trial(name: str, title: str, settings: dict[str, Any]) -> None:
+    """Train or resume the run, and record its scores and its last validation loss."""
+    started = monotonic()
+    model = pgtutor.train(resources.ROOT / "runs" / "recipe" / name, DATA, **settings)
+    about = {"title": title, "settings": settings, "steps": model.config.training.steps}
+    about |= {"minutes": (monotonic() - started) / 60}
+    about |= {"nll": model.history[-1]["validation"]["nll"]}
     scores = pgtutor.evaluate(DATA, model, split="validation", sample=SAMPLE, block_trigrams=False)
-    about = {"title": title, "settings": CONTROL | settings}
-    record(
-        f"recipe/{name}", scores.report | about | {"nll": model.history[-1]["validation"]["nll"]}
-    )
+    record(f"recipe/{name}", scores.report | about)
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
-    for name in parse_with_names(argparse.ArgumentParser(description=__doc__), TRIALS).names:
-        if not (resources.RESULTS / "recipe" / f"{name}.json").exists():
-            trial(name)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, default=1)
+    options = parse_with_names(parser, [*TRIALS, *TEN_MINUTES])
+    torch.set_num_threads(options.threads)
+    for name in options.names:
+        if (resources.RESULTS / "recipe" / f"{name}.json").exists():
+            continue
+        if name in TRIALS:
+            title, changes = TRIALS[name]
+            trial(name, title, CONTROL | changes)
+        else:
+            trial(name, f"Seed {TEN_MINUTES[name]['seed']}", TEN_MINUTES[name])

@@ -190,7 +190,9 @@ def test_the_checkpoint_is_chosen_by_the_runs_own_objective(train):
 
 
 def test_extra_settings_are_used_stored_compared_and_inherited(train, cli, small_data, tmp_path):
-    with pytest.raises(AttributeError, match="--set extra.scale="):
+    with pytest.raises(UserError, match="--set extra.scale="):
+        train(scale=2)
+    with pytest.raises(UserError, match="--set extra.scale="):
         train(model_class=mine.Scaled)
     with pytest.raises(UserError, match="'heads' cannot name an extra setting"):
         train(extra={"heads": 2})
