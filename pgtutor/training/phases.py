@@ -98,12 +98,7 @@ def base_phase_of(config: Config) -> Config:
     """The same run, stopped where its late phase would begin."""
     steps = config.training.steps - config.training.late_steps
     coverage = config.training.coverage_from_start
-    schedule = config.training.schedule
-    if schedule == "late-decay" and config.training.late_steps:
-        schedule = "constant"  # Only the run's last phase lets the rate fall.
-    return config.updated(
-        steps=steps, late_steps=0, coverage=coverage, schedule=schedule, **LATE_PHASE_OFF
-    )
+    return config.updated(steps=steps, late_steps=0, coverage=coverage, **LATE_PHASE_OFF)
 
 
 def phases_of(config: Config) -> list[Phase]:
@@ -112,6 +107,8 @@ def phases_of(config: Config) -> list[Phase]:
     base_steps = whole.steps - whole.late_steps
     if base_steps:
         base = base_phase_of(config)
+        if whole.schedule == "late-decay" and whole.late_steps:
+            base = base.updated(schedule="constant")  # Only the last phase lets the rate fall.
         phases.append(Phase("base", range(base_steps), base.model, base.training))
     if whole.late_steps:
         late = replace(whole, steps=whole.late_steps, curriculum=False)

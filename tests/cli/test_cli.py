@@ -188,7 +188,7 @@ def test_mistakes_exit_2_with_the_cause(cli, tmp_path, monkeypatch, line, cause)
         ("model.safetensors", lambda old: b"", "is damaged"),
         ("config.json", lambda old: old[:50], "is damaged"),
         ("config.json", lambda old: b"{}", "not a run's config"),
-        ("config.json", lambda old: old.replace(b'version": 3', b'version": 4'), "Update pgtutor"),
+        ("config.json", lambda old: old.replace(b'version": 4', b'version": 5'), "Update pgtutor"),
         (
             "config.json",
             lambda old: old.replace(b'hidden_size": 8', b'hidden_size": 4'),

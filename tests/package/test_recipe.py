@@ -13,7 +13,7 @@ from pgtutor.model import PointerGenerator
 from pgtutor.muon import orthogonalised
 from pgtutor.trainer import compute_loss, fit, learning_rate, make_optimizer
 from pgtutor.training.phases import phases_of
-from pgtutor.training.presets import PRESETS
+from pgtutor.training.presets import PRESETS, new_run_config
 
 needs_bfloat16 = pytest.mark.skipif(not trainer.has_bfloat16(), reason="needs a CPU with bfloat16")
 
@@ -51,10 +51,28 @@ def test_muon_fits_a_batch():
 
 @pytest.mark.parametrize("late_steps", [0, 100])
 def test_only_the_last_phase_lets_the_rate_fall(late_steps):
-    *earlier, last = phases_of(PRESETS["quick"].updated(steps=200, late_steps=late_steps))
+    *earlier, last = phases_of(new_run_config("quick", {"steps": 200, "late_steps": late_steps}))
     peak = PRESETS["quick"].training.learning_rate
     assert [learning_rate(99, phase.training) for phase in earlier] == [peak] * bool(late_steps)
     assert learning_rate(len(last.steps) - 1, last.training) < peak / 50
+
+
+def test_the_reward_for_copying_gives_way_to_what_the_user_asks():
+    def pointing(**settings):
+        training = new_run_config("quick", settings).training
+        return training.pointing_loss, training.pointing_weight
+
+    assert pointing() == ("naive", -0.7)
+    assert pointing(pointing_loss="naive") == ("naive", 0.8)
+    assert pointing(pointing_loss="word-prior") == ("word-prior", 200)
+    assert pointing(pointing_loss="none") == pointing(pointer=False) == ("none", 0)
+
+
+def test_a_phase_added_to_the_base_is_the_whole_runs_late_phase(tmp_path, small_data):
+    whole = pgtutor.train(tmp_path / "whole", small_data, preset="quick", **TINY)
+    late = {"steps": TINY["late_steps"], "pointing_loss": "naive", "pointing_weight": -0.7}
+    added = pgtutor.train(tmp_path / "added", small_data, init=whole.folder.base.path, **late)
+    assert added.folder.model_checksum() == whole.folder.model_checksum()
 
 
 def test_an_interrupted_run_ends_as_a_whole_one_does(tmp_path, small_data):

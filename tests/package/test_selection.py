@@ -182,9 +182,8 @@ def outlets(tmp_path):
 def test_oversampled_rows_come_more_often_in_each_epoch(outlets):
     config = Config().updated(oversample="outlet=post", oversample_times=3, batch_size=8)
     vocabulary = build_vocabulary(outlets, 20)
-    batch = TrainingData(outlets, vocabulary, config).batch(
-        phases_of(config)[0], 0, torch.device("cpu")
-    )
+    data = TrainingData(outlets, vocabulary, config)
+    batch = phases_of(config)[0].batch(data, 0, torch.device("cpu"))
     met = Counter(vocabulary.words[word] for word in batch.source[:, 0])
     assert met == {"one": 3, "two": 1, "three": 3, "four": 1}
 
