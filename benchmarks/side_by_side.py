@@ -12,7 +12,7 @@ import logging
 import os
 import subprocess
 import sys
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -26,7 +26,7 @@ from pgtutor.corpora import open_corpus
 from pgtutor.model import PointerGenerator
 from pgtutor.support.devices import machine
 
-ROUNDS, WARM_UP, STEPS, ARTICLES = 3, 4, 16, 1024
+ROUNDS, WARM_UP, STEPS, ARTICLES = 3, 6, 20, 1024
 
 
 class Nonlinear(PointerGenerator):
@@ -47,7 +47,8 @@ def measure(data: str, kind: str) -> dict[str, float]:
             out, data, preset="laptop", watch=lambda _: times.append(perf_counter()), **settings
         )
     # The last step also validates and saves, so it is left out.
-    found = {"seconds a step": (times[-2] - times[WARM_UP - 1]) / STEPS}
+    durations = [end - start for start, end in pairwise(times[WARM_UP - 1 : -1])]
+    found = {"seconds a step": median(durations)}
     if kind == "stock":
         stories = islice(open_corpus(data).stories("validation"), ARTICLES)
         articles, model = [story.article for story in stories], pgtutor.load("coverage")

@@ -35,7 +35,7 @@ from pgtutor.training.presets import PRESETS
 
 logging.getLogger("pgtutor").setLevel(logging.ERROR)
 DECODER = "coverage"  # It decodes whole articles, as the papers' models do.
-STEPS = {"paper": 4, "laptop": 12, "quick": 12}  # after one that warms up
+STEPS = {"paper": 4, "laptop": 8, "quick": 8}
 CPU = torch.device("cpu")
 BATCHED, ONE_AT_A_TIME, SCORED = 500, 20, 2000
 
@@ -70,6 +70,7 @@ def training_steps(source: str, preset: str, coverage: bool) -> dict[str, float]
     reuse_freed_memory()
     model, data, phase, _ = set_up(source, preset, coverage)
     steps = list(range(1, STEPS[preset] + 1))
+    phase.seconds_for(model, data, steps)  # The first time through, memory is still growing.
     seconds = phase.seconds_for(model, data, steps)
     flops = sum(model_flops(model.config, model.vocab, phase.batch(data, n, CPU)) for n in steps)
     return {"seconds": seconds / len(steps), "peak_gb": peak_gb(), "gflops": flops / seconds / 1e9}

@@ -1,14 +1,14 @@
-"""Write data/results/recipe/: the `quick` preset with one ingredient changed at a time, and the
-default run of ten minutes with three seeds.
+"""Write data/results/recipe/: the `quick` preset with one ingredient changed at a time, and its
+runs at full size.
 
     python tools/compare_recipes.py [NAME ...] [--threads N]
 
-Each trial is a short run that is scored on validation articles. With one thread, two can
+Each is scored on validation articles. With one thread, two can
 run side by side. A name that has a result is passed over.
 """
 
 import argparse
-from time import monotonic
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,9 +16,11 @@ from recording import parse_with_names, record
 
 import pgtutor
 from pgtutor import resources
+from pgtutor.decoding import AS_IN_PAPERS
 
 DATA, SAMPLE = "cnn_dailymail", 1500
 CONTROL: dict[str, Any] = {"preset": "quick", "hidden_size": 128, "steps": 700}
+HALF_BATCHES = {"steps": 1400, "batch_size": 16, "late_batch_size": 16}
 # Each trial's title in the manual, and how it differs from the control.
 TRIALS: dict[str, tuple[str, dict[str, Any]]] = {
     "control": ("**Control**", {}),
@@ -32,26 +34,36 @@ TRIALS: dict[str, tuple[str, dict[str, Any]]] = {
     "400-tokens": ("400 tokens of each article", {"max_source": 400}),
     "coverage-weight-1": ("A coverage weight of 1", {"coverage_weight": 1.0}),
     "no-reward": ("No reward for copying", {"pointing_loss": "none"}),
+    "late-coverage": ("The late phase is a fifth of the steps", {"late_steps": 140}),
+    "batches-of-16": ("Twice the steps, of 16 articles", HALF_BATCHES),
+    "vocabulary-20000": ("A vocabulary of 20,000", {"vocab_size": 20_000}),
+    "wider": ("LSTMs of 256, as in the preset", {"hidden_size": 256}),
     "laptop": ("The `laptop` recipe", {"preset": "laptop"}),
 }
-TEN_MINUTES = {f"ten-minutes-{seed}": {"minutes": 10, "seed": seed} for seed in range(3)}
+# The runs at full size, as the command makes them.
+RUNS: dict[str, tuple[str, dict[str, Any]]] = {
+    f"ten-minutes-{seed}": (f"Ten minutes, seed {seed}", {"minutes": 10, "seed": seed})
+    for seed in range(3)
+}
+RUNS["whole"] = "The whole preset", {"preset": "quick"}
 
 
 def trial(name: str, title: str, settings: dict[str, Any]) -> None:
     """Train or resume the run, and record its scores and its last validation loss."""
-    started = monotonic()
     model = pgtutor.train(resources.ROOT / "runs" / "recipe" / name, DATA, **settings)
-    about = {"title": title, "settings": settings, "steps": model.config.training.steps}
-    about |= {"minutes": (monotonic() - started) / 60}
-    about |= {"nll": model.history[-1]["validation"]["nll"]}
-    scores = pgtutor.evaluate(DATA, model, split="validation", sample=SAMPLE, block_trigrams=False)
-    record(f"recipe/{name}", scores.report | about)
+    about: dict[str, Any] = {"title": title, "settings": settings}
+    about["steps"] = model.config.training.steps
+    about["nll"] = model.history[-1]["validation"]["nll"]
+    score = partial(pgtutor.evaluate, DATA, model, split="validation", sample=SAMPLE)
+    if name == "whole":
+        about["as_in_papers"] = score(**AS_IN_PAPERS).report
+    record(f"recipe/{name}", score(block_trigrams=False).report | about)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
-    options = parse_with_names(parser, [*TRIALS, *TEN_MINUTES])
+    options = parse_with_names(parser, [*TRIALS, *RUNS])
     torch.set_num_threads(options.threads)
     for name in options.names:
         if (resources.RESULTS / "recipe" / f"{name}.json").exists():
@@ -60,4 +72,4 @@ if __name__ == "__main__":
             title, changes = TRIALS[name]
             trial(name, title, CONTROL | changes)
         else:
-            trial(name, f"Seed {TEN_MINUTES[name]['seed']}", TEN_MINUTES[name])
+            trial(name, *RUNS[name])

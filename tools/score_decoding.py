@@ -25,10 +25,6 @@ SEARCHES: dict[str, dict[str, dict[str, Any]]] = {
         f"at least {length} tokens": {"min_length": length, "unk": False, "sample": TUNING_SAMPLE}
         for length in (35, 55, 65)
     },
-    "quick": {
-        f"at least {length} tokens": {"min_length": length, "unk": False, "sample": TUNING_SAMPLE}
-        for length in (35, 50, 60)
-    },
 }
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ from typing import Any
 from recording import parse_with_names, record
 
 import pgtutor
-from pgtutor.decoding import AS_IN_PAPERS
 
 SYSTEMS: dict[str, dict[str, Any]] = {
     "afternoon": {"model": "afternoon", "block_trigrams": False},
@@ -20,8 +19,6 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "default": {},
     "pointer-generator": {"model": "pointer-generator"},
     "pointer-generator-blocked": {"model": "pointer-generator", "block_trigrams": True},
-    "quick": {"model": "quick"},
-    "quick-as-in-papers": {"model": "quick"} | AS_IN_PAPERS,
     "coverage": {"model": "coverage", "block_trigrams": False},
     "coverage-blocked": {"model": "coverage"},
 }
