@@ -1,4 +1,4 @@
-"""Write the cards of the models of real news, and the page of ideas, from data/results/.
+"""Write the models' cards, and the pages of ideas and of the recipe, from data/results/.
 
 python tools/describe_shipped.py
 """
@@ -6,6 +6,7 @@ python tools/describe_shipped.py
 from pathlib import Path
 from typing import Any
 
+from compare_recipes import RUNS, TRIALS
 from tabulate import tabulate
 
 import pgtutor
@@ -150,7 +151,25 @@ def describe_preset(name: str) -> None:
     )
 
 
+def describe_recipe() -> None:
+    """Write the page about the `quick` preset."""
+    runs = read("recipe", {title: name for name, (title, _) in RUNS.items()})
+    trials = read("recipe", {title: name for name, (title, _) in TRIALS.items()})
+    whole = recorded("recipe/whole")
+    runs["The same, under the papers' rules"] = whole | whole["as_in_papers"]
+    columns = {"Faithfulness": "{faithfulness:.0f}", "Repeated 3-grams": "{duplicate:.1f}%"}
+    write(
+        resources.ROOT / "docs" / "researchers" / "recipe.md",
+        "recipe",
+        runs=table(runs, columns | {"Tokens": "{length:.0f}", "Steps": "{steps:,}"}, lead3=True),
+        trials=table(trials, columns | {"Loss": "{nll:.2f}"}),
+        n=whole["n"],
+        machine=whole["machine"],
+    )
+
+
 if __name__ == "__main__":
+    describe_recipe()
     for name in STUDIED:
         describe_studied(name)
     for name in TESTED:
