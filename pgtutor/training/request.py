@@ -41,7 +41,7 @@ class Request:
 
     def for_its_data(self) -> "Request":
         """The same request, with the default preset that suits the size of its corpus."""
-        rows = self.settings.get("train_size") or len(survey(self.corpus, "train"))
+        rows = len(survey(self.corpus, "train"))  # not train_size, so that all subsets compare
         return replace(self, default_preset="quick" if rows >= LARGE_CORPUS else "laptop")
 
     def run_config(self, from_data: dict[str, Any], steps: int | None = None) -> RunConfig:

@@ -116,8 +116,8 @@ def test_code_that_needs_float32_gets_it(tmp_path, small_data, warnings):
 def test_the_default_follows_the_size_of_the_data_and_a_run_keeps_its_own(
     tmp_path, small_data, monkeypatch
 ):
-    def preset_of(name):
-        return pgtutor.train(tmp_path / name, small_data, **TINY).run_config.preset
+    def preset_of(name, **settings):
+        return pgtutor.train(tmp_path / name, small_data, **TINY, **settings).run_config.preset
 
     assert preset_of("small") == "laptop"
     # As an earlier format has it: without the settings that came with `quick`.
@@ -126,3 +126,4 @@ def test_the_default_follows_the_size_of_the_data_and_a_run_keeps_its_own(
     (tmp_path / "small" / "config.json").write_text(json.dumps(stored | {"format_version": 3}))
     monkeypatch.setattr("pgtutor.training.request.LARGE_CORPUS", 200)
     assert [preset_of(name) for name in ("large", "large", "small")] == ["quick", "quick", "laptop"]
+    assert preset_of("subset", train_size=50) == "quick"
