@@ -98,11 +98,12 @@ class Search:
 
     def _decode(self, groups: dict[DecodingConfig, list[Article]]) -> Iterator[Result]:
         """Search in batches. Each group of articles has a config of its own."""
-        count, size, streams = sum(map(len, groups.values())), 1, 1
-        if count > 1:
+        ordered = list(chain.from_iterable(groups.values()))
+        size, streams = 1, 1
+        if len(ordered) > 1:
             from pgtutor.decoding.fast_decoder import choose_decoder  # Numba takes a second.
 
-            config, ordered = list(groups)[-1], list(chain.from_iterable(groups.values()))
+            config = list(groups)[-1]  # that of the longest articles
             extremes = [ordered[0], ordered[-1]]  # the shortest and the longest
             _, source = self._encoded(extremes, self._selected(extremes, config.select))
             self.batched = choose_decoder(self.model, source, config)
@@ -110,7 +111,7 @@ class Search:
                 size = PLAIN_BATCH // max(config.beam, 4)
             elif self.batched:
                 size = FAST_BATCH // max(config.beam, 4)
-                streams = stream_count(count, size)
+                streams = stream_count(len(ordered), size)
         batches = [
             (batch, config)
             for config, group in groups.items()

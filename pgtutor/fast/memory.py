@@ -29,5 +29,5 @@ def reuse_freed_memory() -> None:
 def large_empty(*shape: int) -> torch.Tensor:
     """torch.empty through NumPy, which asks the system for huge pages where it has them."""
     spare = np.empty(math.prod(shape) + 16, np.float32)
-    start = -spare.ctypes.data % 64 // 4  # BLAS may round differently at another alignment.
+    start = -spare.ctypes.data % 64 // 4  # It then starts at a cache line.
     return torch.from_numpy(spare[start : start + math.prod(shape)].reshape(shape))
